@@ -17,7 +17,9 @@ use std::collections::BTreeSet;
 use async_trait::async_trait;
 use bytes::Bytes;
 use serac_iceberg::TableMetadata;
-use serac_model::{Connection, Kind, NamespacePath, ObjectName, Properties, Result, Service};
+use serac_model::{
+    Authentication, Connection, Kind, NamespacePath, ObjectName, Properties, Result, Service,
+};
 
 pub use identity::Identity;
 pub use line::{Line, Sessions};
@@ -49,6 +51,11 @@ pub trait RemoteCatalog: Send + Sync {
     async fn drop_object(&self, kind: Kind, name: &ObjectName, purge: bool) -> Result<()>;
 
     async fn rename(&self, kind: Kind, from: &ObjectName, to: &ObjectName) -> Result<()>;
+
+    /// For a table that another catalog takes over: a drop here must not delete its files unasked.
+    async fn release_files(&self, _table: &ObjectName) -> Result<()> {
+        Ok(())
+    }
 
     fn writer(&self) -> Writer<'_>;
 }
@@ -100,7 +107,8 @@ pub fn open(
     let uri = base_uri(connection)?;
     Ok(match &connection.service {
         Service::IcebergRest { remote_catalog_name: warehouse } => {
-            Box::new(Rest::new(web(line), uri, warehouse.clone()))
+            let is_google = matches!(connection.authentication, Authentication::Gcp);
+            Box::new(Rest::new(web(line), uri, warehouse.clone(), is_google))
         }
         Service::Hive { warehouse } => {
             Box::new(hive::Hive::new(line, uri, warehouse.clone(), &connection.properties)?)

@@ -35,6 +35,8 @@ pub struct Line {
 pub struct Sessions {
     pub(crate) tokens: Leases<Secret>,
     pub(crate) routes: Leases<Arc<Routes>>,
+    /// Those that have shown that they compare a table's pointer before they alter it.
+    pub(crate) comparing_metastores: Leases<()>,
 }
 
 /// Values that are good until a time.

@@ -12,10 +12,12 @@ use serac_model::{Error, ErrorKind, Kind, NamespacePath, ObjectName, Properties,
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
+use url::Url;
 
 use crate::exchange::{Call, Reply, Web, encode, segment};
 use crate::line::{Effect, unreachable};
 use crate::parameters::{missing, strings};
+use crate::validate::{check_is_google, is_plain_url};
 use crate::{Entry, RemoteCatalog, Writer};
 
 const MAX_PREFIX_BYTES: usize = 2_048;
@@ -25,6 +27,8 @@ pub struct Rest {
     web: Web,
     uri: String,
     warehouse: Option<String>,
+    /// Whether its requests carry the realm's Google token.
+    is_google: bool,
 }
 
 /// What the remote's `/v1/config` says about its URLs.
@@ -118,8 +122,8 @@ impl Routes {
 }
 
 impl Rest {
-    pub(crate) fn new(web: Web, uri: &str, warehouse: Option<String>) -> Self {
-        Self { web, uri: uri.to_owned(), warehouse }
+    pub(crate) fn new(web: Web, uri: &str, warehouse: Option<String>, is_google: bool) -> Self {
+        Self { web, uri: uri.to_owned(), warehouse, is_google }
     }
 
     pub async fn create_table(
@@ -183,11 +187,37 @@ impl Rest {
                 }
                 _ => unreachable(&format!("check its uri and remoteCatalogName. {error}")),
             })?;
-            let routes = Routes::read(&self.uri, &reply.json()?)?;
+            let config = reply.json()?;
+            let routes = Routes::read(self.effective_uri(&config)?, &config)?;
             Ok((Arc::new(routes), line.platform.now() + CONFIG_LIFE))
         };
         let key = line.key(&(identity.key(line), &self.uri, &self.warehouse));
         line.sessions.routes.get(line, &key, fetch).await
+    }
+
+    /// A remote can send its clients to another address, as Nessie does from a branch's own.
+    fn effective_uri<'a>(&'a self, config: &'a Config) -> Result<&'a str> {
+        let named = config.overrides.as_ref().and_then(|it| it.get("uri")?.as_str());
+        let Some(named) = named.map(|it| it.trim_end_matches('/')) else { return Ok(&self.uri) };
+        let fits = is_plain_url(named) && named.len() <= MAX_PREFIX_BYTES;
+        let theirs = Url::parse(named).ok().filter(|it| fits && it.authority().find('@').is_none());
+        let (Some(theirs), Ok(ours)) = (theirs, Url::parse(&self.uri)) else {
+            return Err(Effect::Reads.in_doubt("overrides its uri with one that is no plain URL"));
+        };
+        let allowed = match &self.web.line.realm {
+            _ if theirs.origin() == ours.origin() => Ok(()),
+            Some(realm) if self.is_google => check_is_google(named, realm)
+                .and_then(|()| realm.settings.limits.check_url(&realm.name, named)),
+            Some(realm) => realm.settings.limits.check_url(&realm.name, named),
+            None => Err(Error::forbidden("Credentials go only to the host that you name")),
+        };
+        match allowed {
+            Ok(()) => Ok(named),
+            // Behind a proxy or a tunnel, a server gives the name by which it knows itself.
+            Err(_) if theirs.path() == ours.path() => Ok(&self.uri),
+            Err(why) => Err(ErrorKind::ConnectionBarred
+                .because(format!("The remote catalog sends its clients to {named}. {why}"))),
+        }
     }
 
     async fn on_namespace(&self, method: Method, path: &NamespacePath) -> Result<Call<'_>> {

@@ -87,16 +87,21 @@ fn check_secret(field: &str, connection: &Connection) -> Result<()> {
     Err(Error::illegal(format!("The connection needs a {field}: one line of at most 64 KB")))
 }
 
+/// Whether a path can be added to it, and every parser finds the same host in it.
+pub(crate) fn is_plain_url(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_graphic() && !b"\\?#".contains(&byte))
+        && text.parse::<http::Uri>().is_ok()
+}
+
 fn check_url(field: &str, text: &str, realm: &Realm) -> Result<()> {
-    let plain = text.bytes().all(|byte| byte.is_ascii_graphic() && !b"\\?#".contains(&byte));
-    if !plain || text.parse::<http::Uri>().is_err() {
+    if !is_plain_url(text) {
         return Err(Error::illegal(format!("{field} must be a URL with no query or fragment")));
     }
     realm.settings.limits.check_url(&realm.name, text)
 }
 
 /// The realm's Google token opens all that its identity can, so no other host may see it.
-fn check_is_google(uri: &str, realm: &Realm) -> Result<()> {
+pub(crate) fn check_is_google(uri: &str, realm: &Realm) -> Result<()> {
     let stand_in = realm.settings.vending.gcs.token_endpoint.as_deref();
     let stand_in = stand_in.and_then(|it| Url::parse(it).ok()).map(|it| it.origin());
     let is_google = Url::parse(uri).is_ok_and(|url| {

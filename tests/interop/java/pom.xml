@@ -13,6 +13,8 @@
 
   <modules>
     <module>flink</module>
+    <module>hive3</module>
+    <module>hive4</module>
     <module>oracle</module>
     <module>server</module>
     <module>spark</module>

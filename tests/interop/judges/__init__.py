@@ -24,6 +24,8 @@ JUDGES = [
     _judge("federation", quick=True),
     _judge("bigquery", quick=True),
     _judge("hive"),
+    _judge("hive-3"),
+    _judge("hive-4"),
     _judge("opa"),
     _judge("keycloak"),
     _judge("realm-deletion"),

@@ -80,6 +80,20 @@ def test_a_writer_that_gets_in_first_is_not_overwritten(client, bigquery):
     assert (bigquery.before_patch, ids(table), table.properties["team"]) == ([], [1], "bi")
 
 
+def test_files_that_fall_off_the_log_are_deleted(client, bigquery):
+    table = create_orders(client, "db.pruned")
+    files = [table.metadata_location]
+    pruning = {
+        "write.metadata.delete-after-commit.enabled": "true",
+        "write.metadata.previous-versions-max": "1",
+    }
+    for properties in (pruning, {"team": "bi"}):
+        table.transaction().set_properties(properties).commit_transaction()
+        files.append(table.metadata_location)
+    io = client.load_table("db.pruned").io
+    assert [io.new_input(file).exists() for file in files] == [False, True, True]
+
+
 def test_datasets_are_namespaces(client, bigquery):
     for name in ("x", "y", "z"):
         client.create_namespace(name, {"team": "bi"})

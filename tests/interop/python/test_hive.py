@@ -5,21 +5,28 @@ import subprocess
 import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from pathlib import Path
 
 import pytest
 from pyiceberg.exceptions import (
+    BadRequestError,
     CommitFailedException,
     NamespaceAlreadyExistsError,
     NamespaceNotEmptyError,
+    NoSuchTableError,
     TableAlreadyExistsError,
 )
 from pyiceberg.types import StringType
 
 from remotes import as_root, client
 from rig.java_server import s3_properties
+from rig.process import RigError
 from samples import MANY_TYPES, ORDERS, create_orders, ids, orders
 
 HIVE = os.environ["SERAC_HIVE"]
+# Hive 3.1 ignores the pointer that a change expects.
+COMPARES = os.environ["SERAC_HIVE_VERSION"] != "3"
 COMMITS_EACH = 15
 
 
@@ -51,7 +58,7 @@ def ns():
     return f"db_{uuid.uuid4().hex[:8]}"
 
 
-@pytest.mark.parametrize("locks", ["true", "false"])
+@pytest.mark.parametrize("locks", ["true", "false"] if COMPARES else ["true"])
 def test_no_commit_is_lost_among_jobs_that_write_through_hive(catalog, job, ns, locks):
     name = f"{ns}.orders"
     job(f"create {name} {locks}")
@@ -86,6 +93,55 @@ def test_no_commit_is_lost_among_jobs_that_write_through_hive(catalog, job, ns, 
     assert len(set(marks) - {None}) == 2 * COMMITS_EACH
     turns = sum(1 for _ in itertools.groupby(mark is None for mark in marks))
     assert turns > 10, "the two sides did not race"
+
+
+def deleted_by_hive():
+    return Path(os.environ["SERAC_HIVE_DELETED"]).read_text().splitlines()
+
+
+def test_without_locks_only_a_metastore_that_compares_gets_a_commit(catalog, job, ns):
+    job(f"create {ns}.orders false")
+    table = catalog.load_table(f"{ns}.orders")
+    if not COMPARES:
+        with pytest.raises(BadRequestError, match="could be lost"):
+            table.append(orders(1))
+        assert catalog.load_table(f"{ns}.orders").metadata_location == table.metadata_location
+        table.transaction().set_properties(
+            {"engine.hive.lock-enabled": "true"}
+        ).commit_transaction()
+    table.append(orders(1))
+    assert ids(catalog.rename_table(f"{ns}.orders", f"{ns}.renamed")) == [1]
+
+
+def test_without_locks_only_a_metastore_that_compares_renames_a_view(stack, catalog, job, ns):
+    job(f"create-view {ns}.recent false")
+    rename = ("view", "rename", f"hive.{ns}.recent", f"hive.{ns}.latest")
+    with nullcontext() if COMPARES else pytest.raises(RigError, match="could be lost"):
+        as_root(stack, *rename)
+    assert catalog.list_views(ns) == [(ns, "latest" if COMPARES else "recent")]
+
+
+def test_an_insert_only_table_is_passed_over(catalog, job, ns):
+    job(f"create {ns}.orders true")
+    job(f"create-insert-only {ns}.acid orders")
+    assert catalog.list_tables(ns) == [(ns, "orders")]
+    with pytest.raises(NoSuchTableError):
+        catalog.load_table(f"{ns}.acid")
+
+
+def test_hives_own_drop_leaves_a_table_with_gc_off(catalog, job, ns):
+    tables = {}
+    for name in ("kept", "purged"):
+        job(f"create {ns}.{name} true")
+        job(f"set {ns}.{name} gc.enabled true")
+        tables[name] = catalog.load_table(f"{ns}.{name}")
+    tables["kept"].transaction().set_properties({"gc.enabled": "false"}).commit_transaction()
+    for name in tables:
+        job(f"drop-in-hive {ns}.{name}")
+    assert tables["kept"].location() not in deleted_by_hive()
+    # Only Hive 4 purges an external table in the metastore itself.
+    if os.environ["SERAC_HIVE_VERSION"] == "4":
+        assert tables["purged"].location() in deleted_by_hive()
 
 
 def test_hive_reads_what_serac_creates_and_changes(catalog, job, ns):
@@ -124,7 +180,8 @@ def test_hive_reads_what_serac_creates_and_changes(catalog, job, ns):
 
 def test_a_database_is_imported_and_then_mounted_and_adopted(stack, catalog, job, ns):
     job(f"create {ns}.orders true")
-    job(f"create-view {ns}.recent")
+    job(f"set {ns}.orders gc.enabled true")
+    job(f"create-view {ns}.recent true")
     catalog.load_table(f"{ns}.orders").append(orders(1))
     assert catalog.list_tables(ns) == [(ns, "orders")]
     assert catalog.list_views(ns) == [(ns, "recent")]
@@ -144,3 +201,5 @@ def test_a_database_is_imported_and_then_mounted_and_adopted(stack, catalog, job
     catalog.load_table(f"{ns}.orders").append(orders(3))
     assert ids(catalog.load_table(f"{ns}.orders")) == [1, 2, 3]
     assert catalog.list_views(ns) == [(ns, "recent")]
+    job(f"drop-in-hive {ns}.orders")
+    assert catalog.load_table(f"{ns}.orders").location() not in deleted_by_hive()

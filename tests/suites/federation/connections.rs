@@ -179,3 +179,38 @@ async fn a_host_that_the_operator_takes_back_is_no_longer_called() {
     listing.refused(403, "ForbiddenException").saying("--allow-host");
     assert!(remote.take().is_empty());
 }
+
+/// A catalog whose remote is a branch of a Nessie, which sends its clients on to `uri`.
+async fn sent_on_to(rig: &Rig, nessie: &Mock, uri: &str) -> Reply {
+    let config = json!({ "defaults": { "prefix": "dev%7Clake" }, "overrides": { "uri": uri } });
+    nessie.answer("/iceberg/dev/v1/config", Answer::json(&config));
+    rig.instance().catalog("fed").get("namespaces").await
+}
+
+#[tokio::test]
+async fn a_remotes_own_uri_is_followed_only_to_a_host_that_is_allowed() {
+    let (rig, nessie, other) = (Rig::start().await, Mock::start().await, Mock::start().await);
+    let listing = |name| Answer::json(&json!({ "namespaces": [[name]] }));
+    nessie.answer("/iceberg/v1/dev%7Clake/namespaces", listing("moved"));
+    nessie.answer("/iceberg/dev/v1/dev%7Clake/namespaces", listing("stayed"));
+    other.answer("/iceberg/v1/dev%7Clake/namespaces", listing("elsewhere"));
+    federate(&rig, rest(&format!("{}/iceberg/dev", nessie.url), bearer("t"))).await.expect(201);
+    let listed =
+        async |uri: String| sent_on_to(&rig, &nessie, &uri).await.ok()["namespaces"].take();
+    assert_eq!(listed(format!("{}/iceberg/", nessie.url)).await, json!([["moved"]]));
+    assert_eq!(listed(format!("{}/iceberg", other.url)).await, json!([["elsewhere"]]));
+    other.take();
+
+    let only_nessie = |settings: &mut RealmSettings| {
+        settings.limits.outbound_hosts = vec![nessie.url.clone()];
+        Ok(())
+    };
+    rig.admin().configure(&rig.stack.settings().default_realm, only_nessie, None).await.unwrap();
+    let refusal = sent_on_to(&rig, &nessie, &format!("{}/iceberg", other.url)).await;
+    refusal.refused(403, "ForbiddenException").saying(&format!("--allow-host '{}'", other.url));
+    assert_eq!(listed(format!("{}/iceberg/dev", other.url)).await, json!([["stayed"]]));
+    for odd in [format!("{}/x?y", nessie.url), other.url.replace("//", "//user@"), "/x".into()] {
+        sent_on_to(&rig, &nessie, &odd).await.saying("no plain URL").expect(503);
+    }
+    assert!(other.take().is_empty());
+}

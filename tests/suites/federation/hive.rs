@@ -1,5 +1,7 @@
 //! Commits to a Hive Metastore, among other writers and faults.
 
+use std::time::Duration;
+
 use serac_tests::json;
 
 use super::metastore::{ALTER, FOLDER, Metastore, Mishap, State};
@@ -134,6 +136,91 @@ async fn without_locks_the_metastore_compares() {
 }
 
 #[tokio::test]
+async fn without_locks_a_metastore_that_does_not_compare_gets_no_change() {
+    let (rig, hive, created) =
+        mounted(json!({ "iceberg.engine.hive.lock-enabled": "false" })).await;
+    let before = hive.with(|it| {
+        it.ignores_expected_pointer = true;
+        it.tables.insert("v".into(), it.tables["t"].clone().with(1, "v").with(12, "VIRTUAL_VIEW"));
+        it.set("v", "table_type", "ICEBERG-VIEW");
+        it.tables.clone()
+    });
+    let view = json!({ "source": identifier("v"), "destination": identifier("w") });
+    for change in [
+        rig.demo.post(T, append(&created, 1)),
+        rename(&rig.demo, "t", "u"),
+        rig.demo.post("views/rename", view),
+    ] {
+        change.await.saying("engine.hive.lock-enabled=true").expect(400);
+    }
+    assert_eq!(hive.with(|it| it.tables.clone()), before);
+    assert_eq!(rig.s3().files(location(&created)).await, [file(&created)]);
+
+    hive.with(|it| it.calls.clear());
+    let locked = rig.demo.post(T, set("engine.hive.lock-enabled", "true")).await.ok();
+    assert!(hive.with(|it| it.calls.contains(&"lock".into())));
+    rig.demo.post(T, append(&locked, 1)).await.ok();
+    let unlock = set("engine.hive.lock-enabled", "false");
+    rig.demo.post(T, unlock).await.saying("could be lost").expect(400);
+}
+
+#[tokio::test]
+async fn gc_enabled_decides_whether_hives_own_drop_deletes_files() {
+    let (rig, hive, _) = mounted(json!({})).await;
+    let purge = || hive.with(|it| it.parameters("t").remove("external.table.purge"));
+    // As Hive leaves the tables that it creates.
+    hive.with(|it| it.set("t", "external.table.purge", "TRUE"));
+    rig.demo.post(T, set("k", "v")).await.ok();
+    assert_eq!(purge().as_deref(), Some("TRUE"));
+    rig.demo.post(T, set("gc.enabled", "true")).await.ok();
+    let unset =
+        json!({ "updates": [{ "action": "remove-properties", "removals": ["gc.enabled"] }] });
+    rig.demo.post(T, unset).await.ok();
+    assert_eq!(purge(), None);
+
+    rig.demo.post(T, set("external.table.purge", "true")).await.ok();
+    rig.demo.post(T, set("gc.enabled", "false")).await.ok();
+    hive.with(|it| it.drop_with_data("t"));
+    assert!(hive.with(|it| it.purged.is_empty()));
+}
+
+#[tokio::test]
+async fn hives_own_drop_leaves_the_files_of_an_adopted_table() {
+    let (rig, hive, created) = mounted(json!({})).await;
+    hive.with(|it| it.set("t", "external.table.purge", "TRUE"));
+    let step = |body| rig.root.post(format!("{MOUNT}/adoption"), body);
+    step(json!({ "dry-run": true })).await.ok();
+    assert!(hive.with(|it| !it.calls.contains(&ALTER.into())));
+    step(json!({})).await.ok();
+    rig.clock.advance(Duration::from_secs(30));
+
+    hive.with(|it| it.mishaps.insert(ALTER, Mishap::Refuse("read-only")));
+    let refused = step(json!({})).await.ok()["failures"].to_string();
+    assert!(refused.contains("Set external.table.purge=false there"), "{refused}");
+    assert_eq!(step(json!({})).await.ok()["state"], "native");
+    assert_eq!(pointer(&hive), file(&created));
+    hive.with(|it| it.drop_with_data("t"));
+    assert!(hive.with(|it| it.purged.is_empty() && it.locks.is_empty()));
+}
+
+#[tokio::test]
+async fn files_that_fall_off_the_log_are_deleted_if_the_table_asks_for_that() {
+    let (rig, hive, created) = mounted(json!({})).await;
+    let commit = async |key, value| file(&rig.demo.post(T, set(key, value)).await.ok()).to_owned();
+    let stored = async || rig.s3().files(location(&created)).await;
+    commit("write.metadata.previous-versions-max", "1").await;
+    commit("k", "1").await;
+    let third = commit("write.metadata.delete-after-commit.enabled", "true").await;
+    let fourth = commit("k", "2").await;
+    let expected = [file(&created).to_owned(), third.clone(), fourth];
+    assert_eq!(stored().await, expected);
+
+    hive.with(|it| it.mishaps.insert(ALTER, Mishap::LoseRequest));
+    rig.demo.post(T, set("k", "3")).await.expect(500);
+    assert!(stored().await.contains(&third));
+}
+
+#[tokio::test]
 async fn a_rename_takes_the_tables_lock_and_keeps_it_while_it_may_still_land() {
     let (rig, hive, _) = mounted(json!({ "iceberg.engine.hive.lock-enabled": "false" })).await;
     hive.with(|it| it.set("t", "engine.hive.lock-enabled", "true"));
@@ -164,7 +251,7 @@ async fn grants_follow_a_name_in_any_case() {
 #[tokio::test]
 async fn hives_own_tables_are_out_of_reach() {
     let (rig, hive, _) = mounted(json!({})).await;
-    hive.with(|it| it.set("plain", "EXTERNAL", "TRUE"));
+    hive.with(|it| it.set("plain", "transactional_properties", "insert_only"));
     assert_eq!(names(&rig.demo.get(TABLES).await.ok()), ["t"]);
     for name in ["plain", "@other#t", "t*"] {
         rig.demo.get(table(name)).await.refused(404, "NoSuchTableException");

@@ -1,4 +1,5 @@
-//! Enough of a Hive Metastore to lose its replies. The `hive` judge has a real one.
+//! Enough of a Hive Metastore to lose its replies. It acts as Hive 4 does, or as 3.1.
+//! The `hive` judges have real ones.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -10,6 +11,8 @@ use tokio::net::{TcpListener, TcpStream};
 
 pub const ALTER: &str = "alter_table_with_environment_context";
 pub const FOLDER: &str = "s3://warehouse/demo/hive/sales.db";
+const PARTITION_KEYS: i16 = 8;
+const INSERT_ONLY_TABLES: i32 = 2;
 const PARAMETERS: i16 = 9;
 
 #[derive(Clone)]
@@ -26,6 +29,10 @@ pub struct State {
     pub calls: Vec<String>,
     /// For the next call of each method.
     pub mishaps: BTreeMap<&'static str, Mishap>,
+    /// As Hive 3.1 does.
+    pub ignores_expected_pointer: bool,
+    /// The tables whose folders a drop in Hive has deleted.
+    pub purged: Vec<String>,
     last_lock: i64,
 }
 
@@ -86,6 +93,28 @@ impl State {
         self.tables.insert(table.into(), seen.with(PARAMETERS, parameters));
     }
 
+    /// `DROP TABLE`, by one of Hive's own users.
+    pub fn drop_with_data(&mut self, table: &str) {
+        let purge = self.parameters(table).remove("external.table.purge");
+        self.purged
+            .extend(purge.filter(|it| it.eq_ignore_ascii_case("true")).map(|_| table.into()));
+        self.tables.remove(table);
+    }
+
+    /// Whether `request` is for an insert-only table, from a client that does not know those.
+    fn is_beyond_the_client(&self, request: &Fields) -> bool {
+        let known = request.fields(3).map_or(&[][..], |it| it.items(1));
+        let mut names = request.items(2).iter().filter_map(Value::text).chain(request.text(2));
+        let is_insert_only = |table: &Fields| {
+            table
+                .strings(PARAMETERS)
+                .get("transactional_properties")
+                .is_some_and(|it| it == "insert_only")
+        };
+        !known.contains(&INSERT_ONLY_TABLES.into())
+            && names.any(|name| self.tables.get(name).is_some_and(is_insert_only))
+    }
+
     fn suffer(&mut self, method: &str, arguments: &Fields) -> Option<Fields> {
         self.calls.push(method.to_owned());
         match self.mishaps.remove(method) {
@@ -113,6 +142,11 @@ impl State {
         match method {
             "get_database" => return field(0, field(1, "sales").with(3, FOLDER)),
             "get_all_tables" => return field(0, &*Vec::from_iter(self.tables.keys().cloned())),
+            "get_table_objects_by_name_req" | "get_table_req"
+                if self.is_beyond_the_client(&request) =>
+            {
+                return field(1, field(1, "The client does not support insert-only tables"));
+            }
             "get_table_objects_by_name_req" => {
                 return field(0, field(1, Vec::from_iter(self.tables.values().cloned())));
             }
@@ -130,10 +164,19 @@ impl State {
                 let expected = context.get("expected_parameter_key").map(|key| {
                     self.parameters(&table).get(key) == context.get("expected_parameter_value")
                 });
-                if expected == Some(false) {
+                if expected == Some(false) && !self.ignores_expected_pointer {
                     return field(2, field(1, "The table has been modified."));
                 }
                 let next = arguments.fields(3).unwrap().clone();
+                let seen = &self.tables[&table];
+                if seen.text(12) != Some("VIRTUAL_VIEW")
+                    && next.items(PARTITION_KEYS).len() != seen.items(PARTITION_KEYS).len()
+                {
+                    return field(1, field(1, "partition keys can not be changed."));
+                }
+                if next.text(2) != Some("sales") {
+                    return field(1, field(1, "Unable to change partition or table."));
+                }
                 self.tables.remove(&table);
                 self.tables.insert(name(&next, 1), next);
             }

@@ -210,23 +210,31 @@ impl<M: Metadata> Draft<M> {
                 || file.metadata.previous_files().any(|it| it == ours))
     }
 
-    /// The files that fell off the metadata log, if the table asks to have them deleted.
     fn outdated_files(&self) -> Vec<Location> {
         let Origin::Written { after: Some(before) } = &self.origin else { return Vec::new() };
-        let enabled = self.file.metadata.properties().get(DELETE_AFTER_COMMIT);
-        if !enabled.is_some_and(|enabled| enabled.eq_ignore_ascii_case("true")) {
-            return Vec::new();
-        }
-        let kept: HashSet<&str> = self.file.metadata.previous_files().collect();
-        let outdated = before.metadata.previous_files().filter(|file| !kept.contains(file));
-        // A writer can put any path in the log, by overwriting the file that holds it.
-        let is_ours = |file: &Location| {
-            file.path().trim_end_matches(".gz").ends_with(".metadata.json")
-                && !file.same_place(&before.location)
-                && self.table.pointer.folders.iter().any(|folder| folder.contains(file))
-        };
-        outdated.filter_map(|file| Location::parse(file).ok()).filter(is_ours).collect()
+        outdated_files(before, &self.file, &self.table.pointer.folders)
     }
+}
+
+/// The files in `folders` that fell off the metadata log, if the table asks to have them deleted.
+pub(crate) fn outdated_files<M: Metadata>(
+    before: &File<M>,
+    after: &File<M>,
+    folders: &[Location],
+) -> Vec<Location> {
+    let enabled = after.metadata.properties().get(DELETE_AFTER_COMMIT);
+    if !enabled.is_some_and(|enabled| enabled.eq_ignore_ascii_case("true")) {
+        return Vec::new();
+    }
+    let kept: HashSet<&str> = after.metadata.previous_files().collect();
+    let outdated = before.metadata.previous_files().filter(|file| !kept.contains(file));
+    // A registered or remote file can have any path in its log.
+    let is_ours = |file: &Location| {
+        file.path().trim_end_matches(".gz").ends_with(".metadata.json")
+            && !file.same_place(&before.location)
+            && folders.iter().any(|folder| folder.contains(file))
+    };
+    outdated.filter_map(|file| Location::parse(file).ok()).filter(is_ours).collect()
 }
 
 /// Writes the drafts' files, and then `transaction`, which makes them current.

@@ -1,8 +1,7 @@
 //! Iceberg's commit to a Hive Metastore: lock the table, compare its pointer, alter it, unlock.
 //!
 //! Every client of Iceberg's takes the same lock, so none can come between the comparison and
-//! the change. Newer metastores also compare the pointer themselves, which is all that a table
-//! with locks turned off relies on.
+//! the change. [`guard`](super::guard) has what a table with locks turned off relies on.
 
 use std::time::Duration;
 
@@ -10,7 +9,8 @@ use async_trait::async_trait;
 use serac_model::{Error, ErrorKind, Kind, ObjectName, Properties, Result};
 use serac_platform::Backoff;
 
-use super::records::{USER, described_as, new_table, table};
+use super::guard::LOCK_ENABLED;
+use super::records::{PURGE_ON_DROP, USER, described_as, new_table, table, translate_gc};
 use super::socket::thrown;
 use super::thrift::Fields;
 use super::{Hive, names, one};
@@ -18,10 +18,11 @@ use crate::line::Effect;
 use crate::parameters::{POINTER, PREVIOUS_POINTER, missing};
 use crate::{Metastore, Swap};
 
-const ALTER: &str = "alter_table_with_environment_context";
+pub(super) const ALTER: &str = "alter_table_with_environment_context";
 /// The first of the exceptions that it declares.
-const INVALID_OPERATION: usize = 1;
-const LOCK_ENABLED: &str = "engine.hive.lock-enabled";
+pub(super) const INVALID_OPERATION: usize = 1;
+/// What a metastore says when it has compared the pointer and found another.
+pub(super) const POINTER_MOVED: &str = "The table has been modified";
 const EXCLUSIVE: i32 = 3;
 const TABLE_LEVEL: i32 = 2;
 const ACQUIRED: i64 = 1;
@@ -41,7 +42,8 @@ enum Altered {
 impl Metastore for Hive {
     async fn swap(&self, name: &ObjectName, swap: Swap<'_>) -> Result<()> {
         let Some(before) = swap.before else { return self.create(name, swap).await };
-        let lock = self.lock_for(name, before.metadata.properties().get(LOCK_ENABLED)).await?;
+        let settings = [before, swap.after].map(|it| it.metadata.properties().get(LOCK_ENABLED));
+        let lock = self.guard(Kind::Table, name, settings).await?;
         self.settle(name, lock, self.commit(name, swap, lock).await).await
     }
 }
@@ -52,6 +54,7 @@ impl Hive {
         names(name, ErrorKind::BadRequest)?;
         let mut parameters = Properties::new();
         swap.apply(&mut parameters)?;
+        translate_gc(swap, &mut parameters);
         let seconds = self.sockets.line.platform.now().seconds().try_into().unwrap_or(i32::MAX);
         let new = described_as(new_table(name, seconds), swap.after);
         let new = one(new.with(table::PARAMETERS, parameters));
@@ -65,11 +68,8 @@ impl Hive {
             let seen = self.table(Kind::Table, name).await?;
             let mut parameters = seen.strings(table::PARAMETERS);
             swap.apply(&mut parameters)?;
-            if let Some(lock) = lock {
-                // A lock that has timed out is someone else's by now.
-                let lost = [Some(ErrorKind::Contended)];
-                self.sockets.call(Effect::Reads, "heartbeat", one(one(lock)), &lost).await?;
-            }
+            translate_gc(swap, &mut parameters);
+            self.check_held(lock).await?;
             Ok(seen.with(table::PARAMETERS, parameters))
         };
         let next = match prepared.await {
@@ -114,7 +114,7 @@ impl Hive {
         let is_ours = |key| now.get(key).is_some_and(|file| file == swap.after.file);
         match (now.get(POINTER), answered) {
             _ if is_ours(POINTER) || is_ours(PREVIOUS_POINTER) => Altered::Ended(Ok(())),
-            (Some(_), Some(words)) if words.contains("The table has been modified") => {
+            (Some(_), Some(words)) if words.contains(POINTER_MOVED) => {
                 Altered::Ended(Err(Error::contended(words)))
             }
             (Some(now), Some(words)) if now == before => Altered::Ended(Err(Error::bad_request(
@@ -134,11 +134,12 @@ impl Hive {
     ) -> Result<()> {
         let (database, name) = names(to, ErrorKind::BadRequest)?;
         let parameters = self.table(kind, from).await?.strings(table::PARAMETERS);
-        let lock = self.lock_for(from, parameters.get(LOCK_ENABLED)).await?;
+        let lock = self.guard(kind, from, [parameters.get(LOCK_ENABLED); 2]).await?;
         let mut sent_pointer = None;
         let sent = async {
             let seen = self.table(kind, from).await?;
             let pointer = seen.strings(table::PARAMETERS).remove(POINTER).unwrap_or_default();
+            self.check_held(lock).await?;
             sent_pointer = Some(pointer.clone());
             let next = seen.with(table::DATABASE, &*database).with(table::NAME, &*name);
             self.sockets.exchange(Effect::Changes, ALTER, alteration(from, next, &pointer)).await
@@ -170,12 +171,39 @@ impl Hive {
         self.settle(from, lock, altered).await
     }
 
-    /// `setting` is the table's own say in whether it is locked.
-    async fn lock_for(&self, name: &ObjectName, setting: Option<&String>) -> Result<Option<i64>> {
-        match setting.map_or(self.locks, |it| it.eq_ignore_ascii_case("true")) {
-            true => self.lock(name).await.map(Some),
-            false => Ok(None),
+    /// Has Hive's own drop leave the table's files. It writes the whole table, as a commit does.
+    pub(super) async fn turn_purge_off(&self, name: &ObjectName) -> Result<()> {
+        let parameters = self.table(Kind::Table, name).await?.strings(table::PARAMETERS);
+        if !parameters.get(PURGE_ON_DROP).is_some_and(|it| it.eq_ignore_ascii_case("true")) {
+            return Ok(());
         }
+        let lock = self.guard(Kind::Table, name, [parameters.get(LOCK_ENABLED); 2]).await?;
+        let sent = async {
+            let seen = self.table(Kind::Table, name).await?;
+            let mut parameters = seen.strings(table::PARAMETERS);
+            let pointer = parameters.get(POINTER).cloned().unwrap_or_default();
+            parameters.insert(PURGE_ON_DROP.into(), "false".into());
+            self.check_held(lock).await?;
+            let arguments = alteration(name, seen.with(table::PARAMETERS, parameters), &pointer);
+            self.sockets.exchange(Effect::Changes, ALTER, arguments).await
+        };
+        let altered = match sent.await.map(|reply| thrown(&reply)) {
+            Err(error) if error.kind == ErrorKind::OutcomeUnknown => Altered::Unanswered(error),
+            Err(error) => Altered::Ended(Err(error)),
+            Ok(None) => Altered::Ended(Ok(())),
+            Ok(Some((_, words))) => Altered::Ended(Err(Error::bad_request(format!(
+                "Dropping {name} in Hive would delete its files. Set {PURGE_ON_DROP}=false there, \
+                 which the metastore did not let Serac do: {words}"
+            )))),
+        };
+        self.settle(name, lock, altered).await
+    }
+
+    /// A lock that has timed out is someone else's by now.
+    async fn check_held(&self, lock: Option<i64>) -> Result<()> {
+        let Some(lock) = lock else { return Ok(()) };
+        let lost = [Some(ErrorKind::Contended)];
+        self.sockets.call(Effect::Reads, "heartbeat", one(one(lock)), &lost).await.map(drop)
     }
 
     async fn settle(&self, name: &ObjectName, lock: Option<i64>, altered: Altered) -> Result<()> {
@@ -195,7 +223,7 @@ impl Hive {
         }
     }
 
-    async fn lock(&self, name: &ObjectName) -> Result<i64> {
+    pub(super) async fn lock(&self, name: &ObjectName) -> Result<i64> {
         let (database, table) = names(name, ErrorKind::NoSuchTable)?;
         let line = &self.sockets.line;
         let agent = format!("Serac-{}", line.platform.new_id());
@@ -252,7 +280,7 @@ impl Hive {
 }
 
 /// The arguments of [`ALTER`], for a table that is expected to have `pointer`.
-fn alteration(name: &ObjectName, next: Fields, pointer: &str) -> Fields {
+pub(super) fn alteration(name: &ObjectName, next: Fields, pointer: &str) -> Fields {
     let settings = [
         ("expected_parameter_key", POINTER),
         ("expected_parameter_value", pointer),

@@ -1,6 +1,7 @@
 //! A Hive Metastore, 2.3 or later, over plain Thrift.
 
 mod commit;
+mod guard;
 mod records;
 mod socket;
 pub mod thrift;
@@ -20,6 +21,7 @@ use crate::parameters::{self, missing};
 use crate::{Entry, Line, RemoteCatalog, Writer};
 
 const TABLES_PER_CALL: usize = 300;
+const INSERT_ONLY_TABLES: i32 = 2;
 
 pub(crate) struct Hive {
     sockets: Sockets,
@@ -50,7 +52,7 @@ impl Hive {
     /// Only an Iceberg table or view, whichever `kind` is.
     async fn table(&self, kind: Kind, name: &ObjectName) -> Result<Fields> {
         let (database, table) = names(name, missing(kind))?;
-        let request = one(one(&*database).with(2, &*table));
+        let request = table_request(&database, &*table);
         let throws = [None, Some(missing(kind))];
         let reply = self.sockets.call(Reads, "get_table_req", request, &throws).await?;
         let table = reply.fields(0).and_then(|result| result.fields(1));
@@ -82,7 +84,7 @@ impl RemoteCatalog for Hive {
         }
         let mut found = Vec::new();
         for some in all.chunks(TABLES_PER_CALL) {
-            let request = one(one(&*database).with(2, some));
+            let request = table_request(&database, some);
             let reply =
                 self.sockets.call(Reads, "get_table_objects_by_name_req", request, &[]).await?;
             let tables = reply.fields(0).into_iter().flat_map(|it| it.items(1));
@@ -146,6 +148,10 @@ impl RemoteCatalog for Hive {
         self.rename_under_lock(kind, from, to).await
     }
 
+    async fn release_files(&self, name: &ObjectName) -> Result<()> {
+        self.turn_purge_off(name).await
+    }
+
     fn writer(&self) -> Writer<'_> {
         Writer::Caller(self)
     }
@@ -154,6 +160,12 @@ impl RemoteCatalog for Hive {
 /// A struct whose first field is `value`.
 fn one(value: impl Into<Value>) -> Fields {
     Fields::default().with(1, value)
+}
+
+/// For one table or several. Hive 3 and 4 refuse the whole request if one of them is an insert-only
+/// table and the client does not say that it knows those. Serac only passes them over.
+fn table_request(database: &str, names: impl Into<Value>) -> Fields {
+    one(one(database).with(2, names).with(3, one(&[INSERT_ONLY_TABLES][..])))
 }
 
 fn database(path: &NamespacePath, absent: ErrorKind) -> Result<String> {

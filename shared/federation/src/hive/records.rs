@@ -4,16 +4,21 @@ use serac_model::{ObjectName, Properties};
 use serde_json::Value;
 
 use super::thrift::Fields;
-use crate::Version;
 use crate::parameters::LOCATION;
+use crate::{Swap, Version};
 
 pub const USER: &str = "serac";
+/// With this, Hive's own `DROP TABLE` deletes an external table's folder.
+pub const PURGE_ON_DROP: &str = "external.table.purge";
+const GC_ENABLED: &str = "gc.enabled";
 
 pub mod table {
     pub const NAME: i16 = 1;
     pub const DATABASE: i16 = 2;
     pub const STORAGE: i16 = 7;
+    pub const PARTITION_KEYS: i16 = 8;
     pub const PARAMETERS: i16 = 9;
+    pub const TYPE: i16 = 12;
 }
 
 const COLUMNS: i16 = 1;
@@ -46,7 +51,7 @@ pub fn new_table(name: &ObjectName, seconds: i32) -> Fields {
         .with(3, "org.apache.hadoop.mapred.FileInputFormat")
         .with(4, "org.apache.hadoop.mapred.FileOutputFormat")
         .with(7, serde);
-    let (owner, created, retention, partition_keys, table_type) = (3, 4, 6, 8, 12);
+    let (owner, created, retention) = (3, 4, 6);
     Fields::default()
         .with(table::NAME, &*name.name.to_lowercase())
         .with(table::DATABASE, &*name.namespace.to_string().to_lowercase())
@@ -54,8 +59,20 @@ pub fn new_table(name: &ObjectName, seconds: i32) -> Fields {
         .with(created, seconds)
         .with(retention, i32::MAX)
         .with(table::STORAGE, storage)
-        .with(partition_keys, Vec::<Fields>::new())
-        .with(table_type, "EXTERNAL_TABLE")
+        .with(table::PARTITION_KEYS, Vec::<Fields>::new())
+        .with(table::TYPE, "EXTERNAL_TABLE")
+}
+
+/// Iceberg and Hive each have a name for whether a drop may delete the table's files. Iceberg's
+/// decides, in `parameters` to which `swap` has been applied.
+pub fn translate_gc(swap: Swap<'_>, parameters: &mut Properties) {
+    let has = |version: Version<'_>, key| version.metadata.properties().contains_key(key);
+    parameters.remove(GC_ENABLED);
+    if let Some(enabled) = swap.after.metadata.properties().get(GC_ENABLED) {
+        parameters.insert(PURGE_ON_DROP.into(), enabled.eq_ignore_ascii_case("true").to_string());
+    } else if swap.before.is_some_and(|it| has(it, GC_ENABLED)) && !has(swap.after, PURGE_ON_DROP) {
+        parameters.remove(PURGE_ON_DROP);
+    }
 }
 
 /// Gives the table the folder and the columns that Hive's own users see.

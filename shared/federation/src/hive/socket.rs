@@ -17,7 +17,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct Sockets {
     pub line: Line,
-    hosts: Vec<(String, u16)>,
+    pub hosts: Vec<(String, u16)>,
     idle: Mutex<Vec<BufStream<TcpStream>>>,
 }
 

@@ -139,6 +139,7 @@ conversions! {
     &str: |it| Self::Text(it.into());
     Fields: |it| Self::Struct(it);
     Vec<Fields>: |it| Self::Sequence([LIST, STRUCT], it.into_iter().map(Self::Struct).collect());
+    &[i32]: |it| Self::Sequence([LIST, I32], it.iter().map(|it| (*it).into()).collect());
     &[String]: |it| Self::Sequence([LIST, TEXT], it.iter().map(|it| it.as_str().into()).collect());
     Properties: |it| {
         let parts = it.into_iter().flat_map(<[String; 2]>::from);

@@ -5,6 +5,8 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.stream.Collectors;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.hive.conf.HiveConf;
+import org.apache.hadoop.hive.metastore.HiveMetaStoreClient;
 import org.apache.iceberg.DataFiles;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
@@ -14,7 +16,7 @@ import org.apache.iceberg.types.Types;
 
 /**
  * A job that knows nothing of Serac. Its arguments are a HiveCatalog's KEY=VALUE properties. It
- * reads lines of "ORDER NAME [VALUE]", and answers each with a line that starts with "=".
+ * reads lines of "ORDER NAME [VALUE...]", and answers each with a line that starts with "=".
  */
 public final class HiveJob {
   private static final Schema ORDERS =
@@ -32,18 +34,23 @@ public final class HiveJob {
     HiveCatalog catalog = new HiveCatalog();
     catalog.setConf(new Configuration());
     catalog.initialize("hive", properties);
+    HiveConf settings = new HiveConf();
+    settings.set("hive.metastore.uris", properties.get("uri"));
+    var hive = new HiveMetaStoreClient(settings);
     var input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
     for (String line = input.readLine(); line != null; line = input.readLine()) {
-      System.out.println("=" + obey(catalog, line.split(" ")));
+      System.out.println("=" + obey(catalog, hive, line.split(" ")));
     }
     System.exit(0);
   }
 
-  private static Object obey(HiveCatalog catalog, String[] words) {
+  private static Object obey(HiveCatalog catalog, HiveMetaStoreClient hive, String[] words)
+      throws Exception {
     TableIdentifier name = TableIdentifier.parse(words[1]);
     if (words[0].startsWith("create") && !catalog.namespaceExists(name.namespace())) {
       catalog.createNamespace(name.namespace());
     }
+    String database = name.namespace().level(0);
     return switch (words[0]) {
       case "create" ->
           catalog
@@ -57,6 +64,7 @@ public final class HiveJob {
               .buildView(name)
               .withSchema(ORDERS)
               .withDefaultNamespace(name.namespace())
+              .withProperty("engine.hive.lock-enabled", words[2])
               .withQuery("spark", "SELECT 1")
               .create();
       case "append" -> append(catalog.loadTable(name), words[2]);
@@ -64,6 +72,26 @@ public final class HiveJob {
           catalog.loadTable(name).schema().columns().stream()
               .map(Types.NestedField::name)
               .collect(Collectors.joining(","));
+      case "set" -> {
+        catalog.loadTable(name).updateProperties().set(words[2], words[3]).commit();
+        yield name;
+      }
+      case "drop-in-hive" -> {
+        boolean deleteData = true;
+        hive.dropTable(database, name.name(), deleteData, false);
+        yield name;
+      }
+      case "create-insert-only" -> {
+        var table = hive.getTable(database, words[2]);
+        table.setTableName(name.name());
+        table.setTableType("MANAGED_TABLE");
+        table.getSd().unsetLocation();
+        table.setParameters(
+            new HashMap<>(
+                Map.of("transactional", "true", "transactional_properties", "insert_only")));
+        hive.createTable(table);
+        yield name;
+      }
       default -> throw new IllegalArgumentException(words[0]);
     };
   }

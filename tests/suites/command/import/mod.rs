@@ -154,3 +154,15 @@ async fn a_wrong_command_fails_once_and_says_why() {
     it.shell.fails(&format!("import rest {uri} --warehouse absent"), "absent").await;
     it.shell.fails("import glue", "give --region").await;
 }
+
+#[tokio::test]
+async fn a_sources_token_does_not_follow_it_to_another_host() {
+    use crate::identity::mock::{Answer, Mock};
+    let (rig, source, other) = (Rig::start().await, Mock::start().await, Mock::start().await);
+    let config = json!({ "overrides": { "uri": format!("{}/iceberg", other.url) } });
+    source.answer("/v1/config", Answer::json(&config));
+    let shell = Shell::beside(&rig).with("SERAC_SOURCE_TOKEN", "t");
+    let ran = shell.run(&format!("import rest {} --catalog demo", source.url)).await;
+    assert!(ran.code == Some(1) && format!("{ran:?}").contains("host that you name"), "{ran:?}");
+    assert!(other.take().is_empty());
+}

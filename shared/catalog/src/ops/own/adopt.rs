@@ -97,7 +97,7 @@ impl Call {
         let far = mounted(&permit, address).and(owner.ok_or_else(|| address.missing()));
         let far = Far { address: address.clone(), owner: far? };
         let remote = Remote::open(&permit, &far).await?;
-        let reserve = permit.deadline().remaining() / 2;
+        let pause_at = permit.now() + permit.deadline().remaining() / 2;
 
         let mut rest = not_native(&permit, &remote, &far).await?;
         if !step.dry_run {
@@ -124,8 +124,7 @@ impl Call {
                     }
                 }
             }
-            let is_spent = permit.deadline().remaining() < reserve
-                || report.failures.len() >= FAILURES_PER_STEP;
+            let is_spent = permit.now() > pause_at || report.failures.len() >= FAILURES_PER_STEP;
             if let Some(last) = batch.last().filter(|last| is_spent && rest.last() != Some(last)) {
                 return Ok(Adopted {
                     state: AdoptionState::Paused { next: last.clone() },
@@ -283,6 +282,9 @@ impl Copy<'_> {
         candidate.folders().iter().try_for_each(|folder| remote.confines.admit(folder))?;
         if *dry_run {
             return Claimant::new(granted, &node).probe(candidate.folders()).await;
+        }
+        if far.address.kind == Kind::Table {
+            remote.catalog.release_files(&far.name()).await?;
         }
         // So that `serac import --sync` can fetch a commit that went around Serac.
         let imported = Imported::new(&file, candidate.metadata().uuid());

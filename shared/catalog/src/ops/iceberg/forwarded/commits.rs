@@ -10,7 +10,7 @@ use serac_model::{Address, ErrorKind, Location, Result};
 
 use super::creates::staged;
 use super::{Remote, cache_key, named};
-use crate::content::commit::delete;
+use crate::content::commit::{delete, outdated_files};
 use crate::content::confines::Confines;
 use crate::content::layout::Layout;
 use crate::content::metadata::{File, check_size, refusal};
@@ -146,8 +146,8 @@ impl Remote<'_> {
     ) -> Result<TableFile> {
         let granted = self.granted;
         self.confines.check(&next)?;
-        let location =
-            Layout::of(&next)?.next_file(granted, &next, before.map(|it| &it.location))?;
+        let layout = Layout::of(&next)?;
+        let location = layout.next_file(granted, &next, before.map(|it| &it.location))?;
         let file = Arc::new(File::new(location.clone(), next)?);
         // A table at its limit must be able to shrink.
         if before.is_none_or(|it| file.document.json().len() >= it.document.json().len()) {
@@ -157,6 +157,9 @@ impl Remote<'_> {
         let pointed = self.point(metastore, far, before, file).await;
         if pointed.as_ref().is_err_and(|error| error.kind != ErrorKind::OutcomeUnknown) {
             delete(granted, vec![location]).await;
+        }
+        if let (Some(before), Ok(after)) = (before, &pointed) {
+            delete(granted, outdated_files(before, after, &layout.folders)).await;
         }
         pointed
     }
