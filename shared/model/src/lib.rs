@@ -16,6 +16,7 @@ mod location;
 mod name;
 mod operator_limits;
 mod policy;
+mod policy_content;
 mod privilege;
 pub mod properties;
 mod realm;
@@ -50,6 +51,7 @@ pub use name::{
 };
 pub use operator_limits::OperatorLimits;
 pub use policy::{Policy, PolicyType};
+pub use policy_content::{PolicyContent, PolicySetting};
 pub use privilege::{Privilege, Privileges};
 pub use properties::Properties;
 pub use realm::{PublicKey, Realm, RealmSettings};

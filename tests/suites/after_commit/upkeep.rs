@@ -1,4 +1,7 @@
-use serac_tests::{Rig, Value, json};
+use serac_model::{Address, Kind, NamespacePath, ObjectName, Policy};
+use serac_platform::Deadline;
+use serac_store::{Database, Key};
+use serac_tests::{PATIENCE, Rig, Value, json};
 
 use super::{days_later, events, work};
 use crate::iceberg::fixtures::*;
@@ -91,6 +94,58 @@ async fn files_manifests_and_orphans_are_judged_from_the_snapshots() {
     days_later(&rig, 4).await;
     expected.push("system.orphan-file-removal");
     assert_eq!(due(&rig), expected);
+}
+
+#[tokio::test]
+async fn a_size_that_a_writer_did_not_record_makes_nothing_due() {
+    let (rig, mut loaded) = with_table().await;
+    attach(&rig, "system.data-compaction", json!({}), json!({ "type": "catalog" })).await;
+    let summaries = [
+        json!({}),
+        json!({ "total-files-size": "0" }),
+        json!({ "total-files-size": "900", "added-data-files": "8" }),
+        json!({ "total-files-size": "990", "added-data-files": "1", "added-files-size": "90" }),
+    ];
+    for (id, mut summary) in (1..).zip(summaries) {
+        summary["operation"] = "append".into();
+        summary["total-data-files"] = "9".into();
+        let mut commit = append(&loaded, id);
+        commit["updates"][0]["snapshot"]["summary"] = summary;
+        loaded = rig.demo.post(T, commit).await.ok();
+        work(&rig).await;
+        assert_eq!(due(&rig), [""; 0], "after snapshot {id}");
+    }
+}
+
+#[tokio::test]
+async fn a_stored_policy_that_is_wrong_makes_nothing_due_and_says_why() {
+    let (rig, created) = with_table().await;
+    attach(&rig, "system.snapshot-expiry", json!({}), json!({ "type": "catalog" })).await;
+    let (settings, name) = (rig.stack.settings(), "system_snapshot-expiry");
+    let realm = rig.admin().realm(&settings.default_realm).await.unwrap().unwrap();
+    let store = Database::new(rig.stack.serac().platform(), &settings.table)
+        .store(realm.id, Deadline::after(PATIENCE));
+    let in_db = ObjectName::new(NamespacePath(vec!["db".into()]), name);
+    let key = Key::<Policy>::at(&Address::object(Kind::Policy, "demo", &in_db));
+    let seen = store.get(&key).await.unwrap().unwrap();
+    let content = json!({ "enable": true, "config": { "min_snapshots_to_keep": 100 } }).to_string();
+    store.save(Some(&seen), Policy { content, ..seen.value.clone() }).await.unwrap();
+
+    let first = rig.demo.post(T, append(&created, 1)).await.ok();
+    rig.demo.post(T, append(&first, 2)).await.ok();
+    work(&rig).await;
+    let api = days_later(&rig, 9).await.governance("demo");
+    assert_eq!(due(&rig), [""; 0]);
+    let policy = format!("namespaces/db/policies/{name}");
+    for path in [&policy, "applicable-policies"] {
+        let shown = api.get(path).await.ok().to_string();
+        assert!(shown.contains("Serac's key is min_snapshot_to_keep"), "{shown}");
+    }
+
+    let mended = json!({ "current-policy-version": 0, "content": r#"{"enable": true}"# });
+    assert_eq!(api.put(policy, mended).await.ok()["policy"].get("problem"), None);
+    days_later(&rig, 1).await;
+    assert_eq!(due(&rig), ["system.snapshot-expiry"]);
 }
 
 #[tokio::test]

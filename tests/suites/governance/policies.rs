@@ -93,6 +93,48 @@ async fn names_types_and_content_are_checked() {
 }
 
 #[tokio::test]
+async fn a_wrong_value_or_a_near_miss_of_a_setting_is_refused() {
+    let (_rig, api) = start().await;
+    let with = |config: Value| json!({ "enable": true, "config": config }).to_string();
+    for (kind, config, words) in [
+        (EXPIRY, json!({ "min_snapshots_to_keep": 100 }), "key is min_snapshot_to_keep"),
+        (EXPIRY, json!({ "minSnapshotToKeep": 100 }), "key is min_snapshot_to_keep"),
+        (EXPIRY, json!({ "min_snapshots": 100 }), "key is min_snapshot_to_keep"),
+        (EXPIRY, json!({ "max_snapshot_age_hours": 900 }), "key is max_snapshot_age_days"),
+        (EXPIRY, json!({ "max_snapshots": 9, "max_snapshtos": 1 }), "key is max_snapshots"),
+        (EXPIRY, json!({ "min_interval": 1 }), "key is min_interval_hours"),
+        (EXPIRY, json!({ "max_snapshots": "many" }), "max_snapshots must be a whole number"),
+        (EXPIRY, json!({ "max_snapshots": 0 }), "from 1 up"),
+        (EXPIRY, json!({ "min_snapshot_to_keep": 1.5 }), "whole number"),
+        (EXPIRY, json!({ "max_snapshot_age_days": -1 }), "from 0 up"),
+        (EXPIRY, json!({ "max_snapshot_age_days": "inf" }), "must be a number"),
+        (COMPACTION, json!({ "target_file_size_mb": 128 }), "key is target_file_size_bytes"),
+        (COMPACTION, json!({ "target-file-size-bytes": "128MB" }), "whole number"),
+        (COMPACTION, json!({ "min_input_files": 2, "min-input-files": 3 }), "two values"),
+    ] {
+        let reply = create(&api, "p", kind, &with(config)).await;
+        reply.refused(400, "InvalidPolicyException").saying(words);
+    }
+    let accepted = [
+        (EXPIRY, json!({ "min_snapshot_to_keep": 1, "max_ref_age_days": 3, "key1": "value1" })),
+        (EXPIRY, json!({ "max_snapshot_age_days": "0.5", "max-snapshot-age-ms": 43_200_000 })),
+        (EXPIRY, json!({ "retain_last": 5, "history.expire.min-snapshots-to-keep": 5 })),
+        (
+            COMPACTION,
+            json!({ "target_file_size_bytes": 134_217_728, "compaction_strategy": "sort" }),
+        ),
+        (COMPACTION, json!({ "target-file-size-bytes": "1000", "min-input-files": 5 })),
+        (
+            COMPACTION,
+            json!({ "max_input_files": 9, "min-file-size-bytes": 1, "delete-file-threshold": 2 }),
+        ),
+    ];
+    for (number, (kind, config)) in accepted.into_iter().enumerate() {
+        create(&api, &format!("p{number}"), kind, &with(config)).await.ok();
+    }
+}
+
+#[tokio::test]
 async fn of_each_type_the_nearest_attachment_applies() {
     let (rig, api) = start().await;
     rig.demo.create_namespace(&["db", "in"]).await;

@@ -56,6 +56,9 @@ fn shown(policy: &Policy) -> Value {
     if let Some(description) = &policy.description {
         shown["description"] = json!(description);
     }
+    if let Some(problem) = policy.problem() {
+        shown["problem"] = json!(problem);
+    }
     shown
 }
 

@@ -59,6 +59,10 @@ pub(super) async fn review(steward: &Steward<'_>, id: Id) -> Result<()> {
             let last = upkeep.signalled.get(&policy.policy_type).copied();
             match judge(policy, &file.metadata, last, now) {
                 Verdict::Content => {}
+                Verdict::Invalid(why) => {
+                    let (policy, table) = (&policy.node.address, &node.address);
+                    tracing::warn!(%policy, %table, why, "A policy is wrong, and makes nothing due");
+                }
                 Verdict::NotBefore(time) => look_again.push(time),
                 Verdict::Due { reason, again } => {
                     signal(steward, &table, policy, last, &reason).await?;

@@ -4,8 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use serac_iceberg::{SnapshotView, TableMetadata};
-use serac_model::{Millis, Policy, PolicyType};
-use serde_json::Value;
+use serac_model::{Millis, Policy, PolicyContent, PolicySetting, PolicyType};
 
 const HOUR: f64 = 3600.0;
 const DAY: f64 = 24.0 * HOUR;
@@ -15,6 +14,8 @@ const SHORTEST_INTERVAL: Duration = Duration::from_secs(60);
 pub(super) enum Verdict {
     /// Only a commit can change that.
     Content,
+    /// The policy cannot be acted on, for this reason.
+    Invalid(String),
     NotBefore(Millis),
     /// If no engine has acted by `again`, the table may be due again.
     Due {
@@ -23,21 +24,16 @@ pub(super) enum Verdict {
     },
 }
 
-/// A policy's content. Whatever is absent or no number has Iceberg's own default.
-struct Settings(Value);
+/// A policy's content. Whatever is absent has Iceberg's own default.
+struct Settings(PolicyContent);
 
 impl Settings {
-    fn number(&self, key: &str) -> Option<f64> {
-        let value = self.0.get("config").and_then(|config| config.get(key)).or(self.0.get(key))?;
-        value.as_f64().or_else(|| value.as_str()?.parse().ok()).filter(|number| *number >= 0.0)
+    fn count(&self, setting: PolicySetting, default: u64) -> u64 {
+        self.0.get(setting).map_or(default, |number| number as u64)
     }
 
-    fn count(&self, key: &str, default: u64) -> u64 {
-        self.number(key).map_or(default, |number| number as u64)
-    }
-
-    fn span(&self, key: &str, unit: f64, default: f64) -> Duration {
-        Duration::try_from_secs_f64(self.number(key).unwrap_or(default) * unit)
+    fn span(&self, setting: PolicySetting, unit: f64, default: f64) -> Duration {
+        Duration::try_from_secs_f64(self.0.get(setting).unwrap_or(default) * unit)
             .unwrap_or(Duration::MAX)
     }
 }
@@ -49,10 +45,11 @@ pub(super) fn judge(
     last: Option<Millis>,
     now: Millis,
 ) -> Verdict {
-    let settings = Settings(serde_json::from_str(&policy.content).unwrap_or_default());
-    if settings.0.get("enable") != Some(&Value::Bool(true)) {
-        return Verdict::Content;
-    }
+    let settings = match PolicyContent::parse(policy.policy_type, &policy.content) {
+        Ok(content) if content.is_enabled => Settings(content),
+        Ok(_) => return Verdict::Content,
+        Err(error) => return Verdict::Invalid(error.message),
+    };
     let need = match policy.policy_type {
         PolicyType::SnapshotExpiry => old_snapshots(&settings, table),
         PolicyType::DataCompaction => small_files(&settings, table, last),
@@ -60,7 +57,8 @@ pub(super) fn judge(
         PolicyType::OrphanFileRemoval => possible_orphans(&settings, table, last),
     };
     let Some((since, reason)) = need else { return Verdict::Content };
-    let interval = settings.span("min_interval_hours", HOUR, 24.0).max(SHORTEST_INTERVAL);
+    let interval =
+        settings.span(PolicySetting::MinIntervalHours, HOUR, 24.0).max(SHORTEST_INTERVAL);
     match last.map_or(since, |last| since.max(last + interval)) {
         due if due <= now => Verdict::Due { reason, again: now + interval },
         due => Verdict::NotBefore(due),
@@ -74,18 +72,18 @@ const ALREADY: Millis = Millis(0);
 
 fn old_snapshots(settings: &Settings, table: &TableMetadata) -> Need {
     let heads: HashSet<i64> = table.head_snapshot_ids().collect();
-    let kept = settings.count("min_snapshot_to_keep", 1) as usize;
+    let kept = settings.count(PolicySetting::MinSnapshotToKeep, 1) as usize;
     let expirable = table.snapshots().rev().skip(kept).filter(|it| !heads.contains(&it.id()));
     let oldest = expirable.map(SnapshotView::timestamp_ms).min()?;
     let (count, most) =
-        (table.snapshots().count() as u64, settings.count("max_snapshots", u64::MAX));
+        (table.snapshots().count() as u64, settings.count(PolicySetting::MaxSnapshots, u64::MAX));
     if count > most {
         return Some((
             ALREADY,
             format!("The table has {count} snapshots, and the policy allows {most}"),
         ));
     }
-    let age = settings.span("max_snapshot_age_days", DAY, 5.0);
+    let age = settings.span(PolicySetting::MaxSnapshotAgeDays, DAY, 5.0);
     Some((
         Millis(oldest) + age,
         format!("A snapshot is older than {} days", age.as_secs_f64() / DAY),
@@ -95,28 +93,40 @@ fn old_snapshots(settings: &Settings, table: &TableMetadata) -> Need {
 fn small_files(settings: &Settings, table: &TableMetadata, last: Option<Millis>) -> Need {
     unattended(table, last).next()?;
     let current = table.snapshot(table.current_snapshot_id()?)?;
-    let total = |key| current.summary_count(key).unwrap_or(0);
-    let (files, deletes) = (total("total-data-files"), total("total-delete-files"));
-    if deletes >= settings.count("min_delete_files", 10).max(1) {
+    let deletes = current.summary_count("total-delete-files").unwrap_or(0);
+    if deletes >= settings.count(PolicySetting::MinDeleteFiles, 10).max(1) {
         return Some((ALREADY, format!("The table has {deletes} delete files")));
     }
-    let average = total("total-files-size").checked_div(files)?;
-    let is_small = average < settings.count("target_file_size_bytes", 512 << 20) / 4 * 3;
-    (is_small && files >= settings.count("min_input_files", 5)).then(|| {
+    let files = current.summary_count("total-data-files")?;
+    let average = recorded_size(table, current)?.checked_div(files)?;
+    let is_small = average < settings.count(PolicySetting::TargetFileSizeBytes, 512 << 20) / 4 * 3;
+    (is_small && files >= settings.count(PolicySetting::MinInputFiles, 5)).then(|| {
         (ALREADY, format!("The table has {files} data files of {average} bytes on average"))
     })
 }
 
+/// Each writer adds its files' size to the total that it found. After one that recorded no size,
+/// the total is missing, 0 or too low.
+fn recorded_size(table: &TableMetadata, current: SnapshotView<'_>) -> Option<u64> {
+    let positive =
+        |snapshot: SnapshotView<'_>, key| snapshot.summary_count(key).filter(|it| *it > 0);
+    let left_a_gap = |snapshot| {
+        positive(snapshot, "added-data-files").is_some()
+            && positive(snapshot, "added-files-size").is_none()
+    };
+    positive(current, "total-files-size").filter(|_| !table.snapshots().any(left_a_gap))
+}
+
 fn many_manifests(settings: &Settings, table: &TableMetadata, last: Option<Millis>) -> Need {
     let commits = unattended(table, last).count() as u64;
-    (commits >= settings.count("min_snapshots", 100).max(1)).then(|| {
+    (commits >= settings.count(PolicySetting::MinSnapshots, 100).max(1)).then(|| {
         (ALREADY, format!("{commits} snapshots have added manifests since the last rewrite"))
     })
 }
 
 /// Metadata cannot show orphans. Any write may have left some, which are safe to take in time.
 fn possible_orphans(settings: &Settings, table: &TableMetadata, last: Option<Millis>) -> Need {
-    let age = settings.span("max_orphan_file_age_in_days", DAY, 3.0);
+    let age = settings.span(PolicySetting::MaxOrphanFileAgeInDays, DAY, 3.0);
     let ripe = table.snapshots().map(|snapshot| Millis(snapshot.timestamp_ms()) + age);
     let first = ripe.filter(|ripe| last.is_none_or(|last| *ripe > last)).min()?;
     Some((first, "The table has been written to since orphan files were last looked for".into()))

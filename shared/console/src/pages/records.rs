@@ -35,6 +35,7 @@ pub async fn policy(visit: &Visit<'_>) -> Result<Page> {
         let details = Facts::of([
             ("Type", format::api_name(&policy.policy_type)),
             ("Version", policy.version.to_string()),
+            ("Problem", policy.problem().unwrap_or_default()),
             ("Description", policy.description.unwrap_or_default()),
         ]);
         Html::of(&Record { details, properties: None, content: Some(indented(&policy.content)) })

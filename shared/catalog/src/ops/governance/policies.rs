@@ -1,8 +1,8 @@
 //! Policies themselves. [`attachments`](super::attachments) puts them to use.
 
 use serac_model::{
-    Address, ErrorKind, Kind, NamespacePath, ObjectName, Policy, PolicyType, Result, Switch,
-    check_policy_name,
+    Address, ErrorKind, Kind, NamespacePath, ObjectName, Policy, PolicyContent, PolicyType, Result,
+    Switch, check_policy_name,
 };
 use serac_store::{Key, Keys, Stored};
 use serde::Deserialize;
@@ -70,7 +70,7 @@ impl Call {
             permit.require_on(Switch::Policies)?;
             lookup.check_free(address)?;
             let policy_type: PolicyType = new.policy_type.parse()?;
-            policy_type.check_content(&new.content)?;
+            PolicyContent::parse(policy_type, &new.content)?;
             let policy = Policy {
                 node: permit.new_node(address),
                 policy_type,
@@ -103,7 +103,7 @@ impl Call {
             if (&description, &content) == (&seen.description, &seen.content) {
                 return Ok(seen.value.clone());
             }
-            seen.policy_type.check_content(&content)?;
+            PolicyContent::parse(seen.policy_type, &content)?;
             let version = seen.version.saturating_add(1);
             let policy = Policy { description, content, version, ..seen.value.clone() };
             permit.rewrite(seen.node.id, seen, &policy, address).await?;
