@@ -2,13 +2,28 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use serac::commands::Cli;
+use serac::terminal::{complain, is_hidden, print};
+
+const WRONG_COMMAND_LINE: u8 = 2;
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    match Cli::parse().run().await {
+    let outcome = match Cli::try_parse() {
+        Ok(cli) => cli.run().await,
+        // Clap quotes arguments and variables as they are.
+        Err(refusal) if refusal.use_stderr() => {
+            complain(&refusal.to_string());
+            return ExitCode::from(WRONG_COMMAND_LINE);
+        }
+        Err(help) if help.to_string().contains(|c| c != '\n' && is_hidden(c)) => {
+            print(&help.to_string())
+        }
+        Err(help) => help.exit(),
+    };
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {}", serac::output::paragraph(&format!("{error:#}")));
+            complain(&format!("error: {error:#}"));
             ExitCode::FAILURE
         }
     }

@@ -1,14 +1,12 @@
 //! What a command prints: text for people, or with `--json` one JSON value for scripts.
 
-use std::io::{IsTerminal, Write};
-
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use clap::Args;
 use comfy_table::{Table, presets};
-use serac_model::Secret;
 use serde_json::Value;
 
 use crate::remote::is_loopback;
+use crate::terminal::{self, note, paragraph, printable, printable_json};
 
 #[derive(Args, Clone, Copy)]
 #[command(next_help_heading = "Output")]
@@ -91,37 +89,17 @@ impl Report {
     }
 
     pub fn print(&self, format: Format) -> Result<()> {
-        let text = if format.json { format!("{:#}", self.json) } else { self.blocks.join("\n\n") };
+        let text = match format.json {
+            true => printable_json(&format!("{:#}", self.json)),
+            false => self.blocks.join("\n\n"),
+        };
         if text.is_empty() {
-            eprintln!("Nothing to show.");
+            note("Nothing to show.");
             return Ok(());
         }
-        write_out(format!("{text}\n").as_bytes())?;
+        terminal::print(&text)?;
         self.failure.clone().map_or(Ok(()), |reason| Err(anyhow::Error::msg(reason)))
     }
-}
-
-/// Writes to standard output. A reader that has seen enough, such as `head`, is no failure.
-pub fn write_out(bytes: &[u8]) -> Result<()> {
-    match std::io::stdout().write_all(bytes) {
-        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
-        written => written.context("cannot write the output"),
-    }
-}
-
-/// Names and properties are other people's text, and must not steer the terminal.
-pub fn printable(text: &str) -> String {
-    let shown = |c: char| match c {
-        '\t' => "    ".to_owned(),
-        c if c.is_control() => c.escape_default().to_string(),
-        c => c.to_string(),
-    };
-    text.chars().map(shown).collect()
-}
-
-/// As [`printable`], but line breaks stay.
-pub fn paragraph(text: &str) -> String {
-    text.lines().map(printable).collect::<Vec<_>>().join("\n")
 }
 
 /// A JSON value as a person would write it.
@@ -146,32 +124,11 @@ pub fn items(value: &Value) -> &[Value] {
 }
 
 pub fn warn(message: &str) {
-    eprintln!("warning: {}", printable(message));
+    note(&format!("warning: {message}"));
 }
 
 pub fn warn_if_plain_http(url: &str) {
     if reqwest::Url::parse(url).is_ok_and(|url| url.scheme() == "http" && !is_loopback(&url)) {
         warn(&format!("{url} has no TLS, so anyone on the way can read and change what is sent"));
     }
-}
-
-/// Reads a line from standard input.
-pub fn ask(prompt: &str) -> Result<String> {
-    eprint!("{prompt}: ");
-    let mut line = String::new();
-    std::io::stdin().read_line(&mut line).context("cannot read standard input")?;
-    Ok(line.trim().to_owned())
-}
-
-/// Reads a line from standard input, and does not show it on a terminal.
-pub fn ask_secret(prompt: &str) -> Result<Secret> {
-    let terminal = console::Term::stderr();
-    let line = if std::io::stdin().is_terminal() && terminal.is_term() {
-        eprint!("{prompt}: ");
-        terminal.read_secure_line()?
-    } else {
-        std::io::stdin().lines().next().transpose()?.unwrap_or_default()
-    };
-    ensure!(!line.trim().is_empty(), "{prompt}: standard input gave none");
-    Ok(Secret::new(line.trim()))
 }

@@ -2,6 +2,8 @@
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::terminal::note;
+
 /// Counts items on standard error: in place on a terminal, and in lines for a log.
 pub struct Counter {
     verb: &'static str,
@@ -24,13 +26,13 @@ impl Counter {
         if self.bar.is_hidden()
             && now.div_ceil(Self::ITEMS_PER_LINE) > before.div_ceil(Self::ITEMS_PER_LINE)
         {
-            eprintln!("{} {now} items", self.verb);
+            note(&format!("{} {now} items", self.verb));
         }
     }
 
     /// Prints a line above the count.
     pub fn note(&self, line: &str) {
-        self.bar.suspend(|| eprintln!("{line}"));
+        self.bar.suspend(|| note(line));
     }
 
     pub fn finish(self) -> u64 {

@@ -9,6 +9,7 @@ use crate::bench::{Bench, Pace, Samples, Sizes, Target, Workload};
 use crate::output::{Format, Report, cell, warn};
 use crate::progress::Counter;
 use crate::remote::{Connection, secret};
+use crate::terminal::note;
 
 #[derive(Args)]
 pub struct BenchCommand {
@@ -115,7 +116,7 @@ impl BenchCommand {
         }
         let mut results = Vec::new();
         for &workload in &self.workloads {
-            eprintln!("Measuring {}", cell(&json!(workload)));
+            note(&format!("Measuring {}", cell(&json!(workload))));
             let sent = Counter::new("Sent");
             let run = async |bench: &Bench, second: u32, seconds: u32| {
                 let burst =
@@ -149,7 +150,7 @@ impl BenchCommand {
     async fn clean_up(&self, bench: &Bench) {
         let (namespace, uri) = (bench.namespace(), &bench.target.uri);
         if self.keep {
-            return eprintln!("Kept the namespace {namespace} at {uri}");
+            return note(&format!("Kept the namespace {namespace} at {uri}"));
         }
         let dropped = Counter::new("Dropped");
         let removed = bench.remove(|| dropped.add(1)).await;

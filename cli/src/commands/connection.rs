@@ -5,7 +5,8 @@ use clap::{ArgGroup, Args};
 use serde_json::{Map, Value, json};
 
 use super::properties::pair;
-use crate::output::{ask_secret, cell};
+use crate::input::{argument, ask_secret};
+use crate::output::cell;
 
 const SECRET: &str = "SERAC_REMOTE_SECRET";
 
@@ -111,7 +112,7 @@ fn secret(prompt: &str) -> Result<String> {
         return Ok(ask_secret(prompt)?.expose().to_owned());
     };
     ensure!(!given.is_empty(), "{SECRET} is empty");
-    given.into_string().ok().with_context(|| format!("{SECRET} is not UTF-8"))
+    given.to_str().map(argument).with_context(|| format!("{SECRET} is not UTF-8"))
 }
 
 /// One line about a connection that the server has shown.

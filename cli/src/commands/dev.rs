@@ -1,6 +1,5 @@
 //! `serac dev`.
 
-use std::io::Write;
 use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -12,6 +11,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::stack::{AwsDelays, DEMO_CATALOG, Stack, StackConfig, Table};
+use crate::terminal::{self, Log, note, printable_json};
 
 #[derive(Args)]
 pub struct Dev {
@@ -46,7 +46,7 @@ pub struct Dev {
 
 impl Dev {
     pub async fn run(self) -> Result<()> {
-        let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+        let log = tracing_subscriber::fmt::layer().with_writer(|| Log).with_target(false);
         let own_events = Targets::new().with_target("serac", self.log);
         tracing_subscriber::registry().with(log).with(own_events).init();
 
@@ -64,13 +64,13 @@ impl Dev {
             stack.add_sample().await.context("cannot add the sample")?;
         }
         if !self.host.is_loopback() {
-            eprintln!(
+            note(&format!(
                 "warning: listening on {} without TLS, and the embedded DynamoDB takes any keys",
                 self.host
-            );
+            ));
         }
         // The stack is of use even if nobody reads this.
-        drop(std::io::stdout().write_all(welcome(&stack).as_bytes()));
+        drop(terminal::print(&welcome(&stack)));
         stack.publish()?;
         tokio::select! {
             stopped = stop_requested() => stopped,
@@ -84,7 +84,7 @@ fn welcome(stack: &Stack) -> String {
     let uri = format!("{url}/api/catalog");
     let (id, secret) = (&stack.root().client_id, stack.root().client_secret.expose());
     // A JSON string is a Python string too, and root's id can be reset to any text.
-    let credential = serde_json::json!(format!("{id}:{secret}"));
+    let credential = printable_json(&serde_json::json!(format!("{id}:{secret}")).to_string());
     let file = stack.description_file();
     let file = file.display();
     format!(

@@ -4,7 +4,8 @@ use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use crate::output::{Format, Report, ask, ask_secret, cell, warn_if_plain_http};
+use crate::input::{ask, ask_secret};
+use crate::output::{Format, Report, cell, warn_if_plain_http};
 use crate::remote::{Client, Connection, Profile, Profiles, Refusal, Stack};
 
 const DEFAULT_PROFILE: &str = "default";

@@ -9,10 +9,11 @@ use futures_util::{TryStreamExt, stream};
 use http::Method;
 use http::header::ACCEPT;
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, BufReader};
 
-use crate::output::{warn, write_out};
+use crate::input::read_stdin_message;
+use crate::output::warn;
 use crate::remote::{Client, Connection, Refusal, Route, Session};
+use crate::terminal::{print, printable_json};
 
 const PARALLEL_REQUESTS: usize = 8;
 const VERSION_IN_META: &str = "io.modelcontextprotocol/protocolVersion";
@@ -34,13 +35,13 @@ struct Relay {
 impl Mcp {
     pub async fn run(self) -> Result<()> {
         let relay = Relay { session: Session::open(&self.connection).await?, version: None.into() };
-        let lines =
-            stream::try_unfold(BufReader::new(tokio::io::stdin()).split(b'\n'), async |mut it| {
-                anyhow::Ok(it.next_segment().await?.map(|line| (line, it)))
-            });
+        let lines = stream::try_unfold((), async |()| {
+            let line = tokio::task::spawn_blocking(read_stdin_message).await??;
+            anyhow::Ok(line.map(|line| (line, ())))
+        });
         let each = lines.try_for_each_concurrent(PARALLEL_REQUESTS, async |line| {
             match relay.answer(&line).await {
-                Some(answer) => write_out(format!("{answer}\n").as_bytes()),
+                Some(answer) => print(&printable_json(&answer.to_string())),
                 None => Ok(()),
             }
         });

@@ -30,7 +30,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use self::job::{Group, Job, Single};
 pub(crate) use self::name::FullName;
-use crate::output::write_out;
+use crate::terminal;
 
 /// An Apache Iceberg REST catalog with no server or database to run
 #[derive(Parser)]
@@ -144,7 +144,7 @@ impl Cli {
             Command::Completion { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Self::command(), "serac", &mut script);
-                write_out(&script)
+                terminal::print(str::from_utf8(&script)?)
             }
         }
     }

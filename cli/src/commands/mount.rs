@@ -12,6 +12,7 @@ use super::name::FullName;
 use crate::output::{Report, cell, items};
 use crate::progress::Counter;
 use crate::remote::{Client, Route};
+use crate::terminal::note;
 
 #[derive(Subcommand)]
 pub enum Action {
@@ -185,7 +186,9 @@ impl Adopt {
             match step["state"].as_str() {
                 Some("draining") => {
                     let wait = Duration::from_millis(step["wait-ms"].as_u64().unwrap_or(1000));
-                    eprintln!("Changes are refused from now on. Waiting {wait:.0?} for the last");
+                    note(&format!(
+                        "Changes are refused from now on. Waiting {wait:.0?} for the last"
+                    ));
                     tokio::time::sleep(wait).await;
                 }
                 Some("paused") => body["after"] = step["next"].clone(),

@@ -1,6 +1,6 @@
 //! `serac policy`.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, anyhow, bail};
 use clap::{Subcommand, ValueEnum};
 use serac_model::{Kind, PolicyType};
 use serde_json::{Map, Value, json};
@@ -10,7 +10,8 @@ use super::name::{FullName, ObjectName};
 use super::namespace::list_objects;
 use super::object::{Object, ObjectArgs};
 use super::properties::pair;
-use crate::output::{Report, cell};
+use crate::input::{argument, read_file};
+use crate::output::{Report, cell, warn};
 use crate::remote::{Client, Route};
 
 #[derive(Subcommand)]
@@ -154,8 +155,9 @@ impl Job for Action {
 }
 
 fn content(text: &str) -> Result<String> {
-    let Some(file) = text.strip_prefix('@') else { return Ok(text.to_owned()) };
-    std::fs::read_to_string(file).with_context(|| format!("cannot read {file}"))
+    let Some(file) = text.strip_prefix('@') else { return Ok(argument(text)) };
+    // Clap shows an error without its causes.
+    read_file(file).map_err(|cause| anyhow!("cannot read {file}: {cause}"))
 }
 
 fn show(name: &ObjectName, reply: &Value) -> Report {
@@ -165,6 +167,7 @@ fn show(name: &ObjectName, reply: &Value) -> Report {
         ("Type", cell(&policy["policy-type"])),
         ("Version", cell(&policy["version"])),
         ("Description", cell(&policy["description"])),
+        ("Problem", cell(&policy["problem"])),
     ]);
     report.text(cell(&policy["content"]))
 }
@@ -194,6 +197,10 @@ async fn applicable(client: &Client, target: &Object) -> Result<Report> {
         None => route.query_namespace("namespace", &target.name.path),
     };
     let policies = client.list(&route, "applicable-policies").await?;
+    for policy in policies.iter().filter(|it| it["problem"].is_string()) {
+        let name = FullName::of_identifier(&target.name.catalog, policy);
+        warn(&format!("{name}: {}", cell(&policy["problem"])));
+    }
     Ok(Report::listing(policies, ["policy", "type", "attached", "content"], |it| {
         [
             FullName::of_identifier(&target.name.catalog, it).to_string(),

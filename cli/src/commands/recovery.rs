@@ -1,7 +1,6 @@
 //! `serac backup`, `serac restore` and `serac check`. They go straight to the table.
 
-use std::fs::File;
-use std::io::{BufReader, BufWriter};
+use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -12,6 +11,7 @@ use serde_json::json;
 use tempfile::NamedTempFile;
 
 use super::realm::deployment::DeploymentArgs;
+use crate::input::spool_file;
 use crate::output::{Format, Report, cell};
 use crate::progress::Counter;
 
@@ -82,11 +82,11 @@ impl Backup {
 
 impl Restore {
     pub async fn run(self) -> Result<()> {
-        let file = File::open(&self.file)
+        let file = spool_file(&self.file)
             .with_context(|| format!("cannot read {}", self.file.display()))?;
         let admin = self.deployment.open().await?.admin;
         let written = Counter::new("Wrote");
-        let (backup, name) = (BufReader::new(file), self.realm.as_deref());
+        let (backup, name) = (file, self.realm.as_deref());
         let restored = Box::pin(admin.restore(backup, name, &|more| written.add(more))).await;
         let items = written.finish();
         let realm = restored.map_err(|error| match error.kind.is_final() {

@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::output::{Report, cell, printable};
+use crate::output::{Report, cell};
 use crate::progress::Counter;
 
 const KEPT_NOTES: usize = 1_000;
@@ -112,12 +112,12 @@ impl Tally {
         *state.counts.entry(kind).or_default().entry(outcome).or_default() += 1;
         let line = || format!("{} {} {name}", word(outcome), word(kind));
         if warnings.is_empty() && (self.verbose || outcome == Outcome::Behind) {
-            self.progress.note(&printable(&line()));
+            self.progress.note(&line());
         }
         let failed = outcome == Outcome::Failed;
         let kept = if failed { &mut state.failures } else { &mut state.warnings };
         for message in warnings {
-            self.progress.note(&printable(&format!("{}: {message}", line())));
+            self.progress.note(&format!("{}: {message}", line()));
             if kept.len() < KEPT_NOTES {
                 kept.push(Note { kind, name: name.to_owned(), outcome, message });
             }

@@ -7,6 +7,7 @@ use clap::Args;
 use serac_model::Secret;
 
 use super::{Client, LocalStack, Profile, Profiles};
+use crate::input::argument;
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Connection")]
@@ -102,5 +103,5 @@ impl Connection {
 }
 
 pub fn secret(text: &str) -> Result<Secret, std::convert::Infallible> {
-    Ok(Secret::new(text))
+    Ok(Secret::new(argument(text)))
 }

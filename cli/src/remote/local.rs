@@ -6,6 +6,7 @@ use serac_model::Secret;
 use serde::Deserialize;
 
 use super::Profile;
+use crate::input::read_file;
 
 /// What other commands read of a running `serac dev`.
 #[derive(Deserialize)]
@@ -26,10 +27,10 @@ impl LocalStack {
         if data_dir.is_none() && !file.exists() {
             return Ok(None);
         }
-        let bytes = std::fs::read(&file)
+        let text = read_file(&file)
             .with_context(|| format!("cannot read {}: is `serac dev` running?", file.display()))?;
         // The parser's own message may quote a secret.
-        serde_json::from_slice(&bytes)
+        serde_json::from_str(&text)
             .map_err(|error| anyhow!("{} is damaged at line {}", file.display(), error.line()))
     }
 

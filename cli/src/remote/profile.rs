@@ -9,6 +9,7 @@ use serac_model::Secret;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::Client;
+use crate::input::read_file;
 
 /// A Serac, and a client that may call it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -51,7 +52,7 @@ impl Profiles {
 
     pub fn load() -> Result<Self> {
         let file = Self::file()?;
-        let text = match std::fs::read_to_string(&file) {
+        let text = match read_file(&file) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
             text => text.with_context(|| format!("cannot read {}", file.display()))?,
         };

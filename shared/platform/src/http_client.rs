@@ -55,6 +55,31 @@ impl HttpClient {
     }
 }
 
+impl TrustedCertificates {
+    /// Whether a client would trust every one of them, and why not.
+    pub fn check(&self) -> Result<(), String> {
+        if self.0.contains("PRIVATE KEY") {
+            return Err("the PEM file has a private key in it".into());
+        }
+        let found = reqwest::Certificate::from_pem_bundle(self.0.as_bytes())
+            .map_err(|_| "a PEM block has no END line, or is not base64")?;
+        // The parser passes over a block that it does not recognize.
+        if found.len() < self.0.matches("BEGIN CERTIFICATE").count() {
+            return Err("a PEM block's BEGIN line has something before it, such as spaces or a \
+                        byte order mark"
+                .into());
+        }
+        if found.is_empty() {
+            return Err("there is no certificate in PEM".into());
+        }
+        (1..).zip(found).try_for_each(|(number, certificate)| {
+            let client =
+                reqwest::Client::builder().no_proxy().tls_certs_only([certificate]).build();
+            client.map(drop).map_err(|_| format!("PEM block {number} is no X.509 certificate"))
+        })
+    }
+}
+
 #[async_trait]
 impl Transport for HttpClient {
     async fn send(

@@ -68,9 +68,21 @@ impl StoredKey {
             }
         };
         // The parser's own message can quote the secret.
-        key.map_err(|_| {
-            Error::illegal(format!("The storage key is malformed. It must be JSON with {fields}"))
-        })
+        let key = key.map_err(|error| {
+            let fault = match error.is_data() {
+                true => "a field is missing, or is not text".to_owned(),
+                false => {
+                    format!("it is not JSON at line {}, column {}", error.line(), error.column())
+                }
+            };
+            Error::illegal(format!(
+                "The storage key is malformed: {fault}. It must be JSON with {fields}"
+            ))
+        })?;
+        if let Self::Gcs(key) = &key {
+            key.signer()?;
+        }
+        Ok(key)
     }
 }
 

@@ -9,6 +9,7 @@ mod mcp;
 mod mount;
 mod realm;
 mod recovery;
+mod text;
 mod undrop;
 
 use std::process::Stdio;
@@ -60,7 +61,7 @@ impl Shell {
     }
 
     /// Splits `line` at spaces, except between single quotes.
-    async fn feed(&self, line: &str, input: &str) -> Ran {
+    async fn feed(&self, line: &str, input: impl AsRef<[u8]>) -> Ran {
         let words = line.split('\'').enumerate().flat_map(|(index, part)| match index % 2 {
             0 => part.split_whitespace().collect(),
             _ => vec![part],
@@ -78,7 +79,7 @@ impl Shell {
             .spawn()
             .unwrap();
         // A command may end without reading.
-        drop(child.stdin.take().unwrap().write_all(input.as_bytes()).await);
+        drop(child.stdin.take().unwrap().write_all(input.as_ref()).await);
         let output = child.wait_with_output().await.unwrap();
         let [stdout, stderr] =
             [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());

@@ -13,7 +13,8 @@ use crate::commands::Job;
 use crate::commands::name::FullName;
 use crate::commands::object::Object;
 use crate::commands::properties::{ADMINISTRATORS, NewProperties, PropertyChanges};
-use crate::output::{Report, ask_secret, cell, items, moment, warn};
+use crate::input::ask_secret;
+use crate::output::{Report, cell, items, moment, warn};
 use crate::remote::{Client, Profiles};
 
 #[derive(Subcommand)]

@@ -6,15 +6,14 @@ pub(super) mod deployment;
 mod settings;
 mod show;
 
-use std::io::read_to_string;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{Args, Subcommand, ValueEnum};
 use serac_core::gate::auth::Credentials;
 use serac_model::{Realm, Secret, Store};
 use serde_json::json;
 
-use crate::output::{Format, Report, ask_secret};
+use crate::input::{ask_secret, read_stdin};
+use crate::output::{Format, Report};
 use deployment::{Deployment, DeploymentArgs};
 use settings::SettingsFlags;
 
@@ -138,8 +137,7 @@ impl Action {
                 Ok(Report::new(show::json(&realm)).text(text))
             }
             Self::StorageKey { name, cloud, storage_name, remove } => {
-                let key = (!remove).then(|| read_to_string(std::io::stdin())).transpose();
-                let key = key.context("cannot read standard input")?.map(Secret::new);
+                let key = (!remove).then(read_stdin).transpose()?.map(Secret::new);
                 let store = match cloud {
                     Cloud::S3 => Store::S3,
                     Cloud::Azure => Store::Azure,

@@ -8,6 +8,7 @@ use serac_model::{
 use serde::de::DeserializeOwned;
 
 use super::delegation::{OidcFlags, OpaFlags};
+use crate::input::read_file;
 
 #[derive(Args)]
 pub struct SettingsFlags {
@@ -166,6 +167,12 @@ fn switch(text: &str) -> anyhow::Result<(Switch, bool)> {
     Ok((name.parse()?, value.parse()?))
 }
 
-fn file_content(path: &str) -> std::io::Result<String> {
-    if path.is_empty() { Ok(String::new()) } else { std::fs::read_to_string(path) }
+/// Only an empty name removes the setting. An empty file is more likely a download that failed.
+fn file_content(path: &str) -> anyhow::Result<String> {
+    if path.is_empty() {
+        return Ok(String::new());
+    }
+    let content = read_file(path)?;
+    anyhow::ensure!(!content.is_empty(), "the file is empty");
+    Ok(content)
 }

@@ -84,9 +84,7 @@ impl Gcs<'_> {
         });
         let parts = [json!({"alg": "RS256", "typ": "JWT"}), claims];
         let text = parts.map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
-        let signature = rs256(&key.private_key, &text).ok_or_else(|| {
-            Error::illegal("The storage key is malformed. Its private_key must be RSA, in PKCS #8")
-        })?;
+        let signature = rs256(&key.signer()?, &text)?;
         let assertion = format!("{text}.{}", URL_SAFE_NO_PAD.encode(signature));
         let form = [
             ("grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer"),
@@ -151,10 +149,18 @@ impl Gcs<'_> {
     }
 }
 
-fn rs256(pem: &Secret, text: &str) -> Option<Vec<u8>> {
-    let lines = pem.expose().lines().map(str::trim).filter(|line| !line.starts_with("-----"));
-    let key = RsaKeyPair::from_pkcs8(&STANDARD.decode(lines.collect::<String>()).ok()?).ok()?;
+impl GcsKey {
+    pub(crate) fn signer(&self) -> Result<RsaKeyPair> {
+        let lines = self.private_key.expose().lines().map(str::trim);
+        let der = STANDARD.decode(lines.filter(|it| !it.starts_with("-----")).collect::<String>());
+        der.ok().and_then(|der| RsaKeyPair::from_pkcs8(&der).ok()).ok_or_else(|| {
+            Error::illegal("The storage key is malformed. Its private_key must be RSA, in PKCS #8")
+        })
+    }
+}
+
+fn rs256(key: &RsaKeyPair, text: &str) -> Result<Vec<u8>> {
     let mut signature = vec![0; key.public_modulus_len()];
-    key.sign(&RSA_PKCS1_SHA256, &SystemRandom::new(), text.as_bytes(), &mut signature).ok()?;
-    Some(signature)
+    let signed = key.sign(&RSA_PKCS1_SHA256, &SystemRandom::new(), text.as_bytes(), &mut signature);
+    signed.map(|()| signature).map_err(|_| Error::internal("The storage key could not sign"))
 }

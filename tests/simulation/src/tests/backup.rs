@@ -226,7 +226,7 @@ fn a_damaged_backup_is_refused_before_anything_is_written() {
         let whole = fixture();
         let line_ends =
             whole.match_indices('\n').map(|(at, _)| at + 1).filter(|at| *at < whole.len());
-        let cuts = line_ends.chain([0, 10, whole.len() / 2, whole.len() - 1]);
+        let cuts = line_ends.chain([0, 10, whole.len() / 2, whole.len() - 2]);
         let mut damaged: Vec<_> = cuts.map(|at| (whole[..at].to_owned(), "backup")).collect();
         damaged.extend([
             (whole.replacen("delta", "delto", 1), "checksum"),

@@ -21,7 +21,7 @@ pub(super) struct Header {
     pub realm: Realm,
 }
 
-/// The last line. Its hash covers every byte before it.
+/// The last line. Its hash covers every line before it, as it was written.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Seal {
@@ -37,6 +37,7 @@ pub(super) struct Writer<W> {
 
 pub(super) struct Reader<R> {
     input: R,
+    lines: usize,
     hash: Context,
     items: usize,
 }
@@ -80,7 +81,7 @@ impl<W: Write> Writer<W> {
 
 impl<R: BufRead> Reader<R> {
     pub fn start(input: R) -> Result<(Header, Self)> {
-        let mut reader = Self { input, hash: Context::new(&SHA256), items: 0 };
+        let mut reader = Self { input, lines: 0, hash: Context::new(&SHA256), items: 0 };
         let header = reader.line().ok().filter(|header| header["serac-backup"].is_u64());
         let header = header.ok_or_else(|| Error::illegal("This is not a Serac backup"))?;
         for (field, known) in [("serac-backup", VERSION), ("table-format", FORMAT_VERSION)] {
@@ -104,21 +105,34 @@ impl<R: BufRead> Reader<R> {
         if seal != (Seal { items: self.items, sha256: hex::encode(before.finish()) }) {
             return Err(damaged("it does not match its checksum"));
         }
-        match self.input.fill_buf().map_err(damaged)? {
-            [] => Ok(Line::End(seal)),
-            _ => Err(damaged("it goes on after its checksum")),
+        match self.filled_line()? {
+            None => Ok(Line::End(seal)),
+            Some(_) => Err(damaged("it goes on after its checksum")),
         }
     }
 
+    /// An editor or a checkout may have changed the space around a line, which is no damage.
     fn line(&mut self) -> Result<Value> {
+        let line = self.filled_line()?.unwrap_or_default();
+        self.hash.update(line.trim_ascii());
+        self.hash.update(b"\n");
+        serde_json::from_slice(&line).map_err(|_| match line.ends_with(b"\n") {
+            true => damaged(format!("line {} is not JSON", self.lines)),
+            false => damaged(format!("it is cut off after {} items", self.items)),
+        })
+    }
+
+    fn filled_line(&mut self) -> Result<Option<Vec<u8>>> {
         let mut line = Vec::new();
-        self.input.by_ref().take(LINE_BYTES).read_until(b'\n', &mut line).map_err(damaged)?;
-        if !line.ends_with(b"\n") {
-            return Err(damaged(format!("it is cut off after {} items", self.items)));
+        while line.trim_ascii().is_empty() {
+            line.clear();
+            let mut input = self.input.by_ref().take(LINE_BYTES);
+            if input.read_until(b'\n', &mut line).map_err(damaged)? == 0 {
+                return Ok(None);
+            }
+            self.lines += 1;
         }
-        self.hash.update(&line);
-        serde_json::from_slice(&line)
-            .map_err(|_| damaged(format!("line {} is not JSON", self.items + 2)))
+        Ok(Some(line))
     }
 }
 

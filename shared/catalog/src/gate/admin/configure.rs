@@ -1,6 +1,7 @@
 //! Changing a realm's settings and secrets. Running instances follow within a minute.
 
 use serac_model::{Error, Location, Realm, RealmSettings, Result, Secret, Store};
+use serac_platform::TrustedCertificates;
 use serac_storage::StoredKey;
 use url::Url;
 
@@ -88,9 +89,10 @@ pub(super) fn check_settings(settings: &RealmSettings) -> Result<()> {
         Location::parse(prefix)?;
     }
     limits.outbound_hosts.iter().try_for_each(|host| check_host(host))?;
-    let pem = limits.trusted_certificates.as_deref();
-    if pem.is_some_and(|pem| !pem.contains("BEGIN CERTIFICATE") || pem.contains("PRIVATE KEY")) {
-        return Err(Error::illegal("Trusted certificates must be in PEM, with no private key"));
+    if let Some(pem) = &limits.trusted_certificates {
+        TrustedCertificates(pem.as_str().into()).check().map_err(|why| {
+            Error::illegal(format!("The trusted certificates cannot be used: {why}"))
+        })?;
     }
     if let Some(oidc) = &settings.oidc {
         check_url("The identity provider's issuer", &oidc.issuer)?;

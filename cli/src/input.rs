@@ -1,0 +1,109 @@
+//! The one place where a user's files and standard input become text.
+//!
+//! Editors and shells on Windows write a byte order mark, UTF-16 and CRLF. Each reads here as
+//! the plain UTF-8 file would.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, BufWriter, IsTerminal, Read, Seek, Write};
+use std::path::Path;
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use anyhow::{Context, Result, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use serac_model::Secret;
+
+use crate::terminal::{is_hidden, prompt};
+
+/// Shared, since only its start has a byte order mark and a reader takes more than one line.
+static STDIN: LazyLock<Mutex<Box<dyn BufRead + Send>>> = LazyLock::new(|| {
+    Mutex::new(match io::stdin().is_terminal() {
+        // Looking for a mark would wait for three bytes, and a typed line can be shorter.
+        true => Box::new(BufReader::new(io::stdin())),
+        false => Box::new(decoded(io::stdin())),
+    })
+});
+
+fn decoded<R: Read>(bytes: R) -> BufReader<impl Read> {
+    BufReader::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
+}
+
+/// The next line with its end, which is `\n` whatever it was.
+fn next_line(source: &mut impl BufRead) -> io::Result<Option<String>> {
+    let mut bytes = Vec::new();
+    if source.read_until(b'\n', &mut bytes)? == 0 {
+        return Ok(None);
+    }
+    // UTF-16 without a mark is valid UTF-8 with a NUL beside each letter.
+    let line = String::from_utf8(bytes).ok().filter(|line| !line.contains('\0'));
+    let line = line.ok_or_else(|| {
+        let why = "it is not text in UTF-8, or in UTF-16 with a byte order mark. Save it as UTF-8";
+        io::Error::new(io::ErrorKind::InvalidData, why)
+    })?;
+    Ok(Some(line.replace("\r\n", "\n").replace('\r', "\n")))
+}
+
+fn all_lines(source: &mut impl BufRead) -> io::Result<String> {
+    std::iter::from_fn(|| next_line(source).transpose()).collect()
+}
+
+fn with_stdin<T>(read: impl FnOnce(&mut Box<dyn BufRead + Send>) -> io::Result<T>) -> Result<T> {
+    let mut stdin = STDIN.lock().unwrap_or_else(PoisonError::into_inner);
+    read(&mut stdin).context("cannot read standard input")
+}
+
+pub fn read_file(path: impl AsRef<Path>) -> io::Result<String> {
+    all_lines(&mut decoded(File::open(path)?))
+}
+
+/// A private copy in UTF-8, of a file or pipe that is too large for memory and is read twice.
+pub fn spool_file(path: &Path) -> io::Result<BufReader<File>> {
+    let mut source = decoded(File::open(path)?);
+    let mut copy = BufWriter::new(tempfile::tempfile()?);
+    while let Some(line) = next_line(&mut source)? {
+        copy.write_all(line.as_bytes())?;
+    }
+    let mut copy = copy.into_inner()?;
+    copy.rewind()?;
+    Ok(BufReader::new(copy))
+}
+
+/// For a flag or variable, which `"$(cat FILE)"` fills with the file's mark and its last `\r`.
+pub fn argument(text: &str) -> String {
+    // Nothing can be wrong with it: it is UTF-8 already, and no argument has a NUL.
+    let text = all_lines(&mut decoded(text.as_bytes())).unwrap_or_else(|_| text.to_owned());
+    text.trim_end_matches('\n').to_owned()
+}
+
+pub fn read_stdin() -> Result<String> {
+    with_stdin(all_lines)
+}
+
+/// Unchecked, for a protocol that answers a bad line and goes on.
+pub fn read_stdin_message() -> Result<Option<Vec<u8>>> {
+    with_stdin(|stdin| stdin.split(b'\n').next().transpose())
+}
+
+/// Reads a line from standard input.
+pub fn ask(question: &str) -> Result<String> {
+    prompt(question);
+    Ok(with_stdin(next_line)?.unwrap_or_default().trim().to_owned())
+}
+
+/// Reads a line from standard input, and does not show it on a terminal.
+pub fn ask_secret(question: &str) -> Result<Secret> {
+    let terminal = console::Term::stderr();
+    let line = if io::stdin().is_terminal() && terminal.is_term() {
+        prompt(question);
+        terminal.read_secure_line()?
+    } else {
+        with_stdin(next_line)?.unwrap_or_default()
+    };
+    let secret = line.trim();
+    ensure!(!secret.is_empty(), "{question}: the first line of standard input is empty");
+    // Nobody could type such a secret again.
+    let stray = secret.chars().find(|it| is_hidden(*it) || *it == char::REPLACEMENT_CHARACTER);
+    if let Some(stray) = stray.map(u32::from) {
+        anyhow::bail!("{question}: it has the unprintable character U+{stray:04X} in it");
+    }
+    Ok(Secret::new(secret))
+}
