@@ -4,7 +4,7 @@ use serac_tests::{Client, Fault, Pending, Rig, Value, grant, json};
 
 use crate::federation::Pair;
 use crate::iceberg::fixtures::{
-    T, TABLES, append, create_view, each, set, with_namespace, with_table,
+    T, TABLES, append, create_view, each, set, with_namespace, with_table, write_with_deletes,
 };
 use crate::identity::configure;
 use crate::import::legacy_file;
@@ -265,4 +265,24 @@ async fn a_remote_table_is_not_dropped_and_a_remote_that_fails_is_named() {
         let inside = json!({ "catalog": "demo", "namespace": ["db"] });
         refuses(&rig.root, "find_tables", &inside, "remote catalog").await;
     }
+}
+
+#[tokio::test]
+async fn a_total_is_the_true_one_or_is_named_as_a_bound() {
+    let (rig, _) = with_table().await;
+    write_with_deletes(&rig).await;
+    let latest = json!({
+        "operation": "delete", "total_delete_files": 2,
+        "total_records_at_least": 900, "total_records_at_most": 1000,
+    });
+    assert_eq!(
+        ask(&rig.root, "describe_table", &on_t(json!({}))).await["current_snapshot"],
+        latest
+    );
+    let listed = ask(&rig.root, "list_snapshots", &on_t(json!({}))).await;
+    let update = json!({
+        "operation": "overwrite", "added_records": 500, "deleted_records": 500,
+        "total_records": 1000, "total_delete_files": 1,
+    });
+    assert_eq!(each(&listed["snapshots"], "summary")[..2], [latest, update]);
 }

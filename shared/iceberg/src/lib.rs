@@ -22,6 +22,7 @@ mod sort;
 mod table;
 #[cfg(test)]
 mod tests;
+mod totals;
 mod transform;
 mod view;
 
@@ -35,4 +36,5 @@ pub use table::{
     EncryptionKey, NewTable, PartitionStatisticsFile, Snapshot, SnapshotRef, SnapshotView,
     StatisticsFile, TableChange, TableMetadata, TableRequirement, TableUpdate,
 };
+pub use totals::{Figure, TableTotals, Totals};
 pub use view::{NewView, ViewChange, ViewMetadata, ViewRequirement, ViewUpdate, ViewVersion};

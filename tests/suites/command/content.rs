@@ -131,7 +131,7 @@ async fn a_table_reads_as_text() {
     }
     let snapshots = shell.ok("table snapshots demo.sales.events").await;
     let row: Vec<_> = snapshots.lines().last().unwrap().split_whitespace().skip(2).collect();
-    assert_eq!(row, ["append", "3", "3", "main"]);
+    assert_eq!(row, ["append", "3", "3", "0", "main"]);
 }
 
 #[tokio::test]
@@ -192,4 +192,21 @@ async fn policies_are_attached_and_inherited() {
     shell.fails("policy delete demo.sales.tidy", "PolicyInUseException").await;
     shell.ok("policy delete demo.sales.tidy --detach-all").await;
     shell.fails("policy show demo.sales.tidy", "404").await;
+}
+
+#[tokio::test]
+async fn a_tables_rows_allow_for_its_delete_files() {
+    let (rig, _) = crate::iceberg::fixtures::with_table().await;
+    crate::iceberg::fixtures::write_with_deletes(&rig).await;
+    let shell = Shell::beside(&rig);
+    let shown = shell.ok("table show demo.db.t").await;
+    for line in ["Records: 900 to 1000", "Delete files: 2", "Bytes: –"] {
+        assert_line(&shown, line);
+    }
+    let shown = shell.json("table show demo.db.t").await;
+    assert_eq!(shown["totals"]["rows"], json!({ "min": 900, "max": 1000 }));
+    assert_eq!(shown["metadata"]["current-snapshot-id"], 3);
+    let snapshots = shell.ok("table snapshots demo.db.t").await;
+    let update = snapshots.lines().find(|line| line.contains("overwrite")).unwrap();
+    assert_eq!(Vec::from_iter(update.split_whitespace().skip(3)), ["500", "500", "1000", "1"]);
 }

@@ -79,6 +79,32 @@ pub fn append(loaded: &Value, id: i64) -> Value {
     })
 }
 
+/// Gives `db.t` 1,000 rows of a known size, updates half of them as DuckDB does, with a delete file
+/// and no size, and then deletes 100 more.
+pub async fn write_with_deletes(rig: &Rig) {
+    let summaries = [
+        json!({
+            "operation": "append", "added-records": "1000", "total-records": "1000",
+            "total-delete-files": "0", "added-files-size": "4000", "total-files-size": "4000",
+        }),
+        json!({
+            "operation": "overwrite", "added-records": "500", "total-records": "1500",
+            "added-delete-files": "1", "total-delete-files": "1",
+            "added-position-deletes": "500", "total-position-deletes": "500",
+        }),
+        json!({
+            "operation": "delete", "total-records": "1500",
+            "added-delete-files": "1", "total-delete-files": "2",
+            "added-position-deletes": "100", "total-position-deletes": "600",
+        }),
+    ];
+    for (id, summary) in (1..).zip(summaries) {
+        let mut commit = append(&rig.demo.get(T).await.ok(), id);
+        commit["updates"][0]["snapshot"]["summary"] = summary;
+        rig.demo.post(T, commit).await.ok();
+    }
+}
+
 pub fn set(key: &str, value: &str) -> Value {
     json!({ "requirements": [], "updates": [{ "action": "set-properties", "updates": { key: value } }] })
 }

@@ -1,11 +1,14 @@
 //! Iceberg metadata as text.
 
-use serde_json::Value;
+use anyhow::{Context, Result};
+use serac_iceberg::{Figure, TableTotals};
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use crate::commands::name::ObjectName;
 use crate::output::{Report, cell, items, moment};
 
-pub fn table(name: &ObjectName, reply: &Value) -> Report {
+pub fn table(name: &ObjectName, reply: &Value) -> Result<Report> {
     let metadata = &reply["metadata"];
     let current = |list: &str, id: &str, chosen: &str| find(&metadata[list], id, &metadata[chosen]);
     let schema = current("schemas", "schema-id", "current-schema-id");
@@ -13,8 +16,10 @@ pub fn table(name: &ObjectName, reply: &Value) -> Report {
     let terms = |of: &Value| {
         items(&of["fields"]).iter().map(|it| term(schema, it)).collect::<Vec<_>>().join(", ")
     };
-    let total = |key: &str| cell(&snapshot["summary"][key]);
-    let report = Report::new(reply.clone()).facts([
+    let totals = totals_of(metadata)?.of(snapshot["snapshot-id"].as_i64());
+    let mut json = reply.clone();
+    json["totals"] = json!(totals);
+    let report = Report::new(json).facts([
         ("Table", name.to_string()),
         ("Location", cell(&metadata["location"])),
         ("Metadata", cell(&reply["metadata-location"])),
@@ -23,18 +28,33 @@ pub fn table(name: &ObjectName, reply: &Value) -> Report {
         ("Partitioned by", terms(current("partition-specs", "spec-id", "default-spec-id"))),
         ("Sorted by", terms(current("sort-orders", "order-id", "default-sort-order-id"))),
         ("Snapshot", cell(&snapshot["snapshot-id"])),
-        ("Records", total("total-records")),
-        ("Data files", total("total-data-files")),
-        ("Bytes", total("total-files-size")),
+        ("Records", figure(totals.rows)),
+        ("Data files", figure(totals.data_files)),
+        ("Delete files", figure(totals.delete_files)),
+        ("Bytes", figure(totals.bytes)),
     ]);
-    with_columns(report, schema).properties(&metadata["properties"])
+    Ok(with_columns(report, schema).properties(&metadata["properties"]))
 }
 
-pub fn snapshots(metadata: &Value) -> Report {
+pub fn snapshots(metadata: &Value) -> Result<Report> {
+    let all = totals_of(metadata)?;
+    let totals = |snapshot: &Value| all.of(snapshot["snapshot-id"].as_i64());
     let mut snapshots = items(&metadata["snapshots"]).to_vec();
     snapshots.sort_by_key(|it| (it["sequence-number"].as_i64(), it["timestamp-ms"].as_i64()));
-    let headings = ["snapshot", "committed", "operation", "added", "deleted", "records", "refs"];
-    Report::listing(snapshots, headings, |it| {
+    for snapshot in &mut snapshots {
+        snapshot["totals"] = json!(totals(snapshot));
+    }
+    let headings = [
+        "snapshot",
+        "committed",
+        "operation",
+        "added",
+        "deleted",
+        "records",
+        "delete files",
+        "refs",
+    ];
+    Ok(Report::listing(snapshots, headings, |it| {
         let refs = metadata["refs"].as_object().into_iter().flatten();
         let refs = refs.filter(|(_, target)| target["snapshot-id"] == it["snapshot-id"]);
         let summary = |key: &str| cell(&it["summary"][key]);
@@ -43,11 +63,20 @@ pub fn snapshots(metadata: &Value) -> Report {
             moment(&it["timestamp-ms"]),
             summary("operation"),
             summary("added-records"),
-            summary("deleted-records"),
-            summary("total-records"),
+            totals(it).deleted_rows.map(|rows| rows.to_string()).unwrap_or_default(),
+            figure(totals(it).rows),
+            figure(totals(it).delete_files),
             refs.map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", "),
         ]
-    })
+    }))
+}
+
+fn totals_of(metadata: &Value) -> Result<TableTotals> {
+    TableTotals::deserialize(metadata).context("the table's snapshots cannot be read")
+}
+
+fn figure(figure: Figure) -> String {
+    figure.words(|number| number.to_string())
 }
 
 pub fn with_columns(report: Report, schema: &Value) -> Report {

@@ -66,12 +66,9 @@ impl Job for Action {
                 let api = Route::iceberg(&place.catalog);
                 list_objects(client, &place, "table", |it| api.namespace(it).at("tables")).await
             }
-            Self::Show { name } => Ok(describe::table(
-                &name,
-                &client.get(&name.table().query("snapshots", "refs")).await?,
-            )),
+            Self::Show { name } => describe::table(&name, &client.get(&name.table()).await?),
             Self::Snapshots { name } => {
-                Ok(describe::snapshots(&client.get(&name.table()).await?["metadata"]))
+                describe::snapshots(&client.get(&name.table()).await?["metadata"])
             }
             Self::Register { name, metadata_location, overwrite } => {
                 let body = json!({
@@ -95,7 +92,7 @@ impl Job for Action {
                 }
                 ensure!(!updates.is_empty(), "there is nothing to change: give --set or --unset");
                 let commit = json!({ "requirements": [], "updates": updates });
-                Ok(describe::table(&name, &client.post(&name.table(), &commit).await?))
+                describe::table(&name, &client.post(&name.table(), &commit).await?)
             }
             Self::Rename { from, to } => rename(client, "tables", &from, &to).await,
             Self::Delete { name, purge } => {

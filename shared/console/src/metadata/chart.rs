@@ -2,9 +2,10 @@
 
 use std::fmt::Write;
 
+use serac_iceberg::{Figure, Totals};
 use serac_model::Millis;
 
-use super::{Count, Snapshot, Summary};
+use super::Snapshot;
 use crate::parts::format;
 
 /// The drawing's own units. It is stretched to fit.
@@ -16,15 +17,19 @@ const SLOTS: f64 = 100.0;
 
 pub struct Measure {
     pub label: &'static str,
-    read: fn(&Summary) -> Count,
+    read: fn(&Totals) -> Figure,
     write: fn(u64) -> String,
 }
 
 pub const MEASURES: [Measure; 3] = [
-    Measure { label: "Rows", read: |it| it.total_records, write: |it| format::count(it) },
-    Measure { label: "Data files", read: |it| it.total_data_files, write: |it| format::count(it) },
-    Measure { label: "Size", read: |it| it.total_files_size, write: format::bytes },
+    Measure { label: "Rows", read: |it| it.rows, write: |it| format::count(it) },
+    Measure { label: "Data files", read: |it| it.data_files, write: |it| format::count(it) },
+    Measure { label: "Size", read: |it| it.bytes, write: format::bytes },
 ];
+
+/// Shown only where there are some.
+pub const DELETE_FILES: Measure =
+    Measure { label: "Delete files", read: |it| it.delete_files, write: |it| format::count(it) };
 
 pub struct Chart {
     pub label: &'static str,
@@ -32,8 +37,10 @@ pub struct Chart {
     pub peak: String,
     pub from: String,
     pub to: String,
-    /// An SVG path of steps.
+    /// An SVG path of steps, with a gap where nothing is known.
     pub line: String,
+    /// The same, closed along the bottom.
+    pub area: String,
     pub steps: Vec<Step>,
 }
 
@@ -48,56 +55,71 @@ pub struct Step {
 struct Point {
     x: f64,
     at: Millis,
-    value: u64,
+    figure: Figure,
+}
+
+impl Point {
+    /// A range is drawn at its upper bound, if it has one.
+    fn value(&self) -> Option<u64> {
+        (!self.figure.is_unknown()).then(|| self.figure.max.unwrap_or(self.figure.min))
+    }
 }
 
 impl Measure {
-    /// A dash if the writer did not record it.
     pub fn of(&self, snapshot: &Snapshot) -> String {
-        (self.read)(&snapshot.summary).0.map_or("–".into(), self.write)
+        (self.read)(&snapshot.totals).words(self.write)
     }
 
     /// `line` is newest first. There is no chart if no snapshot records this measure.
     pub fn chart(&self, line: &[&Snapshot]) -> Option<Chart> {
-        let values =
-            line.iter().rev().filter_map(|it| Some((it.time(), (self.read)(&it.summary).0?)));
-        let points = thinned(&placed(values.collect()));
+        let figures = line.iter().rev().map(|it| (it.time(), (self.read)(&it.totals)));
+        let points = thinned(&placed(figures.collect()));
         let (first, last) = (points.first()?, points.last()?);
-        let peak = points.iter().map(|point| point.value).max()?;
-        let y = |point: &Point| HEIGHT - HEIGHT * point.value as f64 / peak.max(1) as f64;
+        let peak = points.iter().max_by_key(|point| point.value())?;
+        let top = peak.value()?.max(1) as f64;
 
-        let mut path = format!("M0 {:.1}", y(first));
-        let mut steps = Vec::new();
+        let (mut path, mut area, mut steps) = (String::new(), String::new(), Vec::new());
+        let mut is_drawing = false;
         for (point, end) in points.iter().zip(points.iter().skip(1).map(|it| it.x).chain([WIDTH])) {
-            write!(path, "V{:.1}H{end:.1}", y(point)).ok()?;
+            if let Some(value) = point.value() {
+                let (x, y) = (point.x, HEIGHT - HEIGHT * value as f64 / top);
+                if !is_drawing {
+                    write!(path, "M{x:.1} {y:.1}").ok()?;
+                    write!(area, "M{x:.1} {HEIGHT}").ok()?;
+                }
+                write!(path, "V{y:.1}H{end:.1}").ok()?;
+                write!(area, "V{y:.1}H{end:.1}V{HEIGHT}").ok()?;
+            }
+            is_drawing = point.value().is_some();
             steps.push(Step {
                 x: format!("{:.1}", point.x),
                 width: format!("{:.1}", end - point.x),
-                title: format!("{} at {}", (self.write)(point.value), format::time(point.at)),
+                title: format!("{} at {}", point.figure.words(self.write), format::time(point.at)),
             });
         }
         let is_one_day = format::date(first.at) == format::date(last.at);
         let stamp = |at: Millis| if is_one_day { format::time(at) } else { format::date(at) };
         Some(Chart {
             label: self.label,
-            latest: (self.write)(last.value),
-            peak: (self.write)(peak),
+            latest: last.figure.words(self.write),
+            peak: peak.figure.words(self.write),
             from: stamp(first.at),
             to: stamp(last.at),
             line: path,
+            area,
             steps,
         })
     }
 }
 
 /// By time, except that no point lies left of its parent, whatever the writers' clocks said.
-fn placed(values: Vec<(Millis, u64)>) -> Vec<Point> {
+fn placed(values: Vec<(Millis, Figure)>) -> Vec<Point> {
     let start = values.first().map_or(0.0, |(at, _)| at.0 as f64);
     let span = values.iter().map(|(at, _)| at.0 as f64 - start).fold(1.0, f64::max);
     let mut x = 0.0;
-    let place = |(at, value): (Millis, u64)| {
+    let place = |(at, figure): (Millis, Figure)| {
         x = f64::max(x, (at.0 as f64 - start) / span * WIDTH * (1.0 - TAIL));
-        Point { x, at, value }
+        Point { x, at, figure }
     };
     values.into_iter().map(place).collect()
 }
@@ -108,8 +130,8 @@ fn thinned(points: &[Point]) -> Vec<Point> {
     let slot = |point: &Point| (point.x / WIDTH * SLOTS) as usize;
     let mut kept = vec![*first];
     for points in rest.chunk_by(|a, b| slot(a) == slot(b)) {
-        let (highest, last) = (points.iter().max_by_key(|it| it.value), points.last());
-        kept.extend(highest.filter(|it| Some(it.value) != last.map(|last| last.value)));
+        let (highest, last) = (points.iter().max_by_key(|it| it.value()), points.last());
+        kept.extend(highest.filter(|it| Some(it.value()) != last.map(Point::value)));
         kept.extend(last);
     }
     kept
@@ -120,10 +142,14 @@ mod tests {
     use super::*;
 
     fn rows(values: impl DoubleEndedIterator<Item = (i64, u64)>) -> Option<Chart> {
-        let snapshot = |(timestamp_ms, rows)| Snapshot {
-            timestamp_ms,
-            summary: Summary { total_records: Count(Some(rows)), ..Summary::default() },
-            ..Snapshot::default()
+        chart(values.map(|(at, rows)| (at, Figure::exactly(rows))))
+    }
+
+    fn chart(values: impl DoubleEndedIterator<Item = (i64, Figure)>) -> Option<Chart> {
+        let snapshot = |(timestamp_ms, rows)| {
+            let mut snapshot = Snapshot { timestamp_ms, ..Snapshot::default() };
+            snapshot.totals.rows = rows;
+            snapshot
         };
         let line: Vec<_> = values.rev().map(snapshot).collect();
         MEASURES[0].chart(&line.iter().collect::<Vec<_>>())
@@ -132,8 +158,17 @@ mod tests {
     #[test]
     fn each_value_holds_until_the_next() {
         let chart = rows([(0, 10), (500, 40), (1000, 20)].into_iter()).unwrap();
-        assert_eq!(chart.line, "M0 75.0V75.0H480.0V0.0H960.0V50.0H1000.0");
+        assert_eq!(chart.line, "M0.0 75.0V75.0H480.0V0.0H960.0V50.0H1000.0");
         assert_eq!([chart.latest, chart.peak], ["20", "40"]);
+    }
+
+    #[test]
+    fn what_was_not_recorded_is_a_gap_and_not_the_value_before() {
+        let (ten, unknown) = (Figure::exactly(10), Figure::default());
+        let chart = chart([(0, ten), (250, unknown), (500, ten), (1000, unknown)].into_iter());
+        let chart = chart.unwrap();
+        assert_eq!(chart.line, "M0.0 0.0V0.0H240.0M480.0 0.0V0.0H960.0");
+        assert_eq!([chart.latest, chart.peak], ["–", "10"]);
     }
 
     #[test]

@@ -10,6 +10,7 @@ pub mod schema;
 use std::collections::{BTreeMap, HashMap};
 
 use serac_core::Document;
+use serac_iceberg::{TableTotals, Totals};
 use serac_model::{Error, Millis, Properties, Result};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -89,6 +90,9 @@ pub struct Snapshot {
     pub schema_id: Option<i32>,
     #[serde(default, deserialize_with = "or_default")]
     pub summary: Summary,
+    /// Filled in by [`Table::with_totals`].
+    #[serde(skip)]
+    pub totals: Totals,
 }
 
 #[derive(Default, Deserialize)]
@@ -96,10 +100,6 @@ pub struct Snapshot {
 pub struct Summary {
     pub operation: Option<String>,
     pub added_records: Count,
-    pub deleted_records: Count,
-    pub total_records: Count,
-    pub total_data_files: Count,
-    pub total_files_size: Count,
 }
 
 /// A number in a summary, if that is what the writer put there.
@@ -140,6 +140,14 @@ pub struct ViewVersion {
 }
 
 impl<'a> Table<'a> {
+    pub fn with_totals(document: &'a Document) -> Result<Self> {
+        let (mut table, totals): (Self, TableTotals) = (parse(document)?, parse(document)?);
+        for snapshot in &mut table.snapshots {
+            snapshot.totals = totals.of(Some(snapshot.snapshot_id));
+        }
+        Ok(table)
+    }
+
     /// Oldest first.
     pub fn schemas(&self) -> &[Schema<'a>] {
         if self.schemas.is_empty() { self.schema.as_slice() } else { &self.schemas }
@@ -246,7 +254,7 @@ mod tests {
                 "current-snapshot-id": 7, "refs": null,
                 "snapshots": [
                     { "snapshot-id": 7, "timestamp-ms": 5, "parent-snapshot-id": 7 },
-                    { "snapshot-id": 8, "timestamp-ms": 2, "summary": { "total-records": "many" } }
+                    { "snapshot-id": 8, "timestamp-ms": 2, "summary": { "added-records": "many" } }
                 ]
             }"#,
         )

@@ -10,6 +10,7 @@ mod requirements;
 mod rig;
 mod samples;
 mod snapshots;
+mod totals;
 mod types;
 mod upgrades;
 mod views;

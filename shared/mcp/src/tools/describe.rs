@@ -1,13 +1,16 @@
 //! What a table or view is like now.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serac_core::Call;
-use serac_core::ops::iceberg::{Loaded, Snapshots};
+use serac_core::ops::iceberg::Loaded;
 use serac_model::{Kind, Result};
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::past::summary;
+use super::past::current_snapshot;
 use super::{Named, Tool, metadata};
 use crate::output::{clipped, entries, id, items, moment, redacted, text};
 use crate::paging::Page;
@@ -18,7 +21,8 @@ const DIALECTS: usize = 4;
 const TERMS: usize = 50;
 
 /// Describes a table: its columns, partitioning, sort order, size, branches, tags and properties.
-/// Only the columns are paged. Nested ones have dotted names.
+/// Only the columns are paged. Nested ones have dotted names. A total that is not known exactly
+/// comes as _at_least and _at_most, or not at all.
 #[derive(Deserialize, JsonSchema)]
 pub struct DescribeTable {
     #[serde(flatten)]
@@ -29,26 +33,34 @@ pub struct DescribeTable {
 
 impl Tool for DescribeTable {
     async fn run(self, call: &Call) -> Result<Value> {
-        let loaded = self.table.load_table(call, Snapshots::Refs).await?;
-        let table: Value = metadata(&loaded)?;
+        let loaded = self.table.load_table(call).await?;
+        let table = without_history(&loaded)?;
         let current = |list: &str, key, chosen: &str| find(&table[list], key, &table[chosen]);
         let columns = columns(current("schemas", "schema-id", "current-schema-id"));
         let terms = |of: &Value| -> Value {
             items(&of["fields"]).iter().take(TERMS).map(|it| term(&columns, it)).collect()
         };
-        let snapshot = current("snapshots", "snapshot-id", "current-snapshot-id");
+        let (snapshot_id, snapshot) = current_snapshot(&loaded)?.unzip();
         let reference = |_: &str, it: &Value| json!({ "type": text(&it["type"]), "snapshot_id": id(it["snapshot-id"].as_i64()) });
         let own = json!({
             "format_version": table["format-version"],
             "updated": moment(table["last-updated-ms"].as_i64()),
             "partitioned_by": terms(current("partition-specs", "spec-id", "default-spec-id")),
             "sorted_by": terms(current("sort-orders", "order-id", "default-sort-order-id")),
-            "current_snapshot_id": id(snapshot["snapshot-id"].as_i64()),
-            "current_snapshot": summary(&snapshot["summary"]),
+            "current_snapshot_id": id(snapshot_id),
+            "current_snapshot": snapshot,
             "refs": entries(&table["refs"], reference),
         });
         described(own, &loaded, &table, &columns, &self.page)
     }
+}
+
+/// A long history would take many times its size as a `Value`.
+fn without_history(loaded: &Loaded) -> Result<Value> {
+    let mut fields: BTreeMap<String, &RawValue> = metadata(loaded)?;
+    fields.retain(|key, _| !["snapshots", "snapshot-log", "metadata-log"].contains(&key.as_str()));
+    let parsed = |raw: &RawValue| raw.get().parse::<Value>().unwrap_or_default();
+    Ok(fields.into_iter().map(|(key, raw)| (key, parsed(raw))).collect())
 }
 
 /// Describes a view: its SQL in each dialect, its columns and its properties. Only the columns are

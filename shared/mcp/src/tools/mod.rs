@@ -13,7 +13,7 @@ use rmcp::handler::server::common::schema_for_type;
 use rmcp::model::{JsonObject, ToolAnnotations};
 use schemars::JsonSchema;
 use serac_core::Call;
-use serac_core::ops::iceberg::{Load, Loaded, Snapshots};
+use serac_core::ops::iceberg::{Load, Loaded};
 use serac_model::{Address, Error, Kind, NamespacePath, ObjectName, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -112,9 +112,8 @@ impl Named {
     }
 
     /// Asks for no access to storage, and drops the settings that come without it.
-    async fn load_table(&self, call: &Call, snapshots: Snapshots) -> Result<Loaded> {
-        let load = Load { snapshots, ..Load::default() };
-        let table = call.load_table(&self.address(Kind::Table), &load).await?;
+    async fn load_table(&self, call: &Call) -> Result<Loaded> {
+        let table = call.load_table(&self.address(Kind::Table), &Load::default()).await?;
         table.map(|table| table.loaded).map_err(|_| Error::internal("A load gave only its tag"))
     }
 }

@@ -4,30 +4,22 @@ use std::cmp::Reverse;
 
 use schemars::JsonSchema;
 use serac_core::Call;
-use serac_core::ops::iceberg::Snapshots;
+use serac_core::ops::iceberg::Loaded;
+use serac_iceberg::{TableTotals, Totals};
 use serac_model::{Kind, Result};
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{Named, Tool, metadata};
 use crate::output::{id, moment, text};
 use crate::paging::Page;
 
 /// A summary can hold anything else that its writer chose.
-const COUNTS: [&str; 8] = [
-    "added-records",
-    "deleted-records",
-    "added-data-files",
-    "deleted-data-files",
-    "total-records",
-    "total-data-files",
-    "total-delete-files",
-    "total-files-size",
-];
+const CHANGES: [&str; 3] = ["added-records", "added-data-files", "deleted-data-files"];
 
 /// Lists a table's snapshots, newest first: when each was made, by which operation, and its rows,
-/// files and bytes.
+/// files and bytes. A total that is not known exactly comes as _at_least and _at_most, or not at all.
 #[derive(Deserialize, JsonSchema)]
 pub struct ListSnapshots {
     #[serde(flatten)]
@@ -58,19 +50,18 @@ struct Snapshot<'a> {
 
 impl Tool for ListSnapshots {
     async fn run(self, call: &Call) -> Result<Value> {
-        let loaded = self.table.load_table(call, Snapshots::All).await?;
+        let loaded = self.table.load_table(call).await?;
         let Table { current_snapshot_id, snapshots } = metadata(&loaded)?;
-        let all = snapshots.unwrap_or_default();
+        let (all, totals): (_, TableTotals) = (snapshots.unwrap_or_default(), metadata(&loaded)?);
         let age = |it: &Snapshot| Reverse((it.sequence_number, it.timestamp_ms, it.snapshot_id));
         let (page, next) = self.page.of(all.iter().map(|it| (age(it), it)))?;
         let shown = page.into_iter().map(|snapshot| {
-            let parsed = snapshot.summary.and_then(|it| it.get().parse().ok());
             json!({
                 "snapshot_id": id(Some(snapshot.snapshot_id)),
                 "parent_id": id(snapshot.parent_snapshot_id),
                 "is_current": Some(snapshot.snapshot_id) == current_snapshot_id,
                 "time": moment(Some(snapshot.timestamp_ms)),
-                "summary": summary(&parsed.unwrap_or_default()),
+                "summary": snapshot.summary(&totals),
             })
         });
         let shown: Value = shown.collect();
@@ -78,13 +69,41 @@ impl Tool for ListSnapshots {
     }
 }
 
-pub fn summary(summary: &Value) -> Value {
-    let Some(operation) = summary.get("operation") else { return Value::Null };
-    let count = |key: &str| {
-        Some((key.replace('-', "_"), summary[key].as_str()?.parse::<u64>().ok()?.into()))
-    };
-    let operation = ("operation".to_owned(), text(operation));
-    [operation].into_iter().chain(COUNTS.into_iter().filter_map(count)).collect()
+/// The id and the summary of the table's current snapshot.
+pub fn current_snapshot(loaded: &Loaded) -> Result<Option<(i64, Value)>> {
+    let (table, totals): (Table, TableTotals) = (metadata(loaded)?, metadata(loaded)?);
+    let mut all = table.snapshots.iter().flatten();
+    let current = all.find(|it| Some(it.snapshot_id) == table.current_snapshot_id);
+    Ok(current.map(|it| (it.snapshot_id, it.summary(&totals))))
+}
+
+impl Snapshot<'_> {
+    fn summary(&self, totals: &TableTotals) -> Value {
+        let summary: Value = self.summary.and_then(|it| it.get().parse().ok()).unwrap_or_default();
+        let Some(operation) = summary.get("operation") else { return Value::Null };
+        let Totals { rows, data_files, delete_files, bytes, deleted_rows, .. } =
+            totals.of(Some(self.snapshot_id));
+        let mut shown = Map::from_iter([("operation".to_owned(), text(operation))]);
+        let mut show =
+            |key: String, count: Option<u64>| shown.extend(count.map(|it| (key, it.into())));
+        for key in CHANGES {
+            show(key.replace('-', "_"), summary[key].as_str().and_then(|it| it.parse().ok()));
+        }
+        show("deleted_records".to_owned(), deleted_rows);
+        for (key, figure) in [
+            ("total_records", rows),
+            ("total_data_files", data_files),
+            ("total_delete_files", delete_files),
+            ("total_files_size", bytes),
+        ] {
+            show(key.to_owned(), figure.exact());
+            if figure.exact().is_none() {
+                show(format!("{key}_at_least"), Some(figure.min).filter(|min| *min > 0));
+                show(format!("{key}_at_most"), figure.max);
+            }
+        }
+        shown.into()
+    }
 }
 
 /// Lists who changed a table and when, newest first: commits, renames, grants and drops. A commit

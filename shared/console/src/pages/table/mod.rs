@@ -12,7 +12,7 @@ use serac_model::{Address, Error, ErrorKind, Kind, Result};
 
 pub use self::access::act;
 use self::schema::Columns;
-use crate::metadata::chart::MEASURES;
+use crate::metadata::chart::{DELETE_FILES, MEASURES};
 use crate::metadata::schema::{Schema, describe};
 use crate::metadata::{self, Table};
 use crate::parts::{ChangeList, Facts, Head, Html, Page, format};
@@ -32,6 +32,8 @@ const TABS: [(&str, &str); 7] = [
 #[template(path = "table/overview.html")]
 struct Overview {
     tiles: Vec<(&'static str, String)>,
+    /// Whether the number of rows is a range, which takes a word of explanation.
+    has_hidden_rows: bool,
     columns: Columns,
     layout: Facts,
     details: Facts,
@@ -62,7 +64,7 @@ async fn tab(visit: &Visit<'_>, address: &Address) -> Result<Html> {
         "" => overview(visit, &load(visit, address).await?),
         "schema" => schema::show(visit, &metadata::parse(&load(visit, address).await?.document)?),
         "snapshots" => {
-            snapshots::show(visit, &metadata::parse(&load(visit, address).await?.document)?)
+            snapshots::show(visit, &Table::with_totals(&load(visit, address).await?.document)?)
         }
         "history" => ChangeList::of(visit, address).await,
         "policies" => {
@@ -84,10 +86,14 @@ async fn load(visit: &Visit<'_>, address: &Address) -> Result<Loaded> {
 
 fn overview(visit: &Visit<'_>, loaded: &Loaded) -> Result<Html> {
     const EARLIER_SPECS: usize = 5;
-    let table: Table = metadata::parse(&loaded.document)?;
+    let table = Table::with_totals(&loaded.document)?;
     let columns = table.current_schema().map(Schema::columns).unwrap_or_default();
     let current = table.current_snapshot();
-    let totals = MEASURES.iter().map(|it| (it.label, current.map_or("0".into(), |of| it.of(of))));
+    let deletes = current.filter(|it| it.totals.delete_files.min > 0).map(|_| &DELETE_FILES);
+    let totals = MEASURES
+        .iter()
+        .chain(deletes)
+        .map(|it| (it.label, current.map_or("0".into(), |of| it.of(of))));
 
     let terms = |terms, none: &str| match describe(terms, &columns) {
         described if described.is_empty() => none.to_owned(),
@@ -104,6 +110,7 @@ fn overview(visit: &Visit<'_>, loaded: &Loaded) -> Result<Html> {
     ]);
     Html::of(&Overview {
         tiles: totals.chain([("Snapshots", format::count(table.snapshots.len()))]).collect(),
+        has_hidden_rows: current.is_some_and(|it| it.totals.rows.max > Some(it.totals.rows.min)),
         columns: Columns::new(visit, columns),
         layout,
         details: Facts::of([

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use askama::Template;
 use serac_model::{ErrorKind, Result};
 
-use crate::metadata::chart::{Chart, MEASURES};
+use crate::metadata::chart::{Chart, DELETE_FILES, MEASURES};
 use crate::metadata::{MAIN, Snapshot, Table, graph};
 use crate::parts::{Html, Window, format};
 use crate::web::{Link, Visit};
@@ -25,6 +25,7 @@ struct Snapshots<'a> {
     refs: Window<Label>,
     rows: Window<Row<'a>>,
     graph_width: usize,
+    has_deletes: bool,
 }
 
 #[derive(Clone)]
@@ -78,6 +79,7 @@ pub(super) fn show(visit: &Visit<'_>, table: &Table<'_>) -> Result<Html> {
         charts: MEASURES.iter().filter_map(|measure| measure.chart(&line)).collect(),
         refs: Window::sized(visit, "refs", LISTED_REFS, 0..refs.len()).map(label),
         graph_width: graph::width(rows.items.iter().map(|row| &row.drawing)),
+        has_deletes: rows.items.iter().any(|row| row.snapshot.totals.delete_files.min > 0),
         everything,
         rows,
     })
@@ -89,17 +91,18 @@ impl Row<'_> {
         format::words(&format::clipped_to(operation, REF_CHARS))
     }
 
-    fn totals(&self) -> Vec<String> {
-        MEASURES.iter().map(|measure| measure.of(self.snapshot)).collect()
+    fn totals(&self, with_deletes: bool) -> Vec<String> {
+        let deletes = with_deletes.then_some(&DELETE_FILES);
+        MEASURES.iter().chain(deletes).map(|measure| measure.of(self.snapshot)).collect()
     }
 
     /// The class and the text of the rows that it added and deleted.
     fn difference(&self) -> Vec<(&'static str, String)> {
-        let summary = &self.snapshot.summary;
-        [("added", '+', summary.added_records), ("dropped", '−', summary.deleted_records)]
+        let Snapshot { summary, totals, .. } = self.snapshot;
+        [("added", '+', summary.added_records.0), ("dropped", '−', totals.deleted_rows)]
             .into_iter()
             .filter_map(|(class, sign, rows)| {
-                Some((class, format!("{sign}{}", format::count(rows.0.filter(|n| *n > 0)?))))
+                Some((class, format!("{sign}{}", format::count(rows.filter(|n| *n > 0)?))))
             })
             .collect()
     }
