@@ -11,7 +11,8 @@ use std::marker::PhantomData;
 use aws_sdk_dynamodb::types::AttributeValue;
 use serac_model::{
     Address, Answer, Binding, CatalogRole, Claim, ClientId, Dropped, Id, Kind, Location, Millis,
-    Node, Principal, PrincipalRole, Realm, RealmId, Space, Staging, Task, Upkeep, sha256_hex,
+    Node, Principal, PrincipalRole, Realm, RealmId, SignOut, Space, Staging, Submission, Task,
+    Upkeep, sha256_hex,
 };
 
 use crate::{DroppedName, Entry, Link, LinkKind, Place, Restoring};
@@ -273,6 +274,18 @@ impl Key<Staging> {
 impl Key<Answer> {
     pub fn answer(principal: Id, key: &str) -> Self {
         Self::alone(format!("answer#{principal}#{}", hash([key])))
+    }
+}
+
+impl Key<SignOut> {
+    pub fn sign_out(session: &str) -> Self {
+        Self::alone(format!("sign-out#{}", hash([session])))
+    }
+}
+
+impl Key<Submission> {
+    pub fn submission(form: &str) -> Self {
+        Self::alone(format!("submission#{}", hash([form])))
     }
 }
 

@@ -2,8 +2,8 @@
 
 use serac_model::{
     Address, Answer, Binding, Catalog, CatalogRole, Change, Claim, ClientId, Dropped, GenericTable,
-    Id, Millis, Namespace, Node, Policy, Principal, PrincipalRole, Realm, Staging, Stub, Table,
-    Task, Upkeep,
+    Id, Millis, Namespace, Node, Policy, Principal, PrincipalRole, Realm, SignOut, Staging, Stub,
+    Submission, Table, Task, Upkeep,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -127,6 +127,8 @@ records! {
     Claim: |it| Key::claim(it.space, &it.folder), expires last_lapse(it);
     Staging: |it| Key::staging(it.principal, &it.address), expires Some(it.until);
     Answer: |it| Key::answer(it.principal, &it.key), expires Some(it.until);
+    SignOut: |it| Key::sign_out(&it.session), expires Some(it.until);
+    Submission: |it| Key::submission(&it.form), expires Some(it.until);
     Dropped: |it| Key::dropped(it.table.node.id);
     DroppedName: |it| Key::dropped_name(it);
     Entry: |it| Key::entry(it), expires Some(it.change.until);

@@ -281,6 +281,32 @@ def test_undropping_under_a_new_name(page, stack, ns):
     assert iceberg(stack, "GET", f"/{ns}/tables/old%20orders")["metadata"] == before
 
 
+def test_a_double_click_and_a_reload_show_one_secret(page, visitor, stack, ns):
+    follow(page, "Principals")
+    page.get_by_label("Name", exact=True).fill(f"{ns}_twice")
+    page.get_by_role("button", name="Create", exact=True).dblclick()
+    expect(page.locator("pre")).to_have_count(2)
+    credentials = page.locator("pre").all_text_contents()
+    page.reload()
+    expect(page.locator("pre")).to_have_text(credentials)
+    sign_in(visitor(stack), *credentials)
+
+
+def test_a_tab_from_an_earlier_session_signs_out(page, stack):
+    sign_in_again = page.context.new_page()
+    sign_in_again.goto("sign-in")
+    sign_in_again.get_by_label("Client id").fill(stack.client_id)
+    sign_in_again.get_by_label("Client secret").fill(stack.client_secret)
+    press(sign_in_again, "Sign in")
+    expect(sign_in_again.get_by_role("heading", level=1)).to_have_text("Catalogs")
+    cookies = page.context.cookies()
+    press(page, "Sign out")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Sign in")
+    page.context.add_cookies(cookies)
+    page.goto("catalogs")
+    expect(page.get_by_role("status")).to_contain_text("Your session has ended")
+
+
 def test_creating_a_catalog_checks_its_storage(page, stack):
     base = stack.call("GET", f"{MANAGEMENT}/catalogs/{stack.catalog}")["properties"]
     bucket = re.match(r"s3://[^/]+", base["default-base-location"])[0]

@@ -74,6 +74,11 @@ impl Browser {
         self.post(page, &[&[("csrf", token.as_str()), ("action", action)], fields].concat()).await
     }
 
+    /// The access token inside the session's cookie.
+    pub fn token(&self) -> &str {
+        self.cookies["serac-session"].split_once('.').unwrap().1
+    }
+
     pub fn cookie_header(&self) -> String {
         let cookies = self.cookies.iter().map(|(name, value)| format!("{name}={value}"));
         cookies.collect::<Vec<_>>().join("; ")

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serac_core::gate::auth::Credentials;
 use serac_model::{RealmSettings, Secret};
-use serac_tests::{Event, Function, Rig, encode, json};
+use serac_tests::{Client, Event, Fault, Function, Rig, encode, json};
 
 use super::browser::between;
 use super::{Browser, Rendered, TABLE, rig_with_table};
@@ -120,9 +120,9 @@ async fn a_form_counts_only_with_its_sessions_token_and_from_this_site() {
         forger.headers.push((header, value.into()));
         forger.post("principal-roles", &form(&own)).await.shows(403, "another site");
         forger.sign_in("sign-in", rig.stack.root()).await.shows(403, "another site");
+        assert_eq!(forger.post("sign-out", &[]).await.status, 403);
     }
     browser.open(&format!("principal-roles?csrf={own}&action=create&name=forged")).await;
-    assert_eq!(browser.post("sign-out", &[]).await.status, 403);
     rig.management.get("principal-roles/forged").await.expect(404);
 
     browser.headers.push(("origin", rig.stack.url().into()));
@@ -147,6 +147,52 @@ async fn a_session_ends_with_signing_out_its_token_or_its_principal() {
     has_ended(&mut ana).await;
     rig.clock.advance(Duration::from_secs(3601));
     has_ended(&mut root).await;
+}
+
+#[tokio::test]
+async fn signing_out_ends_the_token_everywhere_and_no_other() {
+    let rig = rig_with_table().await;
+    let (mut browser, mut elsewhere) = (Browser::root(&rig).await, Browser::root(&rig).await);
+    let (mut copy, form_token) = (browser.clone(), browser.form_token().await);
+    let (api, table) = (rig.instance().with_token(browser.token()), "namespaces/db/tables/t");
+    api.demo().get(table).await.ok();
+    rig.aws.take_calls();
+    api.demo().get(table).await.ok();
+    assert_eq!(rig.aws.take_operations(), ["BatchGetItem"]);
+    let exchange = [
+        ("grant_type", "urn:ietf:params:oauth:grant-type:token-exchange"),
+        ("subject_token_type", "urn:ietf:params:oauth:token-type:access_token"),
+        ("subject_token", api.token()),
+    ];
+    let exchanged = api.request(http::Method::POST, Client::TOKENS).form(&exchange).await;
+    assert!(exchanged.expect(400).to_string().contains("cannot be exchanged"));
+
+    browser.post("sign-out", &[("csrf", "of.another-session")]).await.redirects();
+    assert!(browser.cookies.is_empty());
+    api.demo().get(table).await.refused(401, "NotAuthorizedException").saying("signed out");
+    api.management().post("principals/root/rotate", json!({})).await.expect(401);
+    let rotated = copy.post("account", &[("csrf", &form_token), ("action", "rotate")]).await;
+    assert!(rotated.redirects().ends_with("ended=true"));
+    elsewhere.open("catalogs").await;
+    rig.demo.get(table).await.ok();
+}
+
+#[tokio::test]
+async fn no_session_is_left_behind_that_cannot_be_signed_out() {
+    let rig = Rig::start().await;
+    let mut browser = Browser::root(&rig).await;
+    let first = rig.management.with_token(browser.token());
+    rig.aws.every("PutItem").fail(Fault::Error(400, "AccessDeniedException"));
+    browser.post("sign-out", &[]).await.page(500);
+    rig.aws.heal();
+    browser.open("catalogs").await;
+
+    browser.sign_in("sign-in", rig.stack.root()).await.redirects();
+    first.get("catalogs").await.expect(401);
+
+    let cookie = browser.cookies["serac-session"].replace(browser.token(), rig.root.token());
+    browser.cookies.insert("serac-session".into(), cookie);
+    assert!(browser.get("catalogs").await.redirects().ends_with("ended=true"));
 }
 
 #[tokio::test]

@@ -152,3 +152,18 @@ async fn a_token_endpoint_on_another_host_needs_the_operators_word() {
     configure(&scene.rig, |it| it.oidc.as_mut().unwrap().console_token_url = url).await;
     scene.sign_in().await.shows(401, "reached");
 }
+
+#[tokio::test]
+async fn signing_out_ends_the_providers_token_here() {
+    let mut scene = Scene::start(OidcMode::External).await;
+    scene.sign_in().await.redirects();
+    let api = scene.rig.demo.with_token(scene.browser.token());
+    api.get("namespaces").await.ok();
+    scene.browser.post("sign-out", &[]).await.redirects();
+    api.get("namespaces").await.refused(401, super::UNAUTHORIZED).saying("signed out");
+
+    scene.issue(json!({ "jti": "another" }));
+    scene.sign_in().await.redirects();
+    scene.browser.open("catalogs").await;
+    api.get("namespaces").await.expect(401);
+}

@@ -7,6 +7,7 @@ use serac_platform::{Backoff, Deadline, Platform};
 use serac_store::Store;
 
 use super::auth::Bearer;
+use super::submission::Turn;
 use super::{IdempotencyKey, Serac};
 
 pub struct CallOptions {
@@ -26,6 +27,8 @@ pub struct Call {
     pub(super) principal: OnceLock<Id>,
     /// Set if an earlier request with the same idempotency key has been answered.
     pub(super) answered: OnceLock<Answer>,
+    /// Set if this request is the one that acts on a form of the console.
+    pub(super) turn: OnceLock<Turn>,
 }
 
 impl Serac {
@@ -36,8 +39,8 @@ impl Serac {
         options: CallOptions,
     ) -> Result<Call> {
         let bearer = self.authenticate(&mut realm, token, options.deadline).await?;
-        let (principal, answered) = Default::default();
-        Ok(Call { serac: self.clone(), realm, bearer, options, principal, answered })
+        let (principal, answered, turn) = Default::default();
+        Ok(Call { serac: self.clone(), realm, bearer, options, principal, answered, turn })
     }
 }
 

@@ -52,10 +52,12 @@ impl Call {
         }
         let principal_key = Key::principal(&self.bearer.principal);
         keys.add(&principal_key);
+        self.bearer.add_session_key(&mut keys);
         let hinted_id = self.bearer.issued_to.map(|(id, _)| id);
         self.add_caller_keys(&mut keys, hinted_id, &self.bearer.role_hint, catalog_name);
         let store = self.store();
         let mut batch = store.read(keys).await?;
+        self.bearer.check_signed_in(&batch)?;
 
         let principal = batch.get(&principal_key)?.filter(|it| self.bearer.belongs_to(it));
         let principal = principal.map(|it| it.value).ok_or_else(|| {

@@ -26,6 +26,7 @@ mod permit;
 mod remote;
 mod service;
 mod settings;
+mod submission;
 mod worker;
 
 pub use admin::{Admin, CheckOptions, ROOT_CREDENTIALS, Seal};
@@ -38,5 +39,6 @@ pub(crate) use permit::{DataPermit, Granted, Permit};
 pub(crate) use remote::{Far, Owner};
 pub use service::Serac;
 pub use settings::Settings;
+pub use submission::Acted;
 pub(crate) use worker::Steward;
 pub use worker::Worker;

@@ -3,7 +3,6 @@
 use askama::Template;
 use serac_model::Result;
 
-use super::principals::NewSecret;
 use crate::parts::{Head, Page};
 use crate::web::{Outcome, Visit};
 
@@ -18,10 +17,9 @@ pub async fn show(visit: &Visit<'_>) -> Result<Page> {
 }
 
 pub async fn act(visit: &Visit<'_>) -> Result<Outcome> {
-    let rotated = visit.call.rotate_credentials(visit.call.principal_name()).await?;
-    Ok(head(visit).with(&NewSecret { issued: rotated, next: visit.here() })?.into())
+    visit.call.rotate_credentials(visit.call.principal_name()).await.map(Outcome::from)
 }
 
-fn head(visit: &Visit<'_>) -> Head {
+pub(super) fn head(visit: &Visit<'_>) -> Head {
     Head::titled(visit.call.principal_name()).kind("Your account", "principal")
 }

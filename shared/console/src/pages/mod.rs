@@ -8,6 +8,7 @@ pub mod catalogs;
 pub mod dropped;
 mod members;
 pub mod new_catalog;
+pub mod new_secret;
 pub mod principal_roles;
 pub mod principals;
 pub mod records;

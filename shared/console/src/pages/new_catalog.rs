@@ -2,11 +2,11 @@
 
 use askama::Template;
 use serac_core::ops::management::{Grant, NewCatalog, Securable};
-use serac_model::{Address, CATALOG_ADMIN, Catalog, Error, Privilege, Result};
+use serac_model::{Address, CATALOG_ADMIN, Catalog, Error, Privilege, Result, StorageConfig};
 use serde_json::{Value, json};
 
 use super::settings::StorageCheck;
-use crate::parts::{Head, Page, Problem, Section};
+use crate::parts::{Head, Html, Page, Problem, Section};
 use crate::web::{Link, Outcome, Visit};
 
 /// A kind of storage, with the fields of `storageConfigInfo` that the form asks for.
@@ -28,6 +28,9 @@ const BACKENDS: [Backend; 3] = [
             ("region", "Region", "us-east-1"),
             ("externalId", "External id, if the role asks for one", ""),
             ("endpoint", "Endpoint, if the store is not AWS's", "https://s3.example.com"),
+            ("endpointInternal", "Endpoint for Serac itself, if it differs", ""),
+            ("stsEndpoint", "STS endpoint, if it differs", ""),
+            ("currentKmsKey", "KMS key for new files, if any", ""),
         ],
         switches: &[
             ("pathStyleAccess", "Put the bucket in the path, not in the host"),
@@ -67,16 +70,28 @@ struct Created {
 }
 
 pub async fn show(visit: &Visit<'_>) -> Result<Page> {
-    let example = match visit.query("like") {
+    let head = Head::section(Section::Catalogs, "");
+    if let Some(created) = visit.report() {
+        let head = head.below("", visit.field("name").trim()).kind("Catalog", "catalog");
+        return Ok(head.page(Ok(created.clone())));
+    }
+    let example = example(visit).await?;
+    head.below("", "New catalog").with(&Form { visit, backends: &BACKENDS, example })
+}
+
+/// All of its storage settings but its folders, or null.
+async fn example(visit: &Visit<'_>) -> Result<Value> {
+    Ok(match visit.query("like") {
         "" => Value::Null,
-        catalog => json!(visit.call.get_catalog(catalog).await?.storage),
-    };
-    let head = Head::section(Section::Catalogs, "").below("", "New catalog");
-    head.with(&Form { visit, backends: &BACKENDS, example })
+        catalog => {
+            let storage = visit.call.get_catalog(catalog).await?.storage;
+            json!(StorageConfig { allowed_locations: Vec::new(), ..storage })
+        }
+    })
 }
 
 pub async fn act(visit: &Visit<'_>) -> Result<Outcome> {
-    let catalog = visit.call.create_catalog(&read(visit)?).await?;
+    let catalog = visit.call.create_catalog(&read(visit, example(visit).await?)?).await?;
     let name = catalog.name();
     let mut not_granted = None;
     if !visit.field("content").is_empty() {
@@ -84,20 +99,25 @@ pub async fn act(visit: &Visit<'_>) -> Result<Outcome> {
         not_granted = visit.shown(visit.call.add_grant(name, CATALOG_ADMIN, &grant).await).err();
     }
     let check = StorageCheck::run(visit, name).await;
-    let head = Head::section(Section::Catalogs, "").below("", name).kind("Catalog", "catalog");
-    Ok(head.with(&Created { catalog: Address::catalog(name), not_granted, check })?.into())
+    Html::of(&Created { catalog: Address::catalog(name), not_granted, check }).map(Outcome::Report)
 }
 
-fn read(visit: &Visit<'_>) -> Result<NewCatalog> {
+/// Lays the form over the example, so that settings which it has no field for are kept.
+fn read(visit: &Visit<'_>, example: Value) -> Result<NewCatalog> {
     let backend = BACKENDS.iter().find(|it| it.name == visit.field("storageType"));
     let backend = backend.ok_or_else(|| Error::illegal("Choose a kind of storage"))?;
     let given = |field: &str| Some(visit.field(field).trim()).filter(|text| !text.is_empty());
-    let mut storage = json!({ "storageType": backend.name });
+    let is_alike = example["storageType"] == backend.name;
+    let mut storage = if is_alike { example } else { json!({ "storageType": backend.name }) };
     for field in backend.texts.iter().map(|(field, ..)| *field).chain(["storageName"]) {
-        given(field).into_iter().for_each(|text| storage[field] = text.into());
+        if given(field).is_some() || storage.get(field).is_some() {
+            storage[field] = given(field).into();
+        }
     }
-    for (field, _) in backend.switches.iter().filter(|(field, _)| given(field).is_some()) {
-        storage[field] = true.into();
+    for (field, _) in backend.switches {
+        if given(field).is_some() || storage.get(field).is_some() {
+            storage[field] = given(field).is_some().into();
+        }
     }
     let catalog = json!({
         "name": visit.field("name").trim(),

@@ -2,7 +2,7 @@
 
 use askama::Template;
 use futures_util::future::join3;
-use serac_core::ops::management::{CredentialReset, PrincipalWithCredentials};
+use serac_core::ops::management::CredentialReset;
 use serac_model::{ROOT, Result};
 
 use super::members::{Directory, Entry, Input, Member, Members};
@@ -22,13 +22,6 @@ struct Details<'a> {
     can_delete: bool,
 }
 
-#[derive(Template)]
-#[template(path = "new_secret.html")]
-pub struct NewSecret {
-    pub issued: PrincipalWithCredentials,
-    pub next: Link,
-}
-
 pub async fn list(visit: &Visit<'_>) -> Result<Page> {
     let entries = visit.call.list_principals().await?.into_iter().map(|it| Entry {
         link: Link::principal(&it.name),
@@ -44,7 +37,7 @@ pub async fn list(visit: &Visit<'_>) -> Result<Page> {
 
 pub async fn create(visit: &Visit<'_>) -> Result<Outcome> {
     let must_rotate = !visit.field("rotation").is_empty();
-    new_secret(visit.call.create_principal(&super::named(visit), must_rotate).await?)
+    visit.call.create_principal(&super::named(visit), must_rotate).await.map(Outcome::from)
 }
 
 pub async fn show(visit: &Visit<'_>) -> Result<Page> {
@@ -91,7 +84,9 @@ pub async fn act(visit: &Visit<'_>) -> Result<Outcome> {
         "unassign" => {
             call.revoke_principal_role(name, role).await.map(|()| visit.done(Done::Revoked))
         }
-        "reset" => new_secret(call.reset_credentials(name, &CredentialReset::default()).await?),
+        "reset" => {
+            call.reset_credentials(name, &CredentialReset::default()).await.map(Outcome::from)
+        }
         "delete" => {
             call.delete_principal(name).await?;
             Ok(Outcome::Go(Section::Principals.link(""), Done::Deleted))
@@ -100,11 +95,6 @@ pub async fn act(visit: &Visit<'_>) -> Result<Outcome> {
     }
 }
 
-fn new_secret(issued: PrincipalWithCredentials) -> Result<Outcome> {
-    let name = issued.principal.name.clone();
-    Ok(head(&name).with(&NewSecret { issued, next: Link::principal(&name) })?.into())
-}
-
-fn head(name: &str) -> Head {
+pub(super) fn head(name: &str) -> Head {
     Head::section(Section::Principals, "").below("", name).kind(KIND.0, KIND.1)
 }

@@ -7,7 +7,7 @@ use serac_storage::{CheckOutcome, CheckStep};
 use serde_json::{Value, json};
 
 use crate::metadata::text;
-use crate::parts::{Facts, Head, Page, Section, Shown, format};
+use crate::parts::{Facts, Head, Html, Page, Section, Shown, format};
 use crate::web::{Done, Link, Outcome, Visit};
 
 #[derive(Template)]
@@ -18,7 +18,6 @@ struct Settings<'a> {
     details: Facts,
     storage: Facts,
     properties: Facts,
-    check: Option<StorageCheck>,
 }
 
 #[derive(Template)]
@@ -39,14 +38,10 @@ impl StorageCheck {
     }
 }
 
-pub async fn show(visit: &Visit<'_>) -> Result<Page> {
-    page(visit, None).await
-}
-
 pub async fn act(visit: &Visit<'_>) -> Result<Outcome> {
     let catalog = visit.catalog()?;
     match visit.action() {
-        "check" => Ok(page(visit, Some(StorageCheck::run(visit, catalog).await)).await?.into()),
+        "check" => Html::of(&StorageCheck::run(visit, catalog).await).map(Outcome::Report),
         "delete" => {
             visit.call.delete_catalog(catalog).await?;
             Ok(Outcome::Go(Section::Catalogs.link(""), Done::Deleted))
@@ -55,7 +50,7 @@ pub async fn act(visit: &Visit<'_>) -> Result<Outcome> {
     }
 }
 
-async fn page(visit: &Visit<'_>, check: Option<StorageCheck>) -> Result<Page> {
+pub async fn show(visit: &Visit<'_>) -> Result<Page> {
     let catalog = visit.call.get_catalog(visit.catalog()?).await?;
     Head::section(Section::Settings, catalog.name()).with(&Settings {
         visit,
@@ -68,7 +63,6 @@ async fn page(visit: &Visit<'_>, check: Option<StorageCheck>) -> Result<Page> {
         ]),
         storage: fields_of(&json!(catalog.storage)),
         properties: Facts::properties(&catalog.properties),
-        check,
     })
 }
 

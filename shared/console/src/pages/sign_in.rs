@@ -11,7 +11,7 @@ use serac_core::gate::auth::{Credentials, Grant, ProviderSignIn, TokenError};
 use serac_model::{Error, ErrorKind, OidcMode, Realm, Result, Secret};
 use serde::{Deserialize, Serialize};
 
-use crate::parts::Problem;
+use crate::parts::{Outage, Problem};
 use crate::web::{Link, Session, Site};
 
 const ATTEMPT_COOKIE: &str = "serac-sign-in";
@@ -59,7 +59,7 @@ pub async fn sign_in(serac: &Arc<Serac>, request: &Request) -> Result<Reply> {
     let field = |name: &str| form.get(name).map_or("", |value| value.trim());
     let attempt = async {
         let realm = wish.realm(&site).await?;
-        let grant = Grant::Client(Credentials {
+        let grant = Grant::Session(Credentials {
             client_id: field("client_id").to_owned(),
             client_secret: Secret::new(field("client_secret")),
         });
@@ -118,10 +118,17 @@ pub async fn return_from_provider(serac: &Arc<Serac>, request: &Request) -> Resu
     Ok(reply?.with_cookie(&site.cookie_for(ATTEMPT_COOKIE, "", None)))
 }
 
+/// Takes no form token, because a tab may have one from an earlier session. The cookie stays
+/// until the token has ended, so that a sign-out which fails can be tried again.
 pub async fn sign_out(serac: &Arc<Serac>, request: &Request) -> Result<Reply> {
     let site = Site::new(serac, request);
-    let (form, session) = (site.form()?, Session::of(&site));
-    session.iter().try_for_each(|session| session.check_form_token(form.get("csrf")))?;
+    let (_, session) = (site.form()?, Session::of(&site));
+    if let Some(session) = &session
+        && let Err(error) = session.sign_out(&site).await
+    {
+        let message = format!("You are still signed in: {error}");
+        return Outage::reply(&site, Error { message, ..error });
+    }
     let realm = session.map(|session| session.realm).unwrap_or_default();
     Ok(Session::end(&site, site.redirect(Link::to("sign-in").with("realm", realm))))
 }
@@ -151,7 +158,15 @@ async fn begin(site: &Site<'_>, realm: &Realm, token: Secret, wish: &Wish) -> Re
     let session = Session { realm: realm.name.clone(), token };
     let standing = session.call(site).await?.standing(None).await?;
     let next = if standing.must_rotate { "account" } else { &wish.next };
-    session.begin(site, site.go_back(Some(next)))
+    let reply = session.begin(site, site.go_back(Some(next)))?;
+    // Once its cookie is replaced, nobody could sign the earlier session out.
+    if let Some(earlier) =
+        Session::of(site).filter(|it| it.token.expose() != session.token.expose())
+        && let Err(error) = earlier.sign_out(site).await
+    {
+        tracing::warn!(%error, "A session that a new sign-in replaced was not ended");
+    }
+    Ok(reply)
 }
 
 fn provider<'a>(site: &Site<'_>, realm: &'a Arc<Realm>) -> Result<ProviderSignIn<'a>> {

@@ -22,12 +22,18 @@ pub use privileges::{PrivilegeOptions, parse_privilege};
 pub use problem::{Outage, Problem, Shown};
 
 /// Markup that a template has made. Nothing else can become one, so no text skips its escaping.
+#[derive(Clone)]
 pub struct Html(String);
 
 impl Html {
     pub fn of(template: &impl Template) -> Result<Self> {
         let failed = |error| Error::internal(format!("Could not render a page: {error}"));
         template.render().map(Self).map_err(failed)
+    }
+
+    /// A form's report, back from the record of its outcome.
+    pub fn recorded(markup: String) -> Self {
+        Self(markup)
     }
 }
 

@@ -6,10 +6,13 @@ use futures_util::future::BoxFuture;
 use http::Method;
 use serac_api::{Base, Handle, Reply, Request, Route};
 use serac_core::Serac;
+use serac_core::gate::Acted;
+use serac_core::ops::management::PrincipalWithCredentials;
 use serac_model::{ErrorKind, Result};
 
 use super::{Link, Session, Site, Visit};
-use crate::parts::{Notice, Outage, Page};
+use crate::pages::new_secret;
+use crate::parts::{Html, Notice, Outage, Page};
 
 type Handler<T> = for<'a> fn(&'a Visit<'a>) -> BoxFuture<'a, Result<T>>;
 
@@ -23,8 +26,9 @@ pub struct Screen {
 /// What follows a form that has done its work.
 pub enum Outcome {
     Go(Link, Done),
-    /// For what cannot be looked up again, such as a new secret.
-    Show(Box<Page>),
+    /// The same page, with something that cannot be looked up again. It is stored for repeats.
+    Report(Html),
+    Secret(Box<PrincipalWithCredentials>),
 }
 
 /// What the next page says. Only its name travels in the URL, so a link cannot forge words.
@@ -58,9 +62,21 @@ impl Done {
     }
 }
 
-impl From<Page> for Outcome {
-    fn from(page: Page) -> Self {
-        Self::Show(Box::new(page))
+impl From<PrincipalWithCredentials> for Outcome {
+    fn from(issued: PrincipalWithCredentials) -> Self {
+        Self::Secret(Box::new(issued))
+    }
+}
+
+impl From<Outcome> for Acted {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Go(link, done) => Self::Redirect(link.with("done", done.name()).to_string()),
+            Outcome::Report(html) => Self::Report(html.to_string()),
+            Outcome::Secret(issued) => {
+                Self::Secret { principal: issued.principal.name, credentials: issued.credentials }
+            }
+        }
     }
 }
 
@@ -86,11 +102,7 @@ impl Screen {
         let here = self.link(site.request);
         let sign_in = Link::to("sign-in").with("next", &here);
         let Some(session) = Session::of(&site) else { return Ok(site.redirect(sign_in)) };
-        let result = match Visit::open(&site, &session, here).await {
-            Ok(visit) => self.answer(visit, &session).await,
-            Err(error) => Err(error),
-        };
-        match result {
+        match self.answer(&site, &session, here).await {
             Err(error) if error.kind == ErrorKind::NotAuthenticated => {
                 let sign_in = sign_in.with("realm", &session.realm).with("ended", true);
                 Ok(Session::end(&site, site.redirect(sign_in)))
@@ -103,28 +115,40 @@ impl Screen {
         }
     }
 
-    async fn answer(self, mut visit: Visit<'_>, session: &Session) -> Result<Reply> {
-        let site = visit.site;
-        let notice = match self.act.filter(|_| site.request.method() == Method::POST) {
-            Some(act) => {
-                let outcome = match visit.take_form(session) {
-                    Ok(()) => act(&visit).await,
-                    Err(error) => Err(error),
-                };
-                match outcome {
-                    Ok(Outcome::Go(link, done)) => {
-                        return Ok(site.redirect(link.with("done", done.name())));
-                    }
-                    Ok(Outcome::Show(page)) => return page.reply(&visit, None),
-                    Err(error) => Some(Notice::Failed(error)),
-                }
+    async fn answer(self, site: &Site<'_>, session: &Session, here: Link) -> Result<Reply> {
+        let mut visit = Visit::new(site, session, session.call(site).await?, here);
+        let standing = visit.call.standing(site.request.query("catalog")).await;
+        let Some(act) = self.act.filter(|_| site.request.method() == Method::POST) else {
+            visit.standing = standing?;
+            let done = Done::ALL.into_iter().find(|it| visit.query("done") == it.name());
+            return self.page(&visit, done.map(|done| Notice::Done(done.words()))).await;
+        };
+        let acted = match (standing, visit.take_form(session)) {
+            // The form's first sending may be what ended the token, by replacing its secret.
+            (Err(error), Ok(form)) if error.kind == ErrorKind::NotAuthenticated => {
+                Ok(visit.call.own_new_secret(&form).await?.ok_or(error)?)
             }
-            None => {
-                let done = Done::ALL.into_iter().find(|it| visit.query("done") == it.name());
-                done.map(|done| Notice::Done(done.words()))
+            (standing, form) => {
+                visit.standing = standing?;
+                let acting = async { act(&visit).await.map(Acted::from) };
+                async { visit.call.once(&form?, acting).await }.await
             }
         };
-        (self.show)(&visit).await.unwrap_or_else(Page::failed).reply(&visit, notice)
+        match acted {
+            Ok(Acted::Redirect(page)) => Ok(site.redirect(page)),
+            Ok(Acted::Report(report)) => {
+                visit.report = Some(Html::recorded(report));
+                self.page(&visit, None).await
+            }
+            Ok(Acted::Secret { principal, credentials }) => {
+                new_secret::show(&visit, &principal, credentials)?.reply(&visit, None)
+            }
+            Err(error) => self.page(&visit, Some(Notice::Failed(error))).await,
+        }
+    }
+
+    async fn page(self, visit: &Visit<'_>, notice: Option<Notice>) -> Result<Reply> {
+        (self.show)(visit).await.unwrap_or_else(Page::failed).reply(visit, notice)
     }
 
     /// The page that was asked for, without the notice of how the browser got there.

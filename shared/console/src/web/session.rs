@@ -1,10 +1,10 @@
-//! A session is the caller's own access token, in a cookie. The server keeps nothing.
+//! A session is the caller's own access token, in a cookie.
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serac_api::Reply;
 use serac_core::Call;
-use serac_model::{Error, Result, Secret, sha256_hex};
+use serac_model::{Error, ErrorKind, Result, Secret, sha256_hex};
 
 use super::Site;
 
@@ -27,7 +27,17 @@ impl Session {
     }
 
     pub async fn call(&self, site: &Site<'_>) -> Result<Call> {
-        site.request.call(site.serac, &self.realm, &self.token).await
+        let call = site.request.call(site.serac, &self.realm, &self.token).await?;
+        call.check_session().map(|()| call)
+    }
+
+    /// Ends the token on the server. One that no longer counts there needs no ending.
+    pub async fn sign_out(&self, site: &Site<'_>) -> Result<()> {
+        match self.call(site).await {
+            Ok(call) => call.sign_out().await,
+            Err(Error { kind: ErrorKind::NotAuthenticated | ErrorKind::NoSuchRealm, .. }) => Ok(()),
+            Err(error) => Err(error),
+        }
     }
 
     /// Only for a token that has been checked, and is therefore made of base64url and dots.

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use serac_core::ops::own::Standing;
 use serac_core::{Call, Paging};
-use serac_model::{Address, Error, Kind, NamespacePath, ObjectName, Result};
+use serac_model::{Address, Error, Kind, NamespacePath, ObjectName, Result, Secret};
+use serde_json::json;
 
 use super::{Done, Link, Outcome, Session, Site};
-use crate::parts::FormFields;
+use crate::parts::{FormFields, Html};
 
 pub struct Visit<'a> {
     pub site: &'a Site<'a>,
@@ -17,21 +18,30 @@ pub struct Visit<'a> {
     form_token: String,
     /// Empty unless a form was posted and has passed its checks.
     form: BTreeMap<String, String>,
+    pub(super) report: Option<Html>,
 }
 
 impl<'a> Visit<'a> {
-    pub(super) async fn open(site: &'a Site<'a>, session: &Session, here: Link) -> Result<Self> {
-        let call = session.call(site).await?;
-        let standing = call.standing(site.request.query("catalog")).await?;
-        let form_token = session.form_token(site);
-        Ok(Self { site, call, standing, here, form_token, form: BTreeMap::new() })
+    /// Offers nothing until its `standing` is filled in.
+    pub(super) fn new(site: &'a Site<'a>, session: &Session, call: Call, here: Link) -> Self {
+        let (standing, form, report) = Default::default();
+        Self { site, call, standing, here, form_token: session.form_token(site), form, report }
     }
 
-    pub(super) fn take_form(&mut self, session: &Session) -> Result<()> {
+    /// Returns what this sending of the form has in common with its repeats, and with nothing
+    /// else: each page that is shown has a form token of its own.
+    pub(super) fn take_form(&mut self, session: &Session) -> Result<Secret> {
         let form = self.site.form()?;
         session.check_form_token(form.get("csrf"))?;
         self.form = form;
-        Ok(())
+        Ok(Secret::new(
+            json!([session.token.expose(), self.here.to_string(), self.form]).to_string(),
+        ))
+    }
+
+    /// What the form that was posted has to show.
+    pub fn report(&self) -> Option<&Html> {
+        self.report.as_ref()
     }
 
     pub fn here(&self) -> Link {

@@ -55,6 +55,8 @@ pub const ITEM_KINDS: &[(&str, Class)] = &[
     ("claim", Class::Derived),
     ("staging", Class::Passing),
     ("answer", Class::Passing),
+    ("sign-out", Class::Passing),
+    ("submission", Class::Passing),
     ("tasks", Class::Passing),
     ("upkeep", Class::Passing),
     ("restoring", Class::Passing),

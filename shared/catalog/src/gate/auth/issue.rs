@@ -1,4 +1,4 @@
-//! The token endpoint's two grants.
+//! The token endpoint's two grants, and the console's.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,6 +13,8 @@ use crate::Serac;
 
 pub enum Grant {
     Client(Credentials),
+    /// The same, for a token that signing out of the console ends.
+    Session(Credentials),
     /// A live token for a new one.
     Exchange(Secret),
 }
@@ -61,13 +63,19 @@ impl Serac {
         let asked = scope.filter(|scope| !scope.trim().is_empty());
         let asked = asked.map(|scope| Scope::parse(scope).ok_or_else(malformed)).transpose()?;
 
+        let is_session = matches!(grant, Grant::Session(_));
         let (principal, scope) = match grant {
-            Grant::Client(credentials) => {
+            Grant::Client(credentials) | Grant::Session(credentials) => {
                 let store = self.database.store(realm.id, deadline);
                 (owner_of(&store, &credentials).await?, asked.unwrap_or(Scope::All))
             }
             Grant::Exchange(token) => {
                 let bearer = self.verify_token(&mut realm, &token, deadline).await?;
+                // The new token would outlive the sign-out.
+                if bearer.session.is_some() {
+                    let why = "The token of a console session cannot be exchanged";
+                    return Err(TokenError::InvalidClient(why.into()));
+                }
                 // Java's refresh repeats its default scope, which asks for nothing new.
                 let asked = asked.filter(|_| !scope.is_some_and(Scope::is_default));
                 let scope = asked.unwrap_or_else(|| bearer.scope.clone());
@@ -83,7 +91,7 @@ impl Serac {
         let principal = principal.ok_or_else(|| {
             TokenError::UnauthorizedClient("The client is unknown or its secret is wrong".into())
         })?;
-        let token = self.sign_token(&realm, &principal, &scope).await?;
+        let token = self.sign_token(&realm, &principal, &scope, is_session).await?;
         Ok(IssuedToken { token, life: TOKEN_LIFE })
     }
 }

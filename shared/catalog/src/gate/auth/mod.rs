@@ -5,6 +5,7 @@ mod issue;
 mod keys;
 mod oidc;
 mod scope;
+mod session;
 mod token;
 
 use serac_model::Id;
@@ -15,6 +16,7 @@ pub(super) use keys::{SIGNING_KEYS, SigningKeys, add_signing_key};
 pub use oidc::ProviderSignIn;
 pub(super) use oidc::{ProviderKeys, check_oidc};
 pub(super) use scope::Scope;
+use session::Session;
 
 /// What a verified token claims. The principal's item still decides.
 #[derive(Debug, Clone)]
@@ -25,4 +27,6 @@ pub(super) struct Bearer {
     pub scope: Scope,
     /// The principal's roles as far as known, so that their bindings join the first read.
     pub role_hint: Vec<Id>,
+    /// Present if the token can be in the console's cookie, as any provider's can.
+    pub session: Option<Session>,
 }

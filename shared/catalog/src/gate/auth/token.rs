@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jsonwebtoken::{Algorithm, DecodingKey, Header, Validation};
-use serac_model::{Error, ErrorKind, Id, Principal, Realm, Result, Secret};
+use serac_model::{Error, ErrorKind, Id, Millis, Principal, Realm, Result, Secret};
 use serac_platform::Deadline;
 use serde::{Deserialize, Serialize};
 
-use super::{Bearer, Scope};
+use super::{Bearer, Scope, Session};
 use crate::Serac;
 
 pub(super) const TOKEN_LIFE: Duration = Duration::from_secs(3600);
@@ -28,6 +28,9 @@ struct Claims {
     principal_id: Id,
     generation: u32,
     roles: Vec<Id>,
+    /// Whether it was issued to the console.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    session: bool,
 }
 
 impl Serac {
@@ -36,6 +39,7 @@ impl Serac {
         realm: &Realm,
         principal: &Principal,
         scope: &Scope,
+        session: bool,
     ) -> Result<Secret> {
         let now = self.platform.now();
         let roles = principal.roles.iter().filter(|(_, name)| scope.includes(name));
@@ -51,6 +55,7 @@ impl Serac {
             principal_id: principal.id,
             generation: principal.generation,
             roles: roles.map(|(id, _)| *id).collect(),
+            session,
         };
         let signer = self.signing_keys.signer(&self.secrets, realm).await?;
         let mut header = Header::new(Algorithm::ES256);
@@ -92,6 +97,7 @@ impl Serac {
             issued_to: Some((claims.principal_id, claims.generation)),
             scope: Scope::parse(&claims.scope).ok_or_else(invalid)?,
             role_hint: claims.roles,
+            session: claims.session.then(|| Session::of(token, Millis(claims.exp * 1000))),
         })
     }
 }

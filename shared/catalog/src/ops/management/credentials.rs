@@ -10,7 +10,7 @@ use crate::Call;
 use crate::gate::action;
 use crate::gate::auth::Credentials;
 
-/// The only time that a secret is shown.
+/// A secret is shown only to the caller who asked for it.
 #[derive(Debug)]
 pub struct PrincipalWithCredentials {
     pub principal: Principal,
@@ -35,7 +35,7 @@ impl Call {
             let permit = lookup.principal(name)?.permit_rotation().await?;
             let seen = &permit.target;
             let client_id = seen.client_id.clone();
-            let credentials = Credentials { client_id, ..Credentials::random(self.platform()) };
+            let credentials = Credentials { client_id, ..permit.new_credentials() };
 
             let mut principal = seen.value.clone();
             principal.secrets.truncate(1);
@@ -45,7 +45,9 @@ impl Call {
                 principal.version = seen.version.bumped(permit.now());
             }
             principal.secrets.insert(0, credentials.hash(self.platform()));
-            permit.rewrite(seen.id, seen, &principal, name).await?;
+            let mut transaction = permit.begin(seen.id, Some(seen.revision), name)?;
+            transaction.replace(seen, &principal)?;
+            permit.write_secret(transaction, &principal).await?;
             Ok(PrincipalWithCredentials { principal, credentials })
         })
         .await
@@ -63,7 +65,7 @@ impl Call {
             let permit = self.permit_on_principal(name, action::RESET_CREDENTIALS).await?;
             permit.require_on(Switch::CredentialReset)?;
             let seen = &permit.target;
-            let random = Credentials::random(self.platform());
+            let random = permit.new_credentials();
             let credentials = Credentials {
                 client_id: reset.client_id.as_ref().unwrap_or(&seen.client_id).clone(),
                 client_secret: reset.client_secret.clone().unwrap_or(random.client_secret),
@@ -83,7 +85,7 @@ impl Call {
                 transaction.insert(&client_id_of(&principal))?;
             }
             transaction.replace(seen, &principal)?;
-            permit.store().write(transaction).await?;
+            permit.write_secret(transaction, &principal).await?;
             Ok(PrincipalWithCredentials { principal, credentials })
         })
         .await

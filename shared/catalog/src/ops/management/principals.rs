@@ -12,7 +12,6 @@ use crate::Call;
 use crate::content::links;
 use crate::gate::Permit;
 use crate::gate::action::{self, Action};
-use crate::gate::auth::Credentials;
 
 impl Call {
     pub async fn list_principals(&self) -> Result<Vec<Principal>> {
@@ -37,7 +36,7 @@ impl Call {
             if permit.seen(&Key::principal(&new.name))?.is_some() {
                 return Err(name_taken("Principal", &new.name));
             }
-            let credentials = Credentials::random(self.platform());
+            let credentials = permit.new_credentials();
             let principal = Principal {
                 id: permit.new_id(),
                 name: new.name.clone(),
@@ -52,7 +51,7 @@ impl Call {
             let mut transaction = permit.begin(principal.id, None, &new.name)?;
             transaction.create(&principal)?;
             transaction.insert(&client_id_of(&principal))?;
-            permit.store().write(transaction).await?;
+            permit.write_secret(transaction, &principal).await?;
             Ok(PrincipalWithCredentials { principal, credentials })
         })
         .await

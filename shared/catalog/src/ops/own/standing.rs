@@ -11,7 +11,7 @@ use crate::content::confines::vends;
 use crate::gate::{Granted, action};
 use crate::ops::iceberg::check_vends;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Standing {
     /// The principal roles that the token may use, by name.
     pub roles: BTreeSet<String>,

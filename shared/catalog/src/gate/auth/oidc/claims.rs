@@ -3,18 +3,19 @@
 use std::time::Duration;
 
 use regex_lite::Regex;
-use serac_model::{Error, Millis, OidcSettings, ROOT, Result};
+use serac_model::{Error, Millis, OidcSettings, ROOT, Result, Secret};
 use serde_json::Value;
 
 use super::rejected;
-use crate::gate::auth::{Bearer, Scope};
+use crate::gate::auth::{Bearer, Scope, Session};
 
 /// How far ahead of ours the provider's clock may be. An expiry gets no such grace.
 const CLOCK_SKEW: Duration = Duration::from_secs(60);
 
-pub fn bearer(oidc: &OidcSettings, claims: &Value, now: Millis) -> Result<Bearer> {
+pub fn bearer(oidc: &OidcSettings, token: &Secret, claims: &Value, now: Millis) -> Result<Bearer> {
     let seconds = |time: Millis| time.0 as f64 / 1000.0;
-    if claims["exp"].as_f64().ok_or_else(|| rejected("has no expiry"))? <= seconds(now) {
+    let expires = claims["exp"].as_f64().ok_or_else(|| rejected("has no expiry"))?;
+    if expires <= seconds(now) {
         return Err(rejected("has expired"));
     }
     let started = |nbf: &Value| nbf.as_f64().is_some_and(|nbf| nbf <= seconds(now + CLOCK_SKEW));
@@ -38,7 +39,14 @@ pub fn bearer(oidc: &OidcSettings, claims: &Value, now: Millis) -> Result<Bearer
     };
     let rules = RoleRules::new(oidc)?;
     let scope = Scope::of_entries(roles.into_iter().filter_map(|role| rules.apply(role)));
-    Ok(Bearer { principal: principal.to_owned(), issued_to: None, scope, role_hint: Vec::new() })
+    let session = Some(Session::of(token, Millis((expires * 1000.0) as i64)));
+    Ok(Bearer {
+        principal: principal.to_owned(),
+        issued_to: None,
+        scope,
+        role_hint: Vec::new(),
+        session,
+    })
 }
 
 /// The whole text is tried first, because some providers name their claims with URLs.

@@ -65,7 +65,7 @@ impl Serac {
         let verified = |key| jsonwebtoken::decode::<Value>(token.expose(), key, &signature).ok();
         let verified = keys.iter().find_map(verified);
         let verified = verified.ok_or_else(|| rejected("is not signed by a key of its issuer"))?;
-        claims::bearer(oidc, &verified.claims, self.platform.now())
+        claims::bearer(oidc, token, &verified.claims, self.platform.now())
     }
 }
 

@@ -1,0 +1,23 @@
+//! The page that shows a principal's new secret.
+
+use askama::Template;
+use serac_core::gate::auth::Credentials;
+use serac_model::Result;
+
+use crate::parts::Page;
+use crate::web::{Link, Visit};
+
+#[derive(Template)]
+#[template(path = "new_secret.html")]
+struct NewSecret {
+    credentials: Credentials,
+    next: Link,
+}
+
+pub fn show(visit: &Visit<'_>, principal: &str, credentials: Credentials) -> Result<Page> {
+    let (head, next) = match visit.here().page {
+        "account" => (super::account::head(visit), visit.here()),
+        _ => (super::principals::head(principal), Link::principal(principal)),
+    };
+    head.with(&NewSecret { credentials, next })
+}
