@@ -30,8 +30,19 @@ pub struct Object {
 }
 
 impl ObjectArgs {
+    pub fn name(&self) -> &FullName {
+        &self.object
+    }
+
     pub async fn resolve(self, client: &Client) -> Result<Object> {
-        let Some(choice) = self.kind else { return Object::named(client, self.object).await };
+        self.resolve_or(client, None).await
+    }
+
+    /// `dropped` is the kind to take if nothing has the name now.
+    pub async fn resolve_or(self, client: &Client, dropped: Option<Kind>) -> Result<Object> {
+        let Some(choice) = self.kind else {
+            return Object::named_or(client, self.object, dropped).await;
+        };
         let (kind, fits) = match choice {
             Choice::Namespace => (Kind::Namespace, !self.object.path.is_empty()),
             Choice::Table => (Kind::Table, self.object.as_object().is_some()),
@@ -46,6 +57,10 @@ impl ObjectArgs {
 
 impl Object {
     pub async fn named(client: &Client, name: FullName) -> Result<Self> {
+        Self::named_or(client, name, None).await
+    }
+
+    async fn named_or(client: &Client, name: FullName, dropped: Option<Kind>) -> Result<Self> {
         let kinds = match name.as_object() {
             None if name.path.is_empty() => vec![Kind::Catalog],
             None => vec![Kind::Namespace],
@@ -55,7 +70,11 @@ impl Object {
             let (first, second) = (noun(first), noun(second));
             bail!("{name} is both a {first} and a {second}: choose one with --kind");
         }
-        let kind = *kinds.first().with_context(|| format!("nothing is named {name}"))?;
+        let kind = kinds
+            .first()
+            .copied()
+            .or(dropped)
+            .with_context(|| format!("nothing is named {name}"))?;
         Ok(Self { name, kind })
     }
 

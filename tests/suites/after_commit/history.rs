@@ -63,3 +63,50 @@ async fn only_those_who_may_list_a_tables_grants_see_them_in_its_history() {
         rig.demo.delete(T).await;
     }
 }
+
+#[tokio::test]
+async fn deleting_a_role_or_a_policy_is_recorded_once_and_its_steps_as_what_they_are() {
+    let (rig, _) = with_table().await;
+    let grants = [
+        grant::on_namespace(&["db"], "TABLE_LIST"),
+        grant::on_table(&["db"], "t", "TABLE_READ_DATA"),
+    ];
+    rig.principal("bi", &grants).await;
+    let (api, policy) = (rig.root.governance("demo"), "namespaces/db/policies/p");
+    let new =
+        json!({ "name": "p", "type": "system.snapshot-expiry", "content": r#"{"enable":true}"# });
+    api.post("namespaces/db/policies", new).await.ok();
+    let target = json!({ "target": { "type": "namespace", "path": ["db"] } });
+    api.put(format!("{policy}/mappings"), target).await.expect(204);
+    work(&rig).await;
+    let recorded = async || {
+        let mut page = rig.root.get("/api/catalog/serac/v1/changes").await.ok();
+        let changes = page["changes"].as_array_mut().unwrap().drain(..);
+        Vec::from_iter(
+            changes.map(|it| format!("{} {}", text(&it, "/action"), text(&it, "/detail"))),
+        )
+    };
+    let before = recorded().await;
+
+    rig.management.delete("catalogs/demo/catalog-roles/bi").await.expect(204);
+    rig.management.delete("principal-roles/bi").await.expect(204);
+    api.delete(format!("{policy}?detach-all=true")).await.expect(204);
+    work(&rig).await;
+    let mut added = recorded().await;
+    added.retain(|change| !before.contains(change));
+    added.sort();
+    let expected = [
+        "BEGIN_DELETE_CATALOG_ROLE bi",
+        "BEGIN_DELETE_PRINCIPAL_ROLE bi",
+        "BEGIN_DROP_POLICY db.p",
+        "DELETE_CATALOG_ROLE bi",
+        "DELETE_PRINCIPAL_ROLE bi",
+        "DETACH_POLICY_FROM_NAMESPACE db.p from db",
+        "DROP_POLICY db.p",
+        "REVOKE_CATALOG_ROLE_FROM_PRINCIPAL_ROLE bi from bi",
+        "REVOKE_NAMESPACE_GRANT_FROM_CATALOG_ROLE TABLE_LIST on db from bi",
+        "REVOKE_PRINCIPAL_ROLE bi from bi",
+        "REVOKE_TABLE_GRANT_FROM_CATALOG_ROLE TABLE_READ_DATA on db.t from bi",
+    ];
+    assert_eq!(added, expected);
+}

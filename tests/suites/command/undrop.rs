@@ -29,3 +29,33 @@ async fn a_drop_is_listed_stripped_of_a_grant_undone_and_in_history() {
         );
     }
 }
+
+#[tokio::test]
+async fn grants_on_what_was_dropped_are_listed_and_revoked_by_name() {
+    let (rig, _) = with_table().await;
+    let read = grant::on_table(&["db"], "t", "TABLE_READ_DATA");
+    rig.principal("bi", &[]).await;
+    let shell = Shell::beside(&rig);
+    for is_name_in_use in [false, true] {
+        // Two tables of one name, so that Polaris's call would reach only the later one.
+        for _ in 0..2 {
+            rig.grant("demo", "bi", &read).await;
+            shell.ok("table drop demo.db.t").await;
+            rig.demo.create_table(&["db"], "t").await;
+        }
+        if !is_name_in_use {
+            shell.ok("table rename demo.db.t demo.db.u").await;
+        }
+        let listed = shell.json("grants --principal bi").await;
+        assert_eq!(listed.as_array().unwrap().len(), 2);
+        let id = listed[0]["grant"]["dropped"]["id"].as_str().unwrap();
+        let line = format!("TABLE_READ_DATA dropped table demo.db.t ({id}) bi bi");
+        assert_line(&shell.ok("grants --principal bi").await, &line);
+
+        assert!(shell.ok("revoke read demo.db.t --catalog-role bi").await.contains("dropped"));
+        assert_eq!(shell.json("grants --principal bi").await, serac_tests::json!([]));
+        if !is_name_in_use {
+            shell.ok("table rename demo.db.u demo.db.t").await;
+        }
+    }
+}

@@ -7,6 +7,7 @@ use serac_tests::{Fault, Rig, grant, json};
 
 use super::browser::between;
 use super::{Browser, Rendered, rig_with_table};
+use crate::iceberg::fixtures::{create_view, each};
 
 const ROLE: &str = "catalog-role?catalog=demo&name=readers";
 
@@ -132,4 +133,71 @@ async fn undrop_brings_back_the_table_that_was_chosen() {
         rig.demo.get("namespaces/db/tables/old").await.ok()["metadata"]["table-uuid"],
         first
     );
+}
+
+#[tokio::test]
+async fn a_role_shows_its_grants_on_what_was_dropped_and_revokes_them() {
+    let rig = rig_with_table().await;
+    create_view(&rig.demo, "v").await.ok();
+    let granted = [
+        grant::on_table(&["db"], "t", "TABLE_READ_DATA"),
+        grant::on_view(&["db"], "v", "VIEW_DROP"),
+    ];
+    let reader = rig.principal("readers", &granted).await.demo();
+    for dropped in ["namespaces/db/tables/t", "namespaces/db/views/v"] {
+        rig.demo.delete(dropped).await.expect(204);
+    }
+    let listed = rig.management.get("catalogs/demo/catalog-roles/readers/grants").await.ok();
+    assert_eq!(listed["grants"], json!([]));
+    assert_eq!(each(&listed["droppedGrants"], "privilege"), ["TABLE_READ_DATA", "VIEW_DROP"]);
+
+    let mut root = Browser::root(&rig).await;
+    let page = root.open(ROLE).await;
+    assert!(page.contains(r#"Grants <span class="count">2<"#));
+    assert_eq!(page.matches(r#"<span class="badge warn">Dropped<"#).count(), 2);
+    let id = between(&page, r#"name="id" value=""#, "\"").remove(0);
+    assert_eq!(listed["droppedGrants"][0]["dropped"]["id"], id);
+    let form = [("id", id.as_str()), ("revoked", "TABLE_READ_DATA")];
+    root.submit(ROLE, "revoke-dropped", &form).await.redirects();
+    root.get(ROLE).await.shows(200, r#"Grants <span class="count">1<"#);
+    let undrop = "/api/catalog/serac/v1/demo/namespaces/db/tables/t/undrop";
+    rig.root.post(undrop, json!({})).await.ok();
+    reader.get("namespaces/db/tables/t").await.expect(403);
+}
+
+#[tokio::test]
+async fn a_catalog_on_the_same_storage_has_every_setting_but_the_folders() {
+    let rig = Rig::start().await;
+    let mut model = rig.management.get("catalogs/demo").await.ok();
+    let key = |name| format!("arn:aws:kms:us-east-1:123456789012:key/{name}");
+    model["name"] = "model".into();
+    model["properties"] = json!({ "default-base-location": "s3://warehouse/model" });
+    let storage = &mut model["storageConfigInfo"];
+    storage["allowedLocations"] = json!([]);
+    storage["endpointInternal"] = rig.stack.cloud_url().into();
+    storage["stsEndpoint"] = rig.stack.cloud_url().into();
+    storage["currentKmsKey"] = key("now").into();
+    storage["allowedKmsKeys"] = json!([key("before")]);
+    storage["kmsUnavailable"] = false.into();
+    storage["externalId"] = "cleared".into();
+    let mut wanted =
+        rig.management.post("catalogs", model).await.expect(201)["storageConfigInfo"].take();
+    wanted["allowedLocations"] = json!(["s3://warehouse/lake"]);
+    wanted.as_object_mut().unwrap().remove("externalId");
+
+    let (mut root, page) = (Browser::root(&rig).await, "new-catalog?like=model");
+    let inputs = between(&root.open(page).await, "<input name=\"", ">");
+    let shown = inputs.iter().filter_map(|it| it.split_once("\" value=\""));
+    let shown = shown.map(|(name, rest)| (name, rest.split('"').next().unwrap()));
+    let mut form = vec![
+        ("name", "lake"),
+        ("location", "s3://warehouse/lake"),
+        ("storageType", "S3"),
+        ("pathStyleAccess", "on"),
+        ("externalId", ""),
+    ];
+    // The first value of a name counts.
+    form.extend(shown);
+    root.submit(page, "create", &form).await.shows(200, "The catalog is created");
+    assert_eq!(rig.management.get("catalogs/lake").await.ok()["storageConfigInfo"], wanted);
 }

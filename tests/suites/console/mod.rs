@@ -3,6 +3,7 @@
 mod browser;
 mod forms;
 mod pages;
+mod repeats;
 mod scale;
 mod session;
 

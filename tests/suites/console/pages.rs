@@ -7,6 +7,7 @@ use serac_tests::{Fault, Rig, encode, grant, json};
 use super::browser::between;
 use super::{Browser, Rendered, TABLE, rig_with_table};
 use crate::federation::{Pair, set_switch};
+use crate::iceberg::fixtures::{VIEWS, definition, view_version, write_with_deletes};
 
 /// Follows every link from the first page, and returns each page's address, status and HTML.
 async fn crawl(browser: &mut Browser) -> Vec<(String, u16, String)> {
@@ -221,4 +222,30 @@ async fn a_tables_link_also_finds_a_generic_table() {
     let tables = "/api/catalog/polaris/v1/demo/namespaces/db/generic-tables";
     rig.root.post(tables, json!({ "name": "g", "format": "delta" })).await.ok();
     Browser::root(&rig).await.get("table?catalog=demo&ns=db&name=g").await.shows(200, "delta");
+}
+
+#[tokio::test]
+async fn rows_allow_for_delete_files_and_a_size_that_was_not_recorded_is_a_dash() {
+    let rig = rig_with_table().await;
+    write_with_deletes(&rig).await;
+    let mut browser = Browser::root(&rig).await;
+    let overview = browser.get(TABLE).await;
+    for tile in ["Rows</dt><dd>900 to 1,000<", "Size</dt><dd>–<", "Delete files</dt><dd>2<"] {
+        overview.shows(200, tile);
+    }
+    let snapshots = browser.get(&format!("{TABLE}&tab=snapshots")).await;
+    for words in ["Rows on main</span><b>900 to 1,000<", "Size on main</span><b>–<", "−500"] {
+        snapshots.shows(200, words);
+    }
+    assert!(!snapshots.text().contains("1,500"));
+}
+
+#[tokio::test]
+async fn a_views_sql_is_shown_whole() {
+    let rig = rig_with_table().await;
+    let sql = format!("SELECT id FROM t WHERE id IN ({}0) AND id < 9", "1, ".repeat(40_000));
+    let view = definition("v", json!({ "view-version": view_version(1, &sql) }));
+    rig.demo.post(VIEWS, view).await.ok();
+    let page = Browser::root(&rig).await.open("view?catalog=demo&ns=db&name=v").await;
+    assert!(between(&page, "<pre tabindex=\"0\">\n", "</pre>") == [sql]);
 }

@@ -9,6 +9,7 @@ use http::StatusCode;
 use serac_model::{Kind, Privilege};
 use serde_json::{Value, json};
 
+use super::dropped::DroppedGrants;
 use super::grantee::{Grantee, GranteeArgs};
 use super::level::Level;
 use crate::commands::Job;
@@ -49,17 +50,26 @@ impl Job for Grant {
 impl Job for Revoke {
     async fn run(self, client: &Client) -> Result<Report> {
         let Grant { access, object, grantee } = self.grant;
-        let (object, grantee) = (object.resolve(client).await?, grantee.one()?);
-        let role = Route::catalog_roles(&object.name.catalog).at(&grantee.catalog_role());
+        let (name, grantee) = (object.name().clone(), grantee.one()?);
+        let role = grantee.catalog_role();
+        let dropped = DroppedGrants::on(client, &name, &role).await?;
+        let object = object.resolve_or(client, dropped.kind()).await?;
+        let role = Route::catalog_roles(&name.catalog).at(&role);
         let mut revoked = Vec::new();
         if client.get(&role).await.tolerate(StatusCode::NOT_FOUND)?.is_some() {
             // Each level rests on those below it, so it takes the higher ones with it.
             for privilege in access.privileges(&object, |level, named| level >= named)? {
                 let grant = resource(&object, privilege);
+                let on_dropped = dropped.revoke(client, &grant).await?;
+                let is_absent = |it: &Refusal| {
+                    it.kind == "GRANT_NOT_FOUND"
+                        || (it.status == StatusCode::NOT_FOUND && dropped.kind().is_some())
+                };
                 match client.post(&role.at("grants"), &json!({ "grant": grant })).await {
-                    Err(e) if Refusal::of(&e).is_some_and(|it| it.kind == "GRANT_NOT_FOUND") => {}
+                    Err(error) if Refusal::of(&error).is_some_and(is_absent) => {}
                     result => revoked.push(result.map(|_| grant)?),
                 }
+                revoked.extend(on_dropped);
             }
         }
         ensure!(
@@ -67,7 +77,11 @@ impl Job for Revoke {
             "{grantee} has no grant of {access} on {object} itself: \
              `serac grants` shows where its access comes from"
         );
-        Ok(Report::new(revoked).text(format!("Revoked {access} on {object} from {grantee}.")))
+        let mut sentence = format!("Revoked {access} on {object} from {grantee}.");
+        if revoked.iter().any(|grant| grant.get("dropped").is_some()) {
+            sentence.push_str(" That includes what was dropped under this name.");
+        }
+        Ok(Report::new(revoked).text(sentence))
     }
 }
 

@@ -55,14 +55,23 @@ async fn grants_of(
     let reply = client.get(&Route::catalog_roles(catalog).at(name).at("grants")).await?;
     let placed =
         |grant| json!({ "catalog": catalog, "catalogRole": name, "role": through, "grant": grant });
-    Ok(items(&reply["grants"]).iter().map(placed).collect())
+    Ok(items(&reply["grants"]).iter().chain(items(&reply["droppedGrants"])).map(placed).collect())
+}
+
+/// The full name of what a grant is on.
+pub(super) fn name_in(catalog: &str, grant: &Value) -> FullName {
+    let mut name = FullName::of(catalog, &grant["namespace"]);
+    name.path.extend(grant[format!("{}Name", cell(&grant["type"]))].as_str().map(str::to_owned));
+    name
 }
 
 fn row(found: &Value) -> [String; 5] {
     let grant = &found["grant"];
-    let kind = cell(&grant["type"]);
-    let mut name = FullName::of(&cell(&found["catalog"]), &grant["namespace"]);
-    name.path.extend(grant[format!("{kind}Name")].as_str().map(str::to_owned));
+    let (kind, name) = (cell(&grant["type"]), name_in(&cell(&found["catalog"]), grant));
+    let (kind, name) = match grant.get("dropped") {
+        Some(dropped) => (format!("dropped {kind}"), format!("{name} ({})", cell(&dropped["id"]))),
+        None => (kind, name.to_string()),
+    };
     let (catalog_role, role) = (cell(&found["catalogRole"]), cell(&found["role"]));
-    [cell(&grant["privilege"]), kind, name.to_string(), catalog_role, role]
+    [cell(&grant["privilege"]), kind, name, catalog_role, role]
 }

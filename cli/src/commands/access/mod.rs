@@ -1,6 +1,7 @@
 //! Who may do what: principal → principal role → catalog role → grant.
 
 pub mod catalog_role;
+mod dropped;
 pub mod explain;
 pub mod grant;
 mod grantee;

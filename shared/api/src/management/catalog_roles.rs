@@ -1,6 +1,5 @@
 use serac_core::Call;
 use serac_model::{ErrorKind, Result};
-use serde_json::json;
 
 use super::shapes::{Shown, list};
 use super::{CATALOG, CATALOG_ROLE, created_empty};
@@ -62,7 +61,7 @@ async fn list_holders_of_catalog_role(call: &Call, request: &Request) -> Result<
 
 async fn list_grants(call: &Call, request: &Request) -> Result<Reply> {
     let (catalog, role) = catalog_and_role(request)?;
-    Reply::json(&json!({ "grants": call.list_grants(&catalog, &role).await? }))
+    Reply::json(&call.list_grants(&catalog, &role).await?)
 }
 
 async fn add_grant(call: &Call, request: &Request) -> Result<Reply> {

@@ -9,6 +9,7 @@ use serac_model::{Error, ErrorKind, Id, Node, Result};
 use serac_store::{Entity, Link, LinkKind, Record, Store, Transaction};
 
 use crate::gate::Granted;
+use crate::gate::action::Action;
 
 const PARALLEL_CUTS: usize = 32;
 
@@ -36,19 +37,19 @@ where
     stream::iter(cuts).buffer_unordered(PARALLEL_CUTS).try_collect().await.map_err(unfinished)
 }
 
-/// Applies `clear`, which says whether it changed anything, to each entity that has one of
-/// `owner`'s grants or attachments.
+/// Applies `clear` to each entity that has one of `owner`'s grants or attachments. If it changes
+/// anything, it gives the action and the detail that history records.
 pub(crate) async fn clear_targets(
     granted: &Granted<'_>,
     owner: Id,
-    clear: impl Fn(&mut Node) -> bool,
+    clear: impl Fn(&mut Node) -> Option<(Action, String)>,
 ) -> Result<()> {
     let clear = &clear;
     cut_each(granted, owner, LinkKind::Target, |id, _| async move {
         for seen in granted.store().nodes(&[id]).await? {
             let mut node = seen.value.clone();
-            if clear(&mut node) {
-                granted.rewrite(id, &seen, &node, &seen.address).await?;
+            if let Some((action, detail)) = clear(&mut node) {
+                granted.recorded_as(action.name).rewrite(id, &seen, &node, detail).await?;
             }
         }
         Ok(())
@@ -67,7 +68,9 @@ pub(crate) async fn destroy_marked<T: Entity>(
     let attempt = || async {
         let seen = granted.store().get(&marked.key()).await?;
         let Some(seen) = seen.filter(|seen| id_of(seen) == id) else { return Ok(()) };
-        let mut transaction = granted.begin(id, Some(seen.revision), seen.listed().1)?;
+        let name =
+            seen.node().map_or_else(|| seen.listed().1.to_owned(), |it| it.address.to_string());
+        let mut transaction = granted.begin(id, Some(seen.revision), name)?;
         transaction.destroy(&seen);
         also(&mut transaction);
         granted.store().write(transaction).await

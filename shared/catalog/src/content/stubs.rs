@@ -66,7 +66,7 @@ pub(crate) async fn remove(granted: &Granted<'_>, address: &Address) -> Result<(
 
 /// Removes every stub below a catalog or namespace, and leaves what is native.
 pub(crate) async fn remove_below(granted: &Granted<'_>, parent: Id, at: &Address) -> Result<()> {
-    let store = granted.store();
+    let (store, granted) = (granted.store(), &granted.recorded_as("END_GRANTS"));
     for kind in [Kind::Table, Kind::View, Kind::Namespace] {
         for name in store.list(Listing::Stubs { parent, kind }, None, None).await?.names {
             remove_boxed(granted, &at.child(kind, &name)).await?;

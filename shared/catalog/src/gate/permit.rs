@@ -215,6 +215,11 @@ impl<'c> Granted<'c> {
         Warehouse::open(self.call().realm.clone(), catalog.name(), &catalog.storage)
     }
 
+    /// The same leave, for a step that history and events must not take for the action itself.
+    pub fn recorded_as(&self, name: &'static str) -> Self {
+        Self { lookup: self.lookup.clone(), action: Action { name, ..self.action } }
+    }
+
     /// Starts a transaction that records this action in `entity`'s history.
     pub fn begin(
         &self,

@@ -2,7 +2,8 @@
 
 use askama::Template;
 use futures_util::future::join3;
-use serac_core::ops::management::{Grant, Securable};
+use serac_core::gate::Which;
+use serac_core::ops::management::{DroppedSecurable, Grant, RoleGrants, Securable};
 use serac_model::{Address, CATALOG_ADMIN, Error, Kind, NamespacePath, ObjectName, Result};
 
 use super::members::{Directory, Entry, Input, Member, Members};
@@ -20,7 +21,7 @@ const SECURABLES: [Kind; 5] =
 struct Details<'a> {
     visit: &'a Visit<'a>,
     filter: Filter,
-    grants: Window<(Address, Grant)>,
+    grants: Window<(Address, Grant, Option<DroppedSecurable>)>,
     securables: [Kind; 5],
     privileges: PrivilegeOptions,
     holders: Members<'a>,
@@ -54,8 +55,13 @@ pub async fn show(visit: &Visit<'_>) -> Result<Page> {
     )
     .await;
     let filter = Filter::new(visit, "Filter grants");
-    let grants = grants?.into_iter().map(|grant| (address_of(catalog, &grant.on), grant));
-    let grants = grants.filter(|(on, grant)| filter.passes(&format!("{on} {}", grant.privilege)));
+    let RoleGrants { grants, dropped_grants } = grants?;
+    let dropped = dropped_grants.into_iter().map(|it| (it.grant, Some(it.dropped)));
+    let grants = grants.into_iter().map(|grant| (grant, None)).chain(dropped);
+    let grants = grants.map(|(grant, dropped)| (address_of(catalog, &grant.on), grant, dropped));
+    let grants = grants.filter(|(on, grant, dropped)| {
+        filter.passes(&format!("{on} {} {}", grant.privilege, dropped.map_or("", |_| "dropped")))
+    });
     let holders = holders.map(|all| {
         Window::sized(visit, "holders", 50, all)
             .map(|it| Member::named(it.name, Link::principal_role))
@@ -93,6 +99,13 @@ pub async fn act(visit: &Visit<'_>) -> Result<Outcome> {
             let grant = serde_json::from_str(visit.field("grant"));
             let grant = grant.map_err(|_| Error::illegal("The form names no grant"))?;
             call.revoke_grant(catalog, name, &grant).await.and(Ok(Done::Revoked))
+        }
+        "revoke-dropped" => {
+            let id =
+                visit.field("id").parse().map_err(|_| Error::illegal("The form names no id"))?;
+            let which = Which::Id { catalog: catalog.to_owned(), id };
+            let privilege = parse_privilege(visit.field("revoked"))?;
+            call.revoke_dropped(&which, name, Some(privilege)).await.and(Ok(Done::Revoked))
         }
         "bind" => call.assign_catalog_role(holder, catalog, name).await.and(Ok(Done::Granted)),
         "unbind" => call.revoke_catalog_role(holder, catalog, name).await.and(Ok(Done::Revoked)),

@@ -44,7 +44,5 @@ pub async fn policy(visit: &Visit<'_>) -> Result<Page> {
 }
 
 pub fn indented(json: &str) -> String {
-    const CHARS: usize = 50_000;
-    let text = json.parse::<Value>().map_or_else(|_| json.to_owned(), |it| format!("{it:#}"));
-    format::clipped_to(&text, CHARS)
+    json.parse::<Value>().map_or_else(|_| json.to_owned(), |it| format!("{it:#}"))
 }

@@ -9,8 +9,6 @@ use crate::metadata::{self, View, ViewVersion, text};
 use crate::parts::{ChangeList, Facts, Head, Html, Page, Window, format};
 use crate::web::{Link, Visit};
 
-const DIALECTS: usize = 8;
-const SQL_CHARS: usize = 50_000;
 const VERSIONS: usize = 10;
 
 #[derive(Template)]
@@ -45,9 +43,11 @@ async fn overview(visit: &Visit<'_>, address: &Address) -> Result<Html> {
     let version = view.versions.iter().find(|it| it.version_id == shown);
     let version = version.ok_or_else(super::no_such_page)?;
     let schema = view.schemas.iter().find(|schema| schema.id() == version.schema_id);
-    let queries = version.representations.iter().take(DIALECTS).map(|it| {
-        (format::clipped(&text(&it["dialect"])), format::clipped_to(&text(&it["sql"]), SQL_CHARS))
-    });
+    // Never cut, since people copy it to run it.
+    let queries = version
+        .representations
+        .iter()
+        .map(|it| (format::clipped(&text(&it["dialect"])), text(&it["sql"])));
     Html::of(&Overview {
         visit,
         shown,

@@ -121,12 +121,23 @@ impl Call {
                 check_unused(&permit, seen).await?;
             }
             let marked = Policy { deleting: true, ..seen.value.clone() };
-            permit.rewrite(seen.node.id, seen, &marked, address).await?;
+            permit
+                .recorded_as("BEGIN_DROP_POLICY")
+                .rewrite(seen.node.id, seen, &marked, address)
+                .await?;
             Ok(permit)
         });
         let permit = marking.await?;
         let policy = &permit.target.value;
-        links::clear_targets(&permit, policy.node.id, |node| policy.detach_from(node)).await?;
+        links::clear_targets(&permit, policy.node.id, |node| {
+            let detach = match node.address.kind {
+                Kind::Catalog => action::DETACH_POLICY_FROM_CATALOG,
+                Kind::Namespace => action::DETACH_POLICY_FROM_NAMESPACE,
+                _ => action::DETACH_POLICY_FROM_TABLE,
+            };
+            policy.detach_from(node).then(|| (detach, format!("{address} from {}", node.address)))
+        })
+        .await?;
         links::destroy_marked(&permit, policy, |it| it.node.id, |_| ()).await?;
         links::forget_node(&permit.store(), &policy.node).await;
         Ok(())

@@ -4,7 +4,7 @@ use serac_model::{Address, CATALOG_ADMIN, CatalogRole, Node, Result, Version};
 use serac_store::{Key, LinkKind, Listing, Stored, Transaction};
 
 use super::bindings::unbind;
-use super::{Named, PropertiesUpdate, load_listed, name_taken, protected};
+use super::{Named, PropertiesUpdate, Securable, load_listed, name_taken, protected};
 use crate::Call;
 use crate::content::links;
 use crate::gate::action::{self, Action};
@@ -77,7 +77,10 @@ impl Call {
             }
             let seen = &permit.target;
             let marked = CatalogRole { deleting: true, ..seen.value.clone() };
-            permit.rewrite(seen.id, seen, &marked, name).await?;
+            permit
+                .recorded_as("BEGIN_DELETE_CATALOG_ROLE")
+                .rewrite(seen.id, seen, &marked, name)
+                .await?;
             Ok(permit)
         });
         let permit = marking.await?;
@@ -106,9 +109,15 @@ pub(super) async fn roles_of_catalog(granted: &Granted<'_>) -> Result<Vec<Catalo
 
 /// Holders go first: access ends there, however long the grants take to clear.
 pub(super) async fn cut_links(granted: &Granted<'_>, role: &CatalogRole) -> Result<()> {
+    let revoking = &granted.recorded_as(action::REVOKE_CATALOG_ROLE_FROM_PRINCIPAL_ROLE.name);
     links::cut_each(granted, role.id, LinkKind::Holder, |id, name| async move {
-        unbind(granted, id, &name, role).await.map(drop)
+        unbind(revoking, id, &name, role).await.map(drop)
     })
     .await?;
-    links::clear_targets(granted, role.id, |node| node.grants.remove(&role.id).is_some()).await
+    links::clear_targets(granted, role.id, |node| {
+        let held: Vec<_> = node.grants.remove(&role.id)?.iter().map(|it| it.name()).collect();
+        let (_, revoke) = Securable::at(&node.address).actions();
+        Some((revoke, format!("{} on {} from {}", held.join(", "), node.address, role.name)))
+    })
+    .await
 }

@@ -1,8 +1,10 @@
-//! Grants. Each lives on the item that it protects, so it follows a rename and ends with a drop.
+//! Grants. Each lives on the item that it protects, so it follows a rename, a drop and an undrop.
+
+use std::collections::BTreeSet;
 
 use serac_model::{
-    Address, CatalogRole, Error, ErrorKind, Kind, NamespacePath, Node, ObjectName, Privilege,
-    Result,
+    Address, CatalogRole, Dropped, Error, ErrorKind, Id, Kind, Millis, NamespacePath, Node,
+    ObjectName, Privilege, Result,
 };
 use serac_store::{Key, Keys, Link, Record, Stored};
 use serde::{Deserialize, Serialize};
@@ -43,20 +45,66 @@ pub enum Securable {
     },
 }
 
+/// Those on dropped tables and views are apart, because a client of Polaris would take them for
+/// grants on whatever has the name now.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RoleGrants {
+    pub grants: Vec<Grant>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub dropped_grants: Vec<DroppedGrant>,
+}
+
+/// A grant that an undrop would bring back.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct DroppedGrant {
+    #[serde(flatten)]
+    pub grant: Grant,
+    pub dropped: DroppedSecurable,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DroppedSecurable {
+    pub dropped_at_ms: Millis,
+    pub recoverable_until_ms: Millis,
+    pub id: Id,
+}
+
 impl Call {
     /// The role's own grants, without what they imply.
-    pub async fn list_grants(&self, catalog: &str, role: &str) -> Result<Vec<Grant>> {
+    pub async fn list_grants(&self, catalog: &str, role: &str) -> Result<RoleGrants> {
         let action = action::LIST_GRANTS_FOR_CATALOG_ROLE;
         let permit = self.permit_on_catalog_role(catalog, role, action).await?;
         let (store, role) = (permit.store(), permit.target.id);
-        let mut grants = Vec::new();
-        for node in store.nodes(&store.targets(role).await?).await? {
-            let held = node.grants.get(&role).copied().unwrap_or_default();
-            let on = Securable::at(&node.address);
-            grants.extend(held.iter().map(|privilege| Grant { on: on.clone(), privilege }));
+        let mut ids = store.targets(role).await?;
+        let mut live = store.nodes(&ids).await?;
+        let found: BTreeSet<Id> = live.iter().map(|node| node.id).collect();
+        ids.retain(|id| !found.contains(id));
+        let keys: Vec<_> = ids.iter().copied().map(Key::dropped).collect();
+        let dropped = store.get_all(keys).await?;
+        // What is in neither read may have been brought back between them.
+        let found: BTreeSet<Id> = dropped.iter().map(|it| it.table.node.id).collect();
+        ids.retain(|id| !found.contains(id));
+        live.extend(store.nodes(&ids).await?);
+
+        let mut grants: Vec<_> = live.iter().flat_map(|node| grants_on(node, role)).collect();
+        let mut dropped_grants = Vec::new();
+        for Dropped { table, at, until, .. } in dropped.iter().map(|it| &it.value) {
+            let dropped = DroppedSecurable {
+                dropped_at_ms: *at,
+                recoverable_until_ms: *until,
+                id: table.node.id,
+            };
+            dropped_grants.extend(
+                grants_on(&table.node, role)
+                    .into_iter()
+                    .map(|grant| DroppedGrant { grant, dropped }),
+            );
         }
         grants.sort_unstable();
-        Ok(grants)
+        dropped_grants.sort_unstable();
+        Ok(RoleGrants { grants, dropped_grants })
     }
 
     pub async fn add_grant(&self, catalog: &str, role: &str, grant: &Grant) -> Result<()> {
@@ -156,6 +204,11 @@ impl Call {
     }
 }
 
+fn grants_on(node: &Node, role: Id) -> Vec<Grant> {
+    let (on, held) = (Securable::at(&node.address), node.grants.get(&role).copied());
+    held.unwrap_or_default().iter().map(|privilege| Grant { on: on.clone(), privilege }).collect()
+}
+
 fn grant_not_found(role: &CatalogRole, privilege: &Privilege, on: &Address) -> Error {
     ErrorKind::GrantNotFound
         .because(format!("Catalog role {} has no grant of {privilege} on {on}", role.name))
@@ -192,7 +245,7 @@ impl Grant {
 }
 
 impl Securable {
-    fn at(address: &Address) -> Self {
+    pub(super) fn at(address: &Address) -> Self {
         let ObjectName { namespace, name } = address.object_name();
         match address.kind {
             Kind::Catalog => Self::Catalog,
@@ -204,7 +257,7 @@ impl Securable {
     }
 
     /// Adding a grant on this, and revoking one.
-    fn actions(&self) -> (Action, Action) {
+    pub(super) fn actions(&self) -> (Action, Action) {
         use action::*;
         match self {
             Self::Catalog => {

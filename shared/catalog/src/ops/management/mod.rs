@@ -14,7 +14,7 @@ mod principals;
 
 pub use catalogs::{CatalogUpdate, NewCatalog};
 pub use credentials::{CredentialReset, PrincipalWithCredentials};
-pub use grants::{Grant, Securable};
+pub use grants::{DroppedGrant, DroppedSecurable, Grant, RoleGrants, Securable};
 pub use principal_roles::NewPrincipalRole;
 use serac_model::{
     Address, Error, ErrorKind, Millis, Properties, Result, Version, check_management_name,

@@ -81,13 +81,17 @@ impl Call {
             }
             let seen = &permit.target;
             let marked = PrincipalRole { deleting: true, ..seen.value.clone() };
-            permit.rewrite(seen.id, seen, &marked, name).await?;
+            permit
+                .recorded_as("BEGIN_DELETE_PRINCIPAL_ROLE")
+                .rewrite(seen.id, seen, &marked, name)
+                .await?;
             Ok(permit)
         });
         let permit = marking.await?;
         let role = &permit.target.value;
+        let revoking = permit.recorded_as(action::REVOKE_PRINCIPAL_ROLE.name);
         links::cut_each(&permit, role.id, LinkKind::Holder, |_, holder| {
-            take_from_principal(&permit, role.id, holder)
+            take_from_principal(&revoking, role.id, holder)
         })
         .await?;
         links::cut_each(&permit, role.id, LinkKind::Catalog, |_, catalog| {
