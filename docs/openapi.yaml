@@ -428,6 +428,7 @@ components:
             recoverable-until-ms: *int64
             purge: { type: string, enum: [none, scheduled, running, stopped] }
             purge-error: { type: string }
+            purge-leaves: { type: string }
 
     Changes:
       type: object

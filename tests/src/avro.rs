@@ -1,6 +1,7 @@
 //! Manifests and manifest lists with only the fields that a purge reads.
 
 use apache_avro::types::Value;
+use apache_avro::writer::datum::GenericDatumWriter;
 use apache_avro::{Codec, Schema, Writer};
 use serde_json::json;
 
@@ -16,6 +17,38 @@ pub fn manifest(files: &[String]) -> Vec<u8> {
         &schema,
         files.iter().map(|path| record("data_file", record("file_path", path.as_str().into()))),
     )
+}
+
+/// A manifest of one file, with partition columns that a strict Avro reader refuses: by their
+/// names, by the name of a type, and by a value that is cut inside a character.
+pub fn manifest_with_odd_partitions(file: &str) -> Vec<u8> {
+    let fixed = json!({ "type": "fixed", "name": "größe type", "size": 1 });
+    let columns = json!([
+        { "name": "région", "type": ["null", "string"], "default": null },
+        { "name": "1st day.of-week", "type": fixed },
+        { "name": "file_path", "type": "größe type" },
+    ]);
+    let partition = json!({ "type": "record", "name": "r102", "fields": columns });
+    let fields = json!([
+        { "name": "partition", "type": partition }, { "name": "file_path", "type": "string" },
+    ]);
+    let data_file = json!({ "type": "record", "name": "r2", "fields": fields });
+    let schema = record_type("manifest_entry", "data_file", data_file).to_string();
+
+    // Written by hand, since the library would refuse it too.
+    let entry = [long(1), bytes(b"\xc3"), b"ab".to_vec(), bytes(file.as_bytes())].concat();
+    let header = [long(1), bytes(b"avro.schema"), bytes(schema.as_bytes()), long(0)].concat();
+    let marker = vec![7; 16];
+    [b"Obj\x01".to_vec(), header, marker.clone(), long(1), bytes(&entry), marker].concat()
+}
+
+fn long(number: usize) -> Vec<u8> {
+    let writer = GenericDatumWriter::builder(&Schema::Long).build().unwrap();
+    writer.write_value_to_vec(number as i64).unwrap()
+}
+
+fn bytes(content: &[u8]) -> Vec<u8> {
+    [&long(content.len()), content].concat()
 }
 
 fn record_type(name: &str, field: &str, field_type: serde_json::Value) -> serde_json::Value {

@@ -171,7 +171,7 @@ async fn a_table_too_large_for_a_plain_reply_is_still_described() {
 #[tokio::test]
 async fn no_credential_is_made_or_shown() {
     let rig = with_table().await.0;
-    rig.demo.post(T, set("s3.secret-access-key", "hunter2")).await.ok();
+    rig.demo.post(T, set("source.secret-access-key", "hunter2")).await.ok();
     rig.demo.post(T, set("origin", "postgres://etl:hunter2@db/sales")).await.ok();
     let reader = rig.principal("bi", &[grant::on_catalog("TABLE_READ_DATA")]).await;
     rig.aws.take_calls();

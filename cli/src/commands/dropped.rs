@@ -62,6 +62,7 @@ impl Job for Action {
                 let headings = ["name", "kind", "id", "dropped", "by", "until", "purge"];
                 Ok(Report::listing(dropped, headings, |it| {
                     let purge = it.get("purge-error").map(|why| format!("stopped: {}", cell(why)));
+                    let leaves = it.get("purge-leaves").map(|it| format!(", leaving {}", cell(it)));
                     [
                         FullName::of_identifier(&catalog, it).to_string(),
                         cell(&it["kind"]),
@@ -69,7 +70,7 @@ impl Job for Action {
                         moment(&it["dropped-at-ms"]),
                         cell(&it["dropped-by"]),
                         moment(&it["recoverable-until-ms"]),
-                        purge.unwrap_or_else(|| cell(&it["purge"])),
+                        purge.unwrap_or_else(|| cell(&it["purge"])) + &leaves.unwrap_or_default(),
                     ]
                 }))
             }

@@ -10,6 +10,7 @@
 //! Request types borrow `serde_json`'s raw values, so they cannot be deserialized beneath
 //! `#[serde(flatten)]` or inside an untagged or internally tagged enum.
 
+mod avro;
 mod collections;
 mod error;
 mod json;
@@ -29,7 +30,7 @@ mod view;
 pub use error::{Error, Result};
 pub use manifest::ListedFiles;
 pub use partition::PartitionSpec;
-pub use properties::Properties;
+pub use properties::{ENCRYPTION_KEY_ID, Properties};
 pub use schema::Schema;
 pub use sort::SortOrder;
 pub use table::{

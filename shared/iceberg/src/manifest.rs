@@ -1,21 +1,26 @@
 //! The paths in manifest lists and manifests, which are Avro files.
 
 use apache_avro::types::Value;
-use apache_avro::{Reader, Schema};
 
 use crate::Result;
-use crate::error::{ensure, invalid};
+use crate::avro::{self, Records};
+use crate::error::invalid;
 
-/// Bounds what a length in a damaged file can make the reader allocate.
-const BLOCK_BYTES: usize = 32 * 1024 * 1024;
+/// How a file starts that Iceberg has encrypted as an AES GCM stream.
+const ENCRYPTED_MAGIC: &[u8] = b"AGS1";
 
 /// The files that one Avro file names, read as they are asked for.
 pub struct ListedFiles<'a> {
-    reader: Reader<'a, &'a [u8]>,
+    reader: Records<'a>,
     field: &'static [&'static str],
 }
 
 impl<'a> ListedFiles<'a> {
+    /// Only an engine that has the table's key can read such a manifest or manifest list.
+    pub fn is_encrypted(file: &[u8]) -> bool {
+        file.starts_with(ENCRYPTED_MAGIC)
+    }
+
     /// The manifests.
     pub fn in_manifest_list(avro: &'a [u8]) -> Result<Self> {
         Self::open(avro, &["manifest_path"])
@@ -27,13 +32,7 @@ impl<'a> ListedFiles<'a> {
     }
 
     fn open(avro: &'a [u8], field: &'static [&'static str]) -> Result<Self> {
-        apache_avro::util::max_allocation_bytes(BLOCK_BYTES);
-        let reader = Reader::new(avro).map_err(|error| invalid!("not an Avro file: {error}"))?;
-        ensure!(
-            is_flat(reader.writer_schema(), &mut Vec::new()),
-            "its schema reuses a record type"
-        );
-        Ok(Self { reader, field })
+        Ok(Self { reader: avro::open(avro, field)?, field })
     }
 }
 
@@ -46,7 +45,9 @@ impl Iterator for ListedFiles<'_> {
             Err(error) => return Some(Err(invalid!("damaged Avro: {error}"))),
         };
         Some(match self.field.iter().try_fold(entry, |value, name| take(value, name)) {
-            Some(Value::String(path)) => Ok(path),
+            Some(Value::Bytes(path)) => {
+                String::from_utf8(path).map_err(|_| invalid!("a path in it is not UTF-8"))
+            }
             _ => Err(invalid!("an entry has no {}", self.field.join("."))),
         })
     }
@@ -57,20 +58,5 @@ fn take(record: Value, name: &str) -> Option<Value> {
     match fields.into_iter().find(|(field, _)| field == name)?.1 {
         Value::Union(_, value) => Some(*value),
         value => Some(value),
-    }
-}
-
-/// Iceberg never refers back to a record. A schema that does could nest without end.
-fn is_flat<'s>(schema: &'s Schema, records: &mut Vec<&'s apache_avro::schema::Name>) -> bool {
-    match schema {
-        Schema::Record(record) => {
-            records.push(&record.name);
-            record.fields.iter().all(|field| is_flat(&field.schema, records))
-        }
-        Schema::Array(array) => is_flat(&array.items, records),
-        Schema::Map(map) => is_flat(&map.types, records),
-        Schema::Union(union) => union.variants().iter().all(|variant| is_flat(variant, records)),
-        Schema::Ref { name } => !records.contains(&name),
-        _ => true,
     }
 }

@@ -12,6 +12,9 @@ use crate::{
 
 pub type Properties = indexmap::IndexMap<String, String>;
 
+/// Names the master key of an encrypted table.
+pub const ENCRYPTION_KEY_ID: &str = "encryption.key-id";
+
 /// Edits properties, putting off removals because each one would shift the whole map.
 #[derive(Default)]
 pub struct PropertyEdits<'a> {
@@ -58,6 +61,28 @@ pub fn read_updates(update: &mut Object<'_>) -> Result<Properties> {
 pub fn read_removals(update: &mut Object<'_>) -> Result<Vec<String>> {
     let key = if update.has("removed") && !update.has("removals") { "removed" } else { "removals" };
     update.list(key)
+}
+
+/// Reads a file's `properties`. Go's JSON parser would also take them from a field of that name in
+/// another case, where no rule would see them, so any such field is dropped.
+pub fn read(file: &mut Object<'_>) -> Result<Properties> {
+    file.remove_where(|key| key != "properties" && key.to_uppercase() == "PROPERTIES");
+    Ok(file.strings("properties")?.unwrap_or_default())
+}
+
+/// Reads a file's `location`, after which some engines would put a second slash.
+pub fn read_location(file: &mut Object<'_>) -> Result<String> {
+    let written: String = file.required("location")?;
+    let location = location(&written)?;
+    if location != written {
+        file.set("location", location.as_str());
+    }
+    Ok(location)
+}
+
+/// Takes out the properties whose keys are `chosen`.
+pub fn extract(properties: &mut Properties, chosen: impl Fn(&str) -> bool) -> Properties {
+    properties.extract_if(.., |key, _| chosen(key)).collect()
 }
 
 pub fn integer(properties: &Properties, key: &str) -> Result<Option<i32>> {

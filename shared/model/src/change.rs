@@ -23,6 +23,7 @@ pub struct Change {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct TableNote {
     pub address: Address,
+    #[serde(deserialize_with = "Location::deserialize_metadata_file")]
     pub metadata_location: Location,
     pub added: Option<Added>,
 }
@@ -63,6 +64,7 @@ pub enum Outcome {
     /// The reply was the metadata in this file.
     Metadata {
         table: Id,
+        #[serde(deserialize_with = "Location::deserialize_metadata_file")]
         file: Location,
     },
 }

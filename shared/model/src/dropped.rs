@@ -38,6 +38,55 @@ pub struct PurgeProgress {
     pub manifest: Option<(String, usize)>,
     /// Why the purge cannot go on.
     pub stopped: Option<String>,
+    #[serde(default)]
+    pub left: Leftovers,
+}
+
+/// What a purge does not delete.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Leftovers {
+    /// The metadata sets `gc.enabled=false`.
+    pub gc_disabled: bool,
+    /// The metadata file was gone before the purge could read it.
+    pub metadata_missing: bool,
+    /// The first few paths that lie outside the table's folders.
+    outside: Vec<String>,
+    more_outside: bool,
+}
+
+impl Leftovers {
+    const PATHS: usize = 5;
+    const PATH_CHARS: usize = 300;
+
+    /// A path that is added again changes nothing.
+    pub fn add_outside(&mut self, path: &str) {
+        let path: String = path.chars().take(Self::PATH_CHARS).collect();
+        if self.outside.contains(&path) {
+            return;
+        }
+        if self.outside.len() < Self::PATHS {
+            self.outside.push(path);
+        } else {
+            self.more_outside = true;
+        }
+    }
+
+    /// `None` if nothing is left.
+    pub fn describe(&self) -> Option<String> {
+        let mut parts = Vec::new();
+        if self.gc_disabled {
+            parts.push("the files that gc.enabled=false protects".to_owned());
+        }
+        if self.metadata_missing {
+            parts.push("any files that its metadata file named, which was gone".to_owned());
+        }
+        if !self.outside.is_empty() {
+            let paths: Vec<_> = self.outside.iter().map(|path| format!("{path:?}")).collect();
+            let more = if self.more_outside { " and more" } else { "" };
+            parts.push(format!("what lies outside its folders: {}{more}", paths.join(", ")));
+        }
+        (!parts.is_empty()).then(|| parts.join("; "))
+    }
 }
 
 impl Dropped {

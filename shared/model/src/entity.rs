@@ -111,6 +111,7 @@ pub struct Table {
 /// The part of a table that a commit replaces.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Pointer {
+    #[serde(deserialize_with = "Location::deserialize_metadata_file")]
     pub metadata_location: Location,
     /// The write that set `metadata_location`.
     pub commit: Id,
@@ -123,6 +124,9 @@ pub struct Pointer {
     /// That, the table's write paths, and those of either that it had since it has had
     /// snapshots, less any that lies inside another.
     pub folders: Vec<Location>,
+    /// A hash of the table's `encryption.key-id`, which must outlast the loss of its file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub encryption_key: Option<String>,
     pub committer: String,
     pub committed: Millis,
     /// The snapshot that the last commit brought, if it brought one.

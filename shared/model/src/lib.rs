@@ -2,6 +2,7 @@
 
 mod change;
 mod claim;
+mod client_settings;
 mod connection;
 mod delegation;
 mod dropped;
@@ -33,9 +34,10 @@ mod warehouse;
 
 pub use change::{Added, Answer, Change, Outcome, TableNote};
 pub use claim::{Claim, Holder, Pending, Role, Space, Staging, Tenure};
+pub use client_settings::{LEGACY_DATA_PATHS, is_client_setting, is_inherited_client_setting};
 pub use connection::{Adoption, Authentication, Connection, Mount, Service, SigningRole};
 pub use delegation::{OidcMode, OidcSettings, OpaSettings, RoleMapping};
-pub use dropped::{Dropped, Purge, PurgeProgress};
+pub use dropped::{Dropped, Leftovers, Purge, PurgeProgress};
 pub use entity::{
     Address, Attachment, Catalog, CatalogKind, GenericTable, Grants, Kind, Namespace, Node,
     Pointer, Stub, Table, Version,

@@ -1,11 +1,12 @@
 //! Places in object storage.
 //!
 //! Nothing is normalised. A path that two programs could read in two ways is refused, so
-//! that "inside" means the same to Serac, to a session policy and to the store.
+//! that "inside" means the same to Serac, to a session policy and to the store. Only the path of
+//! a file may be odder, since it goes into no policy, and engines chose it long ago.
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{Error, Result, limits};
 
@@ -37,12 +38,38 @@ const SCHEMES: [(&str, Store); 7] = [
     ("wasbs", Store::Azure),
 ];
 
+type SegmentRule = fn(Store, &str) -> Result<(), String>;
+
 impl Location {
     pub fn parse(text: &str) -> Result<Self> {
-        Self::read(text).map_err(|fault| {
-            let shown: String = text.chars().take(200).collect();
-            Error::illegal(format!("Invalid location {shown:?}: {fault}"))
+        Self::parse_by(text, check_segment)
+    }
+
+    /// Also accepts `//`, which writers leave after a table location that ends in a slash.
+    pub fn parse_metadata_file(text: &str) -> Result<Self> {
+        Self::parse_by(text, |store, segment| match segment {
+            "" => Ok(()),
+            _ => check_segment(store, segment),
         })
+    }
+
+    /// For a field that holds the result of [`Self::parse_metadata_file`].
+    pub fn deserialize_metadata_file<'de, D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Self::parse_metadata_file(&String::deserialize(from)?).map_err(serde::de::Error::custom)
+    }
+
+    /// Parses the path of a manifest list, manifest, statistics file or data file, and keeps its
+    /// spelling. It may hold anything that cannot lead out of a folder. The result is not for
+    /// storing: see [`crate::Warehouse::admit_table_file`] for its use.
+    pub fn parse_file(text: &str) -> Result<Self> {
+        if text.ends_with('/') {
+            return Err(invalid(text, "a file's path must not end in '/'"));
+        }
+        Self::parse_by(text, check_stays_inside)
+    }
+
+    fn parse_by(text: &str, rule: SegmentRule) -> Result<Self> {
+        Self::read(text, rule).map_err(|fault| invalid(text, &fault))
     }
 
     /// Parses the location of a catalog, namespace or table, which must leave room for files.
@@ -60,7 +87,7 @@ impl Location {
         Ok(folder)
     }
 
-    fn read(text: &str) -> Result<Self, String> {
+    fn read(text: &str, rule: SegmentRule) -> Result<Self, String> {
         let known = text.split_once("://").and_then(|(given, rest)| {
             let (scheme, store) = SCHEMES.into_iter().find(|(scheme, _)| *scheme == given)?;
             Some((scheme, store, rest.trim_end_matches('/')))
@@ -73,7 +100,7 @@ impl Location {
             return Err(format!("its path may have at most {} bytes", limits::OBJECT_KEY_BYTES));
         }
         if !path.is_empty() {
-            path.split('/').try_for_each(|segment| check_segment(store, segment))?;
+            path.split('/').try_for_each(|segment| rule(store, segment))?;
         }
         Ok(Self {
             store,
@@ -150,8 +177,14 @@ impl Location {
 
     /// The folder that holds this location, unless it is a whole bucket.
     pub fn parent(&self) -> Option<Self> {
-        let parent = self.path.rsplit_once('/').map_or("", |(parent, _)| parent);
+        let parent =
+            self.path.rsplit_once('/').map_or("", |(parent, _)| parent.trim_end_matches('/'));
         (!self.path.is_empty()).then(|| Self { path: parent.to_owned(), ..self.clone() })
+    }
+
+    /// What this names in a store that takes `//` for `/`.
+    pub fn without_empty_segments(&self) -> Self {
+        Self { path: self.segments().collect::<Vec<_>>().join("/"), ..self.clone() }
     }
 
     /// Drops each location that lies inside another one, and keeps the order of the rest.
@@ -165,6 +198,11 @@ impl Location {
         }
         kept
     }
+}
+
+fn invalid(text: &str, fault: &str) -> Error {
+    let shown: String = text.chars().take(200).collect();
+    Error::illegal(format!("Invalid location {shown:?}: {fault}"))
 }
 
 fn check_authority(store: Store, authority: &str) -> Result<(), String> {
@@ -197,6 +235,23 @@ fn check_segment(store: Store, segment: &str) -> Result<(), String> {
     }
     if store == Store::Azure && segment.ends_with(['.', ' ']) {
         return Err("Azure may drop a '.' or a space from the end of a segment".into());
+    }
+    Ok(())
+}
+
+/// URL parsers, proxies and some stores resolve dots. Azure also takes a backslash for a slash,
+/// and may drop dots and spaces from the end of a segment.
+fn check_stays_inside(store: Store, segment: &str) -> Result<(), String> {
+    let climbs = |part: &str| match store {
+        Store::Azure => part.contains('.') && part.chars().all(|c| c == '.' || c.is_whitespace()),
+        Store::S3 | Store::Gcs => matches!(part.trim(), "." | ".."),
+    };
+    if segment.split('\\').any(climbs) {
+        return Err("it must not contain '.' or '..' as a segment".into());
+    }
+    // A store that is written in C would end the name there.
+    if segment.contains('\0') {
+        return Err("it must not contain '\\0'".into());
     }
     Ok(())
 }

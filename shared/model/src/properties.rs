@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Dropped, Error, ErrorKind, Result, Switch, limits};
+use crate::{
+    Dropped, Error, ErrorKind, Result, Switch, is_client_setting, is_inherited_client_setting,
+    limits,
+};
 
 pub type Properties = BTreeMap<String, String>;
 
@@ -24,11 +27,31 @@ pub fn check_unreserved<'a>(keys: impl IntoIterator<Item = &'a String>) -> Resul
 
 /// For the keys that a request sets on a namespace, table or view.
 pub fn check_content_keys<'a>(keys: impl IntoIterator<Item = &'a String> + Clone) -> Result<()> {
-    // Engines load the class that this names, with the rights of whoever reads the table.
-    if keys.clone().into_iter().any(|key| key == "io-impl") {
-        return Err(ErrorKind::Validation.because("Cannot set property 'io-impl'"));
+    if let Some(key) = keys.clone().into_iter().find(|key| is_client_setting(key)) {
+        return Err(client_setting_refused(key));
     }
     check_unreserved(keys)
+}
+
+/// For the keys that a request adds to a catalog, or gives another value.
+pub fn check_inherited_keys<'a>(keys: impl IntoIterator<Item = &'a String>) -> Result<()> {
+    let refused = keys.into_iter().find(|key| is_inherited_client_setting(key));
+    refused.map_or(Ok(()), |key| Err(client_setting_refused(key)))
+}
+
+fn client_setting_refused(key: &str) -> Error {
+    ErrorKind::Validation.because(format!(
+        "Cannot set property '{key}': other people's clients would take it as their own setting \
+         for code, endpoints or credentials. Set it in your client's configuration"
+    ))
+}
+
+/// The keys that are in only one of the two, or differ in their values.
+pub fn changed_keys<'a>(
+    before: &'a Properties,
+    after: &'a Properties,
+) -> impl Iterator<Item = &'a String> {
+    before.keys().chain(after.keys()).filter(|key| before.get(*key) != after.get(*key))
 }
 
 /// For a whole map that is kept in the entity's own item.

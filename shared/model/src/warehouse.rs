@@ -59,6 +59,23 @@ impl Warehouse {
         )))
     }
 
+    /// The file that a table's metadata or manifests name as `path`, exactly as it is spelled, for
+    /// the server to read or delete. `None` unless it lies inside the table's `folders`, which must
+    /// come from its pointer, since a writer chose the path. Fails if the catalog may no longer use
+    /// that folder.
+    pub fn admit_table_file(
+        self: &Arc<Self>,
+        folders: &[Location],
+        path: &str,
+    ) -> Result<Option<Admitted>> {
+        let Ok(file) = Location::parse_file(path) else { return Ok(None) };
+        let folder = folders.iter().find(|it| it.contains(&file) && !it.same_place(&file));
+        let Some(folder) = folder else { return Ok(None) };
+        self.admit(folder)?;
+        // On Azure, the path can still name another host.
+        Ok(self.admit(&file).ok())
+    }
+
     pub fn realm(&self) -> &Arc<Realm> {
         &self.realm
     }

@@ -1,6 +1,6 @@
 use serac_tests::{Fault, Reply, Rig, S3, Value, avro, json};
 
-use super::{DAY, days_later, own, work};
+use super::{DAY, days_later, events, own, work};
 use crate::iceberg::fixtures::*;
 
 const PURGE: &str = "namespaces/db/tables/t?purgeRequested=true";
@@ -30,6 +30,12 @@ async fn with_data() -> (Rig, Value) {
 async fn left(rig: &Rig, loaded: &Value) -> Vec<String> {
     let folder = format!("{}/", location(loaded));
     rig.s3().files(&folder).await.iter().map(|file| file.replace(&folder, "")).collect()
+}
+
+/// What the event of the one purge that has finished says.
+fn report(rig: &Rig) -> String {
+    let [finished] = &events(rig, "serac.finish_purge")[..] else { panic!("not one purge") };
+    text(finished, "/data/detail").to_owned()
 }
 
 #[tokio::test]
@@ -69,6 +75,7 @@ async fn a_plain_drop_deletes_nothing_and_gc_disabled_keeps_the_data() {
     root.delete(PURGE).await.expect(204);
     days_later(&rig, 8).await;
     assert_eq!(left(&rig, &loaded).await, ["data/1.parquet", "data/2.parquet"]);
+    assert_eq!(report(&rig), "db.t, leaving the files that gc.enabled=false protects");
 }
 
 #[tokio::test]
@@ -258,4 +265,91 @@ async fn an_undrop_does_not_bring_back_what_another_tables_purge_took_meanwhile(
         claiming.release();
     });
     reply.saying("Metadata file does not exist").expect(404);
+}
+
+#[tokio::test]
+async fn a_purge_deletes_files_however_they_and_their_partitions_are_spelled() {
+    let (rig, created) = with_table().await;
+    let (s3, folder) = (rig.s3(), location(&created));
+    let names = ["/a", "r%C3%A9gion=a%2Fb/f", "région=a b+c/f", "k=*?#/f", "k=a\\b/f", "%2e%2e/f"];
+    let data = names.map(|name| format!("{folder}/data/{name}"));
+    let odd = format!("{folder}/data/odd");
+    // The first two differ from a named file only in their spelling.
+    let unnamed = ["data/a", "data/région=a/b/f"];
+    for file in data.iter().chain([&odd]).chain(&unnamed.map(|it| format!("{folder}/{it}"))) {
+        s3.put(file, "rows").await.ok();
+    }
+    let manifests = ["m1", "m2"].map(|name| format!("{folder}//metadata/{name}.avro"));
+    s3.put(&manifests[0], avro::manifest(&data)).await.ok();
+    s3.put(&manifests[1], avro::manifest_with_odd_partitions(&odd)).await.ok();
+    let list = format!("{folder}//metadata/snap-1.avro");
+    s3.put(&list, avro::manifest_list(&manifests)).await.ok();
+    let mut commit = append(&created, 1);
+    commit["updates"][0]["snapshot"]["manifest-list"] = list.into();
+    rig.demo.post(T, commit).await.ok();
+
+    rig.demo.delete(PURGE).await.expect(204);
+    days_later(&rig, 8).await;
+    assert_eq!(left(&rig, &created).await, unnamed);
+    assert_eq!(report(&rig), "db.t");
+}
+
+#[tokio::test]
+async fn a_purge_reports_what_it_leaves_even_if_it_is_cut_off() {
+    let (rig, created) = with_table().await;
+    let theirs = "s3://warehouse/demo/db/u/f";
+    rig.s3().put(theirs, "rows").await.ok();
+    let loaded = write(&rig, &created, 1, &[]).await;
+    let named = [theirs.to_owned(), format!("{}/../u/f", location(&loaded))];
+    let manifest = format!("{}/metadata/m1.avro", location(&loaded));
+    rig.s3().put(&manifest, avro::manifest(&named)).await.ok();
+    rig.demo.delete(PURGE).await.expect(204);
+
+    rig.clock.advance(DAY * 8);
+    let deleted = rig.aws.next("DeleteObject").mentioning("m1.avro").pause_reply();
+    tokio::select! {
+        () = work(&rig) => panic!("the manifest was not deleted"),
+        _ = deleted.reached() => {}
+    }
+    let leaves = format!("what lies outside its folders: {:?}, {:?}", named[0], named[1]);
+    let dropped = own(&rig.root_again().await).get("dropped").await.ok();
+    assert_eq!(dropped["dropped"][0]["purge-leaves"], leaves);
+
+    // A task that was cut off sits out one round.
+    days_later(&rig, 2).await;
+    days_later(&rig, 1).await;
+    assert_eq!(left(&rig, &loaded).await, [""; 0]);
+    assert_eq!(rig.s3().get(theirs).await.status, 200);
+    assert_eq!(report(&rig), format!("db.t, leaving {leaves}"));
+}
+
+#[tokio::test]
+async fn a_purge_says_that_it_found_no_metadata() {
+    let (rig, loaded) = with_data().await;
+    rig.demo.delete(PURGE).await.expect(204);
+    rig.s3().delete(file(&loaded)).await;
+    days_later(&rig, 8).await;
+    assert!(report(&rig).ends_with("its metadata file named, which was gone"));
+}
+
+#[tokio::test]
+async fn an_encrypted_manifest_list_is_not_called_damaged() {
+    let (rig, loaded) = with_data().await;
+    rig.s3().put(&format!("{}/metadata/snap-1.avro", location(&loaded)), "AGS1 and so on").await;
+    let before = left(&rig, &loaded).await;
+    rig.demo.delete(PURGE).await.expect(204);
+    let dropped = own(&days_later(&rig, 8).await).get("dropped").await.ok();
+    assert!(text(&dropped, "/dropped/0/purge-error").contains("snap-1.avro is encrypted"));
+    assert_eq!(left(&rig, &loaded).await, before);
+}
+
+#[tokio::test]
+async fn a_view_with_gc_disabled_keeps_its_file() {
+    let rig = with_namespace().await;
+    create_view(&rig.demo, "v").await.ok();
+    let view = rig.demo.post(format!("{VIEWS}/v"), set("gc.enabled", "false")).await.ok();
+    rig.demo.delete(format!("{VIEWS}/v")).await.expect(204);
+    days_later(&rig, 8).await;
+    assert_eq!(rig.s3().get(file(&view)).await.status, 200);
+    assert_eq!(report(&rig), "db.v, leaving the files that gc.enabled=false protects");
 }

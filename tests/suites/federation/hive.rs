@@ -261,3 +261,18 @@ async fn hives_own_tables_are_out_of_reach() {
     rig.demo.delete(T).await.expect(204);
     assert_eq!(hive.with(|it| Vec::from_iter(it.tables.keys().cloned())), ["plain"]);
 }
+
+#[tokio::test]
+async fn a_commit_keeps_for_hives_own_clients_the_properties_that_seracs_do_not_get() {
+    const KEY: &str = "write.location-provider.impl";
+    let (rig, hive, mut created) = mounted(json!({})).await;
+    created["metadata"]["properties"][KEY] = "com.example.Paths".into();
+    let theirs = format!("{}/metadata/00001-theirs.metadata.json", location(&created));
+    rig.s3().put(&theirs, created["metadata"].to_string()).await.ok();
+    hive.with(|it| it.set("t", "metadata_location", &theirs));
+
+    let committed = rig.demo.post(T, set("a", "b")).await.ok();
+    assert!(committed["metadata"]["properties"][KEY].is_null());
+    let stored = rig.s3().get(&pointer(&hive)).await.json();
+    assert_eq!([KEY, "a"].map(|key| &stored["properties"][key]), ["com.example.Paths", "b"]);
+}

@@ -126,6 +126,7 @@ async fn a_gzipped_file_with_s3a_and_trailing_slashes_registers() {
     rig.s3().put(&format!("s3://{old}"), gzip(metadata.to_string())).await;
 
     let registered = register(&rig.demo, "legacy", &format!("s3a://{old}")).await.ok();
+    metadata["location"] = "s3a://warehouse/demo/db/legacy".into();
     assert_eq!(
         (file(&registered), &registered["metadata"]),
         (format!("s3a://{old}").as_str(), &metadata)
@@ -203,4 +204,29 @@ async fn register_does_not_read_another_tables_files() {
     let theirs = format!("{}/data/0.json", location(&created));
     register(&rig.demo, "u", &theirs).await.saying("conflicts with existing table").expect(403);
     assert!(!rig.aws.take_operations().contains(&"GetObject".into()));
+}
+
+#[tokio::test]
+async fn a_staged_create_gets_the_catalogs_properties_whatever_its_commit_repeats() {
+    let rig = Rig::start().await;
+    let properties = json!({
+        "table-default.a": "default", "table-default.b": "default", "table-override.c": "override",
+        "table-default.format-version": "3",
+    });
+    let catalog = rig.catalog("opinionated", properties).await;
+    catalog.create_namespace(&["db"]).await;
+    let commit = async |name: &str, updates: &[Value]| {
+        catalog.post(TABLES, definition(name, json!({ "stage-create": true }))).await.ok();
+        let mut committed = catalog.post(table(name), staged_commit(updates)).await.ok();
+        ["format-version", "properties"].map(|field| committed["metadata"][field].take())
+    };
+    let expected = json!({ "a": "default", "b": "default", "c": "override" });
+    assert_eq!(commit("silent", &[]).await, [json!(3), expected]);
+
+    let own = [
+        json!({ "action": "upgrade-format-version", "format-version": 2 }),
+        json!({ "action": "set-properties", "updates": { "b": "given", "c": "given" } }),
+    ];
+    let expected = json!({ "a": "default", "b": "given", "c": "override" });
+    assert_eq!(commit("wilful", &own).await, [json!(2), expected]);
 }

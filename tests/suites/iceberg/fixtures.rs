@@ -138,3 +138,18 @@ pub fn each(list: &Value, field: &str) -> Vec<Value> {
 pub fn snapshot_ids(loaded: &Value) -> Vec<Value> {
     each(&loaded["metadata"]["snapshots"], "snapshot-id")
 }
+
+pub fn overwrite(client: &Client, name: &str, file: &str) -> Pending {
+    let body = json!({ "name": name, "metadata-location": file, "overwrite": true });
+    client.post("namespaces/db/register", body)
+}
+
+/// The commit of a staged create, with a schema and the `more` updates.
+pub fn staged_commit(more: &[Value]) -> Value {
+    let first = [
+        json!({ "action": "add-schema", "schema": schema() }),
+        json!({ "action": "set-current-schema", "schema-id": -1 }),
+    ];
+    let updates = [&first, more].concat();
+    json!({ "requirements": [{ "type": "assert-create" }], "updates": updates })
+}

@@ -1,12 +1,15 @@
 //! The Iceberg REST protocol, route by route.
 
+mod client_settings;
 mod commits;
 mod costs;
 mod creates;
+mod encryption;
 pub mod fixtures;
 mod idempotency;
 mod loads;
 mod namespaces;
+mod old_files;
 mod spec;
 mod transactions;
 mod views;

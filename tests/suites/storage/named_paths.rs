@@ -16,14 +16,8 @@ fn bad_locations() -> Vec<(String, &'static str, &'static str)> {
         ("s3://warehouse/demo/db2/x", UNSTRUCTURED),
         (DB, UNSTRUCTURED),
     ];
-    let malformed = [
-        ("../u", "'..'"),
-        ("./x", "'.'"),
-        ("/x", "'//'"),
-        ("*", "'*'"),
-        ("?", "'?'"),
-        ("..\\u", r"'\\'"),
-    ];
+    let malformed =
+        [("../u", "'..'"), ("/../u", "'..'"), ("./x", "'.'"), ("..\\u", "must not contain")];
     let forbidden = forbidden.map(|(location, rule)| (location.to_owned(), FORBIDDEN, rule));
     let malformed = malformed.map(|(end, rule)| (format!("{DB}/t/{end}"), ILLEGAL, rule));
     let local = ("file:///tmp/t".to_owned(), ILLEGAL, "must start with");
@@ -113,6 +107,28 @@ async fn in_a_commit() {
     for update in updates_naming(&format!("{DB}/t/inside")) {
         commit(&rig.demo, "t", update).await.ok();
     }
+}
+
+#[tokio::test]
+async fn a_file_may_have_a_path_that_a_folder_may_not() {
+    let rig = rig_with_t_and_u().await;
+    let odd = [("/x", "'//'"), ("*", "'*'"), ("?", "'?'"), ("a\\b", r"'\\'")];
+    for (name, (end, rule)) in ["a", "b", "c", "d"].into_iter().zip(odd) {
+        create_at(&rig.demo, name, &format!("{DB}/{name}")).await.ok();
+        let path = format!("{DB}/{name}/{end}");
+        for fields in fields_naming(&path) {
+            create(&rig.demo, "new", fields).await.refused(400, ILLEGAL).saying(rule);
+        }
+        for update in updates_naming(&path) {
+            let is_folder = update["location"].is_string() || update["updates"].is_object();
+            let reply = commit(&rig.demo, name, update).await;
+            reply.expect(if is_folder { 400 } else { 200 });
+        }
+    }
+    // To a store that drops the second slash, these are other tables' files.
+    let beside = add_snapshot(&format!("{DB}//t/x"));
+    commit(&rig.demo, "t", beside).await.refused(403, FORBIDDEN).saying("table's own");
+    assert_overlaps(&register(&rig.demo, "new", &format!("{DB}//u/metadata/x.json")).await);
 }
 
 #[tokio::test]

@@ -120,7 +120,7 @@ async fn import_content(content: &Content<'_, Warehouse<'_>>) -> Result<()> {
 fn supported(entity: &Value, is_switch: impl Fn(&str) -> bool) -> (Properties, Vec<String>) {
     let (mut kept, mut warnings) = (Properties::new(), Vec::new());
     for (key, value) in entity["properties"].as_object().into_iter().flatten() {
-        match properties::check_unreserved([key]) {
+        match properties::check_unreserved([key]).and(properties::check_inherited_keys([key])) {
             Err(refusal) if !is_switch(key) => {
                 warnings.push(format!("A property is left out: {refusal}"));
             }

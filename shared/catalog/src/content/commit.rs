@@ -12,6 +12,7 @@ use serac_store::{Record, Revision, Transaction};
 
 use super::cache::CacheKey;
 use super::claims::{Claimant, Reservation};
+use super::encryption::{check_key_stays, key_hash};
 use super::layout::{Boundary, Layout};
 use super::metadata::{File, Metadata, check_size};
 use crate::gate::Granted;
@@ -52,7 +53,7 @@ impl<M: Metadata> Candidate<M> {
         boundary: &Boundary,
     ) -> Result<Self> {
         boundary.check(location)?;
-        Claimant::new(granted, node).check_file(location).await?;
+        Claimant::new(granted, node).check_file(&location.without_empty_segments()).await?;
         let file = File::<M>::read(granted, location).await?;
         let mut layout = Layout::of(&file.metadata)?;
         boundary.check_references(file.metadata.referenced_files())?;
@@ -61,6 +62,9 @@ impl<M: Metadata> Candidate<M> {
         boundary.check_folders(&layout)?;
         boundary.check_metadata_file(&layout, location)?;
         check_size(&file.document, true)?;
+        if let Some(before) = before {
+            check_key_stays(granted, node, before, &file.metadata).await?;
+        }
         Ok(Self { file, layout })
     }
 
@@ -234,7 +238,7 @@ pub(crate) fn outdated_files<M: Metadata>(
             && !file.same_place(&before.location)
             && folders.iter().any(|folder| folder.contains(file))
     };
-    outdated.filter_map(|file| Location::parse(file).ok()).filter(is_ours).collect()
+    outdated.filter_map(|file| Location::parse_metadata_file(file).ok()).filter(is_ours).collect()
 }
 
 /// Writes the drafts' files, and then `transaction`, which makes them current.
@@ -302,6 +306,7 @@ fn next_pointer<M: Metadata>(
         metadata_location: file.location.clone(),
         location: layout.location,
         folders: layout.folders,
+        encryption_key: key_hash(&file.metadata),
         committer: granted.caller().name.clone(),
         committed: granted.now(),
         added: None,

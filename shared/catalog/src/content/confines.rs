@@ -86,7 +86,10 @@ impl Confines {
         let layout = Layout::of(&file.metadata)?;
         self.check_paths(&layout.location, file.metadata.properties())?;
         let expected = layout.location.join("metadata")?;
-        if self.is_strict() && !file.location.parent().is_some_and(|it| it.same_place(&expected)) {
+        let folder = file.location.without_empty_segments().parent();
+        let is_in_place = layout.location.contains(&file.location)
+            && folder.is_some_and(|it| it.same_place(&expected));
+        if self.is_strict() && !is_in_place {
             return Err(Error::forbidden(format!(
                 "Invalid locations: the metadata file {} of a remote table must lie in \
                  {expected}, {CURE}",
@@ -114,9 +117,9 @@ impl Confines {
         updates.iter().try_for_each(|update| match update {
             TableUpdate::SetLocation { location: next } => self.check_same(location, next),
             TableUpdate::SetProperties { updates } => self.check_paths(location, updates),
-            _ => {
-                update.referenced_files().iter().try_for_each(|it| self.check_inside(location, it))
-            }
+            _ => update.referenced_files().iter().try_for_each(|file| {
+                self.check_by(file, Location::parse_file, "lie in", location, Location::contains)
+            }),
         })
     }
 
@@ -129,22 +132,27 @@ impl Confines {
     }
 
     pub fn check_same(&self, own: &Location, path: &str) -> Result<()> {
-        self.check_by(path, "be", own, Location::same_place)
+        self.check_by(path, Location::parse, "be", own, Location::same_place)
     }
 
     fn check_inside(&self, own: &Location, path: &str) -> Result<()> {
-        self.check_by(path, "lie in", own, Location::contains)
+        self.check_by(path, Location::parse, "lie in", own, Location::contains)
     }
 
     fn check_by(
         &self,
         path: &str,
+        parse: fn(&str) -> Result<Location>,
         verb: &str,
         own: &Location,
         holds: fn(&Location, &Location) -> bool,
     ) -> Result<()> {
-        self.admit_text(path)?;
-        if !self.is_strict() || holds(own, &Location::parse(path)?) {
+        if matches!(self, Self::Anywhere) {
+            return Ok(());
+        }
+        let location = parse(path)?;
+        self.admit(&location)?;
+        if !self.is_strict() || holds(own, &location) {
             return Ok(());
         }
         Err(Error::forbidden(format!("Invalid locations: {path} must {verb} {own}, {CURE}")))

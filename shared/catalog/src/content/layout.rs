@@ -79,7 +79,7 @@ impl Layout {
     /// another table could take them.
     pub fn cover<'a>(&mut self, files: impl Iterator<Item = &'a str>) -> Result<()> {
         for file in files {
-            let file = Location::parse(file)?;
+            let file = Location::parse_file(file)?;
             if self.folders.iter().any(|folder| folder.contains(&file)) {
                 continue;
             }
@@ -177,7 +177,7 @@ impl Boundary {
 
     /// For manifest lists and statistics files.
     pub fn check_references<'a>(&self, files: impl IntoIterator<Item = &'a str>) -> Result<()> {
-        files.into_iter().try_for_each(|file| self.check(&Location::parse(file)?))
+        files.into_iter().try_for_each(|file| self.check(&Location::parse_file(file)?))
     }
 
     pub fn check_metadata_file(&self, layout: &Layout, file: &Location) -> Result<()> {

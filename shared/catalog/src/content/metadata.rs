@@ -6,7 +6,9 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 use flate2::read::MultiGzDecoder;
 use serac_iceberg::{Properties, TableMetadata, ViewMetadata};
-use serac_model::{Added, Error, ErrorKind, Kind, Location, Result, Table, limits};
+use serac_model::{
+    Added, Error, ErrorKind, Kind, Location, Result, Table, is_client_setting, limits,
+};
 use serac_store::Record;
 
 use super::cache::CacheKey;
@@ -25,7 +27,11 @@ pub(crate) trait Metadata: Sized + Send + Sync + 'static {
     const KIND: Kind;
     const DEFAULT_COMPRESSION: &str;
 
-    fn parse(json: &[u8]) -> serac_iceberg::Result<Self>;
+    /// Withholds the properties that clients would take as their own settings, since a file can
+    /// come from anyone who writes the table.
+    fn parse_for_clients(json: &[u8]) -> serac_iceberg::Result<Self>;
+    /// Whether clients must get [`Self::to_json`] instead of the text that was parsed.
+    fn is_repaired(&self) -> bool;
     fn to_json(&self) -> Vec<u8>;
     fn location(&self) -> &str;
     fn properties(&self) -> &Properties;
@@ -35,6 +41,10 @@ pub(crate) trait Metadata: Sized + Send + Sync + 'static {
     /// With only the snapshots that a branch or tag points at.
     fn to_short_json(&self) -> Vec<u8> {
         self.to_json()
+    }
+
+    fn withheld_properties(&self) -> Option<&Properties> {
+        None
     }
 
     fn previous_files(&self) -> impl Iterator<Item = &str> {
@@ -58,8 +68,14 @@ pub(crate) trait Metadata: Sized + Send + Sync + 'static {
 
 macro_rules! own_methods {
     () => {
-        fn parse(json: &[u8]) -> serac_iceberg::Result<Self> {
-            Self::parse(json)
+        fn parse_for_clients(json: &[u8]) -> serac_iceberg::Result<Self> {
+            let mut metadata = Self::parse(json)?;
+            metadata.withhold_properties(is_client_setting);
+            Ok(metadata)
+        }
+
+        fn is_repaired(&self) -> bool {
+            self.is_repaired()
         }
 
         fn to_json(&self) -> Vec<u8> {
@@ -88,6 +104,10 @@ impl Metadata for TableMetadata {
 
     fn to_short_json(&self) -> Vec<u8> {
         self.to_json_refs_only()
+    }
+
+    fn withheld_properties(&self) -> Option<&Properties> {
+        Some(self.withheld_properties())
     }
 
     fn added_since(&self, before: Option<&Self>) -> Option<Added> {
@@ -156,7 +176,9 @@ impl<M: Metadata> File<M> {
             Error::illegal(format!("{location} is not a {noun}'s metadata file: {reason}"))
         };
         let json = unzipped(stored).map_err(unreadable)?;
-        let metadata = M::parse(&json).map_err(|error| unreadable(error.to_string()))?;
+        let metadata =
+            M::parse_for_clients(&json).map_err(|error| unreadable(error.to_string()))?;
+        let json = if metadata.is_repaired() { metadata.to_json().into() } else { json };
         let (location, document) = (location.clone(), Document::new(json));
         Ok(Self { location, metadata, document, short: OnceLock::new() })
     }
@@ -219,9 +241,12 @@ pub(crate) fn check_size(document: &Document, gzip: bool) -> Result<()> {
     if document.fits(REPLY_METADATA_BYTES, gzip) {
         return Ok(());
     }
-    let cure = if gzip { "Expire snapshots" } else { "Send Accept-Encoding: gzip" };
+    let (size, cure) = match gzip {
+        true => (format!("{} bytes with gzip", document.zipped_len()), "Expire snapshots"),
+        false => (format!("{bytes} bytes"), "Send Accept-Encoding: gzip"),
+    };
     Err(ErrorKind::TooLarge.because(format!(
-        "The metadata takes {bytes} bytes, and a reply holds {REPLY_METADATA_BYTES}. \
+        "The metadata takes {size}, and a reply holds {REPLY_METADATA_BYTES}. \
          {cure}, or load with snapshots=refs"
     )))
 }

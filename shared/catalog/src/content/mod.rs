@@ -5,6 +5,7 @@ pub mod claims;
 pub mod commit;
 pub mod confines;
 pub mod document;
+mod encryption;
 pub mod layout;
 pub mod links;
 pub mod metadata;

@@ -95,8 +95,20 @@ impl Steward<'_> {
 
     /// Starts a transaction that records `action` in the history of `table`.
     pub fn begin(&self, action: &str, table: &Table, after: Revision) -> Result<Transaction> {
-        let change =
+        self.begin_with_remark(action, table, after, "")
+    }
+
+    /// `remark` follows the table's name in the record's detail.
+    pub fn begin_with_remark(
+        &self,
+        action: &str,
+        table: &Table,
+        after: Revision,
+        remark: &str,
+    ) -> Result<Transaction> {
+        let mut change =
             self.change(WORKER, action, self.now(), TableNote::of(table, None), table.node.id);
+        change.detail.push_str(remark);
         Transaction::new(self.new_id(), &change, Some(after))
     }
 

@@ -75,6 +75,7 @@ async fn begin_purge(steward: &Steward<'_>, seen: &Stored<Dropped>) -> Result<Ne
         snapshots_done: 0,
         manifest: None,
         stopped: None,
+        left: Default::default(),
     };
     let mut transaction = steward.begin("BEGIN_PURGE", table, seen.revision)?;
     transaction.replace(seen, &with_progress(seen, progress))?;
@@ -85,7 +86,9 @@ async fn begin_purge(steward: &Steward<'_>, seen: &Stored<Dropped>) -> Result<Ne
 async fn bury(steward: &Steward<'_>, seen: &Stored<Dropped>, action: &str) -> Result<Next> {
     let (store, table) = (steward.store(), &seen.table);
     let claimant = Claimant::for_purge(steward.store(), steward.now(), &table.node);
-    let mut transaction = steward.begin(action, table, seen.revision)?;
+    let left = seen.progress().and_then(|progress| progress.left.describe());
+    let remark = left.map(|left| format!(", leaving {left}")).unwrap_or_default();
+    let mut transaction = steward.begin_with_remark(action, table, seen.revision, &remark)?;
     transaction.remove(seen);
     transaction.delete(DroppedName::from(&seen.value).key());
     transaction.delete(Key::upkeep(table.node.id));

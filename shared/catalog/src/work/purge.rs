@@ -2,14 +2,16 @@
 //!
 //! A file goes only after all that it names has gone. Whatever is left can therefore still be
 //! reached, and a file that is missing needs no more work, so a purge may be cut off anywhere.
+//! For the same reason, a file that names something that must stay goes only after the progress
+//! has been saved with that in its report.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serac_iceberg::{ListedFiles, SnapshotView, TableMetadata};
-use serac_model::{Admitted, Error, Kind, Location, PurgeProgress, Result, Table, Warehouse};
+use serac_iceberg::{ListedFiles, Properties, SnapshotView, TableMetadata, ViewMetadata};
+use serac_model::{Admitted, Error, Kind, Leftovers, PurgeProgress, Result, Table, Warehouse};
 
 use super::read_metadata;
 use super::sweep::TASK_ALLOWANCE;
@@ -31,8 +33,8 @@ struct Purger<'a> {
     warehouse: &'a Arc<Warehouse>,
     table: &'a Table,
     progress: &'a mut PurgeProgress,
-    /// Other tables may share the data files of one that sets `gc.enabled=false`.
-    deletes_data: bool,
+    /// The report as it was saved before this turn.
+    reported: Leftovers,
     /// Snapshots share most of their manifests.
     manifests_done: HashSet<String>,
     deleted: usize,
@@ -45,30 +47,39 @@ pub(super) async fn take_turn(
     progress: &mut PurgeProgress,
 ) -> Result<Turn> {
     let manifests_done = HashSet::new();
-    let mut purger = Purger {
-        steward,
-        warehouse,
-        table,
-        progress,
-        deletes_data: false,
-        manifests_done,
-        deleted: 0,
-    };
-    let current = &table.pointer.metadata_location;
-    if table.node.address.kind == Kind::Table
-        && let Some(file) =
-            read_metadata::<TableMetadata>(steward, &warehouse.admit(current)?).await?
-        && let Turn::Paused = purger.purge_contents(&file.metadata).await?
+    let reported = progress.left.clone();
+    let mut purger =
+        Purger { steward, warehouse, table, progress, reported, manifests_done, deleted: 0 };
+    let current = warehouse.admit(&table.pointer.metadata_location)?;
+    if table.node.address.kind == Kind::View {
+        let file = read_metadata::<ViewMetadata>(steward, &current).await?;
+        purger.progress.left.gc_disabled =
+            file.is_some_and(|file| is_gc_disabled(file.metadata.properties()));
+    } else if let Some(file) = read_metadata::<TableMetadata>(steward, &current).await? {
+        if let Turn::Paused = purger.purge_contents(&file.metadata).await? {
+            return Ok(Turn::Paused);
+        }
+    } else if purger.progress.snapshots_done == 0 {
+        purger.progress.left.metadata_missing = true;
+    }
+    // A view has no other file for `gc.enabled=false` to protect.
+    let stays = table.node.address.kind == Kind::View && purger.progress.left.gc_disabled;
+    if !stays
+        && let Turn::Paused = purger.delete_once_reported(&current.location().to_string()).await?
     {
         return Ok(Turn::Paused);
     }
-    purger.delete(vec![current.to_string()]).await.map(|()| Turn::Finished)
+    // The last record of the purge takes its report from what was saved.
+    Ok(if purger.progress.left == purger.reported { Turn::Finished } else { Turn::Paused })
+}
+
+fn is_gc_disabled(properties: &Properties) -> bool {
+    properties.get("gc.enabled").is_some_and(|enabled| !enabled.eq_ignore_ascii_case("true"))
 }
 
 impl Purger<'_> {
     async fn purge_contents(&mut self, metadata: &TableMetadata) -> Result<Turn> {
-        let gc = metadata.properties().get("gc.enabled");
-        self.deletes_data = gc.is_none_or(|enabled| enabled.eq_ignore_ascii_case("true"));
+        self.progress.left.gc_disabled = is_gc_disabled(metadata.properties());
         let snapshots: Vec<_> = metadata.snapshots().skip(self.progress.snapshots_done).collect();
         for snapshot in snapshots {
             if let Turn::Paused = self.purge_snapshot(snapshot).await? {
@@ -101,13 +112,16 @@ impl Purger<'_> {
             }
             self.manifests_done.insert(manifest);
         }
-        self.delete(snapshot.manifest_list().into_iter().map(str::to_owned).collect()).await?;
-        Ok(Turn::Finished)
+        match snapshot.manifest_list() {
+            Some(list) => self.delete_once_reported(list).await,
+            None => Ok(Turn::Finished),
+        }
     }
 
     async fn purge_manifest(&mut self, manifest: &str) -> Result<Turn> {
         let Some(avro) = self.read(manifest).await? else { return Ok(Turn::Finished) };
-        if self.deletes_data {
+        // Other tables may share the data files of one that sets `gc.enabled=false`.
+        if !self.progress.left.gc_disabled {
             let open =
                 || ListedFiles::in_manifest(&avro).map_err(|error| damaged(manifest, &error));
             let begun = self.progress.manifest.as_ref().filter(|(path, _)| path == manifest);
@@ -130,7 +144,15 @@ impl Purger<'_> {
                 }
             }
         }
-        self.delete(vec![manifest.to_owned()]).await.map(|()| Turn::Finished)
+        self.delete_once_reported(manifest).await
+    }
+
+    /// For a file that names others.
+    async fn delete_once_reported(&mut self, path: &str) -> Result<Turn> {
+        if self.progress.left != self.reported {
+            return Ok(Turn::Paused);
+        }
+        self.delete(vec![path.to_owned()]).await.map(|()| Turn::Finished)
     }
 
     /// Every turn deletes something, so that even short ones finish in the end.
@@ -139,21 +161,25 @@ impl Purger<'_> {
         self.deleted >= FILES_PER_TURN || (late && self.deleted > 0)
     }
 
-    /// A writer chose these paths, so only the table's item says which are the table's.
-    fn own(&self, path: &str) -> Result<Option<Admitted>> {
-        let folders = &self.table.pointer.folders;
-        let is_inside =
-            |file: &Location| folders.iter().any(|it| it.contains(file) && !it.same_place(file));
-        Location::parse(path)
-            .ok()
-            .filter(is_inside)
-            .map(|file| self.warehouse.admit(&file))
-            .transpose()
+    /// `None` for a path that is not the table's to touch, which goes into the report.
+    fn own(&mut self, path: &str) -> Result<Option<Admitted>> {
+        let file = self.warehouse.admit_table_file(&self.table.pointer.folders, path)?;
+        if file.is_none() {
+            self.progress.left.add_outside(path);
+        }
+        Ok(file)
     }
 
-    async fn read(&self, path: &str) -> Result<Option<Bytes>> {
+    async fn read(&mut self, path: &str) -> Result<Option<Bytes>> {
         let Some(file) = self.own(path)? else { return Ok(None) };
-        self.steward.read_file(&file, AVRO_FILE_BYTES).await
+        let avro = self.steward.read_file(&file, AVRO_FILE_BYTES).await?;
+        if avro.as_deref().is_some_and(ListedFiles::is_encrypted) {
+            return Err(Error::illegal(format!(
+                "{path} is encrypted, and Serac has no key with which to see the files that it \
+                 names. Delete the table's files yourself, and the purge will end"
+            )));
+        }
+        Ok(avro)
     }
 
     async fn delete(&mut self, paths: Vec<String>) -> Result<()> {

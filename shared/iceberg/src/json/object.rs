@@ -112,19 +112,25 @@ impl<'a> Object<'a> {
             return Ok(Vec::new());
         };
         let read = |(index, item): (usize, &RawValue)| {
-            Part::parse(item.get()).map_err(|error| error.within(format_args!("{key}[{index}]")))
+            let part = Part::<H>::parse(item.get());
+            let part = part.map_err(|error| error.within(format_args!("{key}[{index}]")))?;
+            self.edited |= part.json() != item.get();
+            Ok(part)
         };
         items(key, &text)?.into_iter().enumerate().map(read).collect()
     }
 
     /// Reads an object whose values are parts. An absent one is empty.
     pub fn named_parts<H: Header>(&mut self, key: &str) -> Result<Vec<(String, Part<H>)>> {
+        let mut edited = false;
         let read = |entry: Entry<'_>| {
-            let part = Part::parse(&entry.value).map_err(|error| error.within(&entry.key))?;
+            let part = Part::<H>::parse(&entry.value).map_err(|error| error.within(&entry.key))?;
+            edited |= part.json() != entry.value;
             Ok((entry.key.into_owned(), part))
         };
         let parts =
             self.with_raw(key, |text| Object::parse(text)?.entries.into_iter().map(read).collect());
+        self.edited |= edited;
         Ok(parts?.unwrap_or_default())
     }
 
@@ -211,9 +217,23 @@ impl<'a> Object<'a> {
     }
 
     pub fn remove(&mut self, key: &str) {
+        self.remove_where(|other| other == key);
+    }
+
+    pub fn remove_where(&mut self, unwanted: impl Fn(&str) -> bool) {
         let before = self.entries.len();
-        self.entries.retain(|entry| entry.key != key);
+        self.entries.retain(|entry| !unwanted(&entry.key));
         self.edited |= self.entries.len() != before;
+    }
+
+    /// For a repair that is made outside this object.
+    pub fn mark_edited(&mut self) {
+        self.edited = true;
+    }
+
+    /// Whether anything was repaired or changed, here or in a part that was read from here.
+    pub fn is_edited(&self) -> bool {
+        self.edited
     }
 
     pub fn into_text(self) -> Cow<'a, str> {

@@ -61,17 +61,13 @@ impl<'a> Builder<'a> {
             return Ok(false);
         }
         let table = self.table;
-        ensure!(
-            table.format_version == 1 || table.uuid.is_some(),
-            "upgrade-format-version: UUID is required in format v{}; send assign-uuid too",
-            table.format_version
-        );
         table.check_definitions().map_err(|error| {
             error.within("After set-current-schema, set-default-spec and set-default-sort-order, the table would be invalid")
         })?;
         self.properties.finish(&mut table.properties);
         self.history.finish(table);
         table.main_is_implied = false;
+        table.uuid_is_provisional = false;
         Ok(true)
     }
 
@@ -132,7 +128,11 @@ impl<'a> Builder<'a> {
                 replace(&mut table.location, properties::location(location)?) != table.location
             }
             SetProperties { updates } => self.set_properties(updates)?,
-            RemoveProperties { removals } => self.properties.remove(&table.properties, removals),
+            RemoveProperties { removals } => {
+                let withheld = &mut table.withheld_properties;
+                let found = removals.iter().filter_map(|key| withheld.swap_remove(key)).count();
+                self.properties.remove(&table.properties, removals) || found > 0
+            }
             SetStatistics { statistics } => {
                 table.statistics.insert(statistics.snapshot_id, statistics.clone());
                 true
@@ -158,11 +158,12 @@ impl<'a> Builder<'a> {
 
     fn assign_uuid(&mut self, uuid: &str) -> Result<bool> {
         properties::check_uuid(uuid)?;
-        if let Some(old) = &self.table.uuid {
+        if let Some(old) = self.table.uuid() {
             ensure!(old.eq_ignore_ascii_case(uuid), "Cannot reassign uuid: the table's is {old}");
             return Ok(false);
         }
-        self.table.uuid = Some(uuid.to_owned());
+        self.table.uuid = uuid.to_owned();
+        self.table.uuid_is_provisional = false;
         Ok(true)
     }
 

@@ -39,13 +39,35 @@ pub struct NewTable {
     pub properties: Properties,
 }
 
+impl TableChange {
+    /// The commit of a staged create, with the properties that a catalog gives to new tables:
+    /// `defaults` before its own updates, and `overrides` after them.
+    pub fn with_properties(&self, defaults: Properties, overrides: Properties) -> Result<Self> {
+        let upgrade = |format_version| TableUpdate::UpgradeFormatVersion { format_version };
+        let forced = properties::integer(&overrides, "format-version")?;
+        let mut first = forced.or(properties::integer(&defaults, "format-version")?);
+        if self.updates.iter().any(|it| matches!(it, TableUpdate::UpgradeFormatVersion { .. })) {
+            first = None;
+        }
+        let [defaults, overrides] = [defaults, overrides].map(|mut updates| {
+            updates.retain(|key, _| !RESERVED.contains(&key.as_str()));
+            (!updates.is_empty()).then_some(TableUpdate::SetProperties { updates })
+        });
+        let updates = (first.map(upgrade).into_iter())
+            .chain(self.updates.iter().cloned())
+            .chain(forced.map(upgrade))
+            .chain(overrides);
+        let updates = defaults.into_iter().chain(updates).collect();
+        Ok(Self { requirements: self.requirements.clone(), updates })
+    }
+}
+
 impl TableMetadata {
     /// Numbers columns from 1 and partition fields from 1000; every reference follows its column.
     pub fn create(new: NewTable, uuid: Uuid, now_ms: i64) -> Result<Self> {
         let NewTable { schema, partition_spec, write_order, location, mut properties } = new;
         let version = properties::integer(&properties, "format-version")?;
-        let mut table = Self::empty(version, &location, now_ms)?;
-        table.uuid = Some(uuid.to_string());
+        let mut table = Self::empty(version, uuid, &location, now_ms)?;
         properties.retain(|key, _| !RESERVED.contains(&key.as_str()));
         properties.entry(PARQUET_CODEC.to_owned()).or_insert_with(|| "zstd".to_owned());
         check_properties(&properties, &schema, table.format_version)?;
@@ -91,23 +113,24 @@ impl TableMetadata {
             TableUpdate::SetLocation { location } => Some(location.as_str()),
             _ => None,
         });
-        let mut table = Self::empty(version, location.unwrap_or(fallback_location), now_ms)?;
-        if !change.updates.iter().any(|update| matches!(update, TableUpdate::AssignUuid { .. })) {
-            table.uuid = Some(fallback_uuid.to_string());
-        }
+        let location = location.unwrap_or(fallback_location);
+        let mut table = Self::empty(version, fallback_uuid, location, now_ms)?;
         let mut builder = Builder::new(&mut table, now_ms);
         builder.apply_all(&change.updates)?;
         builder.finish_new()?;
         Ok(table)
     }
 
-    fn empty(format_version: Option<i32>, location: &str, now_ms: i64) -> Result<Self> {
+    fn empty(format_version: Option<i32>, uuid: Uuid, location: &str, now_ms: i64) -> Result<Self> {
         Ok(Self {
             layout: Default::default(),
             format_version: supported_version(format_version.unwrap_or(DEFAULT_FORMAT_VERSION))?,
-            uuid: None,
+            uuid: uuid.to_string(),
+            uuid_is_provisional: true,
             location: properties::location(location)?,
             properties: Properties::new(),
+            withheld_properties: Properties::new(),
+            repaired: false,
             last_updated_ms: now_ms,
             last_column_id: 0,
             last_partition_id: FIRST_FIELD_ID - 1,

@@ -1,5 +1,6 @@
 mod builder;
 mod create;
+mod encryption;
 mod entries;
 mod history;
 mod inspect;
@@ -8,6 +9,8 @@ mod requirement;
 mod snapshot;
 mod update;
 mod write;
+
+use uuid::{Uuid, Version};
 
 use crate::{
     Properties, Result,
@@ -45,6 +48,16 @@ impl TableChange {
     pub fn is_create(&self) -> bool {
         self.requirements.contains(&TableRequirement::AssertCreate)
     }
+
+    /// Whether this asserts a UUID of the kind that is made for a file without one.
+    pub fn may_assert_made_up_uuid(&self) -> bool {
+        self.requirements.iter().any(|requirement| match requirement {
+            TableRequirement::AssertTableUuid { uuid } => {
+                Uuid::try_parse(uuid).is_ok_and(|uuid| uuid.get_version() == Some(Version::Sha1))
+            }
+            _ => false,
+        })
+    }
 }
 
 /// A table's metadata file. Clones share the text of schemas, snapshots and other parts.
@@ -52,9 +65,13 @@ impl TableChange {
 pub struct TableMetadata {
     layout: Layout,
     format_version: u8,
-    uuid: Option<String>,
+    uuid: String,
+    /// No file has this UUID yet, so a client may still assign another.
+    uuid_is_provisional: bool,
     location: String,
     properties: Properties,
+    withheld_properties: Properties,
+    repaired: bool,
     last_updated_ms: i64,
     last_column_id: i32,
     last_partition_id: i32,
@@ -91,6 +108,7 @@ impl TableMetadata {
         let mut changed = false;
         for change in changes {
             change.requirements.iter().try_for_each(|requirement| requirement.check(&table))?;
+            table.check_encryption_key_stays(change)?;
             let mut builder = Builder::new(&mut table, now_ms);
             builder.apply_all(&change.updates)?;
             changed |= builder.finish()?;
@@ -102,9 +120,47 @@ impl TableMetadata {
         Ok(Some(table))
     }
 
-    /// Only a v1 table can lack one.
+    /// The UUID in the file. Only a v1 table can lack one, and [`Self::to_json`] then writes one
+    /// that is made from its location.
     pub fn uuid(&self) -> Option<&str> {
-        self.uuid.as_deref()
+        (!self.uuid_is_provisional).then_some(&self.uuid)
+    }
+
+    /// For a catalog that has the file as it is, and so knows nothing of a UUID that was made
+    /// here: `change` with that UUID assigned instead of asserted.
+    pub fn assigning_made_up_uuid(&self, change: &TableChange) -> TableChange {
+        let mut change = change.clone();
+        let ours = TableRequirement::AssertTableUuid { uuid: self.uuid.clone() };
+        if self.uuid_is_provisional && change.requirements.contains(&ours) {
+            change.requirements.retain(|requirement| *requirement != ours);
+            change.updates.insert(0, TableUpdate::AssignUuid { uuid: self.uuid.clone() });
+        }
+        change
+    }
+
+    /// Whether the file that this was read from has a form that some engines cannot use, or
+    /// properties that are withheld. Clients must then get [`Self::to_json`] in its place.
+    pub fn is_repaired(&self) -> bool {
+        self.repaired
+    }
+
+    /// Leaves the `chosen` keys out of the properties and of all that is written.
+    pub fn withhold_properties(&mut self, chosen: impl Fn(&str) -> bool) {
+        self.withheld_properties.extend(properties::extract(&mut self.properties, chosen));
+        self.repaired |= !self.withheld_properties.is_empty();
+    }
+
+    pub fn withheld_properties(&self) -> &Properties {
+        &self.withheld_properties
+    }
+
+    /// A copy that has them back. `None` if none was withheld.
+    pub fn with_withheld_properties(&self) -> Option<Self> {
+        (!self.withheld_properties.is_empty()).then(|| {
+            let mut whole = self.clone();
+            whole.properties.extend(std::mem::take(&mut whole.withheld_properties));
+            whole
+        })
     }
 
     /// Without a trailing slash.

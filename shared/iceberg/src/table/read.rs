@@ -1,3 +1,5 @@
+use uuid::Uuid;
+
 use super::{
     CLOCK_SKEW_MS, Snapshot, SnapshotRef, TableMetadata,
     entries::{KeyHeader, PartitionStatisticsHeader, StatisticsHeader},
@@ -14,6 +16,9 @@ use crate::{
     schema::SchemaHeader,
     sort::{OrderHeader, UNSORTED_ID},
 };
+
+/// What writers of v1 leave out, and some engines cannot do without.
+const V1_FIELDS: [&str; 4] = ["table-uuid", "schema", "partition-spec", "last-partition-id"];
 
 impl TableMetadata {
     /// Reads and validates an uncompressed metadata file.
@@ -82,11 +87,16 @@ fn read(mut file: Object<'_>) -> Result<TableMetadata> {
     if let (None, Some(id)) = (main, current) {
         refs.insert(MAIN.to_owned(), SnapshotRef::branch(id).replace(None)?);
     }
+    let location = properties::read_location(&mut file)?;
     let table = TableMetadata {
         format_version,
-        uuid,
-        location: properties::location(&file.required::<String>("location")?)?,
-        properties: file.strings("properties")?.unwrap_or_default(),
+        uuid_is_provisional: uuid.is_none(),
+        // The same on every instance, and for each later file that an old writer adds.
+        uuid: uuid
+            .unwrap_or_else(|| Uuid::new_v5(&Uuid::NAMESPACE_URL, location.as_bytes()).to_string()),
+        location,
+        properties: properties::read(&mut file)?,
+        withheld_properties: Default::default(),
         last_updated_ms: file.required("last-updated-ms")?,
         last_column_id: file.required("last-column-id")?,
         last_partition_id,
@@ -115,6 +125,9 @@ fn read(mut file: Object<'_>) -> Result<TableMetadata> {
         )?,
         snapshot_log: file.parts("snapshot-log")?,
         metadata_log: file.parts("metadata-log")?,
+        repaired: file.is_edited()
+            || main != current
+            || v1 && !V1_FIELDS.iter().all(|key| file.has(key)),
         layout: file.into_layout(),
     };
     table.check_definitions()?;
@@ -129,6 +142,7 @@ fn schemas(file: &mut Object<'_>, v1: bool) -> Result<(Definitions<SchemaHeader>
         return Ok((Definitions::new(schemas)?, file.required("current-schema-id")?));
     }
     ensure!(v1, "schemas must exist in format v2 and later");
+    file.mark_edited();
     let text = file.raw("schema")?.ok_or_else(|| invalid!("missing field `schema`"))?;
     let schema = Schema::adopt(&text).map_err(|error| error.within("schema"))?;
     let id = schema.id();
@@ -143,11 +157,15 @@ fn specs(file: &mut Object<'_>, v1: bool) -> Result<(Definitions<SpecHeader>, i3
             .raw("partition-spec")?
             .ok_or_else(|| invalid!("missing field `partition-spec`"))?;
         let spec = PartitionSpec::adopt(&format!(r#"{{"spec-id":0,"fields":{fields}}}"#));
+        file.mark_edited();
         specs.push(spec.map_err(|error| error.within("partition-spec"))?);
         0
     } else {
         file.required("default-spec-id")?
     };
+    if specs.iter().any(|spec| spec.field_ids().count() < spec.fields.len()) {
+        file.mark_edited();
+    }
     let specs = specs.iter().map(|spec| spec.with_field_ids(FIRST_FIELD_ID..));
     Ok((Definitions::new(specs.collect::<Result<_>>()?)?, default_id))
 }
@@ -156,6 +174,7 @@ fn sort_orders(file: &mut Object<'_>, v1: bool) -> Result<(Definitions<OrderHead
     let orders: Vec<SortOrder> = file.parts("sort-orders")?;
     if orders.is_empty() {
         ensure!(v1, "sort-orders must exist in format v2 and later");
+        file.mark_edited();
         return Ok((Definitions::new(vec![SortOrder::unsorted()?])?, UNSORTED_ID));
     }
     let numbered = orders.iter().all(|order| order.is_unsorted() == (order.id() == UNSORTED_ID));

@@ -88,7 +88,7 @@ impl TableRequirement {
         match self {
             Self::AssertCreate => Some("table already exists".to_owned()),
             Self::AssertTableUuid { uuid } => {
-                let actual = table.uuid().unwrap_or("null");
+                let actual = &table.uuid;
                 (!uuid.eq_ignore_ascii_case(actual))
                     .then(|| format!("UUID does not match: expected {actual} != {uuid}"))
             }

@@ -27,9 +27,14 @@ pub struct SnapshotHeader {
 
 impl Header for SnapshotHeader {
     fn read(object: &mut Object<'_>) -> Result<Self> {
+        // DuckDB needs a summary with an operation, which v1 let writers leave out. Java and
+        // PyIceberg fill the same gap with `overwrite`, which promises nothing.
+        if object.raw("summary")?.is_none() {
+            object.set_raw("summary", "{}".to_owned());
+        }
         let operation = object.child("summary", |summary| {
             summary.coerce_to_strings()?;
-            summary.optional("operation")
+            summary.or_insert("operation", "overwrite".to_owned())
         })?;
         object.optional::<i32>("schema-id")?;
         object.optional::<String>("key-id")?;
@@ -47,7 +52,7 @@ impl Header for SnapshotHeader {
             has_parent: object.optional::<i64>("parent-snapshot-id")?.is_some(),
             sequence_number: count(object, "sequence-number")?.unwrap_or(0),
             timestamp_ms: object.required("timestamp-ms")?,
-            operation: operation.flatten(),
+            operation,
             manifest_list,
             manifests: manifests.unwrap_or_default(),
             rows: first_row_id.zip(added_rows),

@@ -23,7 +23,7 @@ impl TableMetadata {
         let current_snapshot_id = self.current_snapshot_id().or((!v3).then_some(NO_SNAPSHOT));
         self.layout.write(vec![
             ("format-version", Field::value(self.format_version)),
-            ("table-uuid", self.uuid().map_or(Field::Absent, Field::value)),
+            ("table-uuid", Field::value(self.uuid.as_str())),
             ("location", Field::value(self.location())),
             ("last-sequence-number", Field::when(!v1, || Field::value(self.last_sequence_number))),
             ("last-updated-ms", Field::value(self.last_updated_ms)),

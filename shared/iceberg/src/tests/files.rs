@@ -27,6 +27,7 @@ fn the_oldest_v1_files_gain_what_they_lack() {
     let file = Table::register(oldest_v1()).unwrap().json();
     assert_eq!(file["location"], "s3a://lake/t");
     assert_eq!(file["last-partition-id"], 1000);
+    assert_eq!(file["snapshots"][0]["summary"], json!({"operation": "overwrite"}));
     assert_eq!(
         file["partition-specs"],
         json!([{"spec-id": 0, "fields": [partition(1000, "d", "day", 2)]}])
@@ -126,5 +127,38 @@ fn nothing_is_accepted_that_would_be_too_deep_once_written() {
         };
         assert!(Table::register(file(deepest)).is_ok());
         assert_invalid(Table::register(file(deepest + 1)), "levels deep");
+    }
+}
+
+#[test]
+fn a_file_counts_as_repaired_only_if_it_lacks_something() {
+    let is_repaired =
+        |file: &Value| TableMetadata::parse(format!("{file:#}").as_bytes()).unwrap().is_repaired();
+    for version in 1..=3 {
+        assert!(!is_repaired(&Table::with_snapshots(version, 2).json()));
+    }
+    let file = Table::with_snapshots(1, 1).json();
+    for key in [
+        "table-uuid",
+        "schema",
+        "schemas",
+        "partition-spec",
+        "partition-specs",
+        "last-partition-id",
+        "sort-orders",
+        "refs",
+    ] {
+        assert!(is_repaired(&without(file.clone(), &[key])), "{key}");
+    }
+    let unnumbered = json!({"name": "d", "transform": "day", "source-id": 2});
+    for fields in [
+        json!({"location": "s3://lake/t/"}),
+        json!({"properties": {"a": 1}}),
+        json!({"Properties": {}}),
+        json!({"statistics": null}),
+        json!({"schemas": [{"fields": columns()}]}),
+        json!({"partition-specs": [{"spec-id": 0, "fields": [unnumbered]}]}),
+    ] {
+        assert!(is_repaired(&with(file.clone(), fields.clone())), "{fields}");
     }
 }

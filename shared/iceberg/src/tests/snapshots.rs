@@ -76,7 +76,8 @@ fn snapshots_that_would_break_readers_are_refused() {
 fn a_snapshot_is_stored_in_the_form_that_java_reads() {
     let mut table = Table::new(2);
     let loose = json!({"parent-snapshot-id": null, "summary": {"rows": 5, "gone": null}});
-    let expected = with(table.snapshot(1), json!({"summary": {"rows": "5"}}));
+    let expected =
+        with(table.snapshot(1), json!({"summary": {"rows": "5", "operation": "overwrite"}}));
     let file = table.change(json!([add_snapshot(with(table.snapshot(1), loose))]));
     assert_eq!(file["snapshots"], json!([expected]));
 }

@@ -52,9 +52,15 @@ fn the_updates_after_an_upgrade_follow_the_new_rules() {
 }
 
 #[test]
-fn a_v1_table_without_a_uuid_needs_one_to_be_upgraded() {
-    let mut table = Table::register(without(Table::new(1).json(), &["table-uuid"])).unwrap();
-    assert_invalid(table.update(json!([upgrade(2)])), "UUID is required in format v2");
-    let file = table.change(json!([upgrade(2), {"action": "assign-uuid", "uuid": UUID}]));
-    assert_eq!(file["table-uuid"], UUID.to_string());
+fn a_v1_table_without_a_uuid_keeps_the_one_made_for_it_unless_a_client_assigns_one() {
+    let file = without(Table::new(1).json(), &["table-uuid"]).to_string();
+    let table = crate::TableMetadata::parse(file.as_bytes()).unwrap();
+    let made_up = Table::register(&file).unwrap().json()["table-uuid"].take();
+    let after = |change| table.commit(&[&change], "f", NOW).unwrap().unwrap();
+
+    let asserting = json!([{"type": "assert-table-uuid", "uuid": made_up}]);
+    let asserting = change(asserting, json!([upgrade(2)])).unwrap();
+    assert_eq!((table.uuid(), after(asserting.clone()).uuid()), (None, made_up.as_str()));
+    let assigning = json!([upgrade(2), {"action": "assign-uuid", "uuid": UUID}]);
+    assert_eq!(after(change(json!([]), assigning).unwrap()).uuid(), Some(&*UUID.to_string()));
 }

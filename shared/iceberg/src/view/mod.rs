@@ -40,6 +40,7 @@ pub struct ViewMetadata {
     uuid: String,
     location: String,
     properties: Properties,
+    repaired: bool,
     schemas: Definitions<SchemaHeader>,
     versions: Definitions<VersionHeader>,
     current_version_id: i32,
@@ -59,6 +60,7 @@ impl ViewMetadata {
             uuid: uuid.to_string(),
             location: properties::location(&new.location)?,
             properties: Properties::new(),
+            repaired: false,
             schemas: Definitions::default(),
             versions: Definitions::default(),
             current_version_id: 0,
@@ -122,17 +124,28 @@ impl ViewMetadata {
         &self.properties
     }
 
+    /// See [`crate::TableMetadata::is_repaired`].
+    pub fn is_repaired(&self) -> bool {
+        self.repaired
+    }
+
+    /// Leaves the `chosen` keys out of the properties and of all that is written.
+    pub fn withhold_properties(&mut self, chosen: impl Fn(&str) -> bool) {
+        self.repaired |= !properties::extract(&mut self.properties, chosen).is_empty();
+    }
+
     fn read(mut file: Object<'_>) -> Result<Self> {
         let format_version: i32 = file.required("format-version")?;
         ensure!(format_version == FORMAT_VERSION, "Unsupported format version: {format_version}");
         let view = Self {
             uuid: file.required("view-uuid")?,
-            location: properties::location(&file.required::<String>("location")?)?,
-            properties: file.strings("properties")?.unwrap_or_default(),
+            location: properties::read_location(&mut file)?,
+            properties: properties::read(&mut file)?,
             schemas: Definitions::new(file.parts("schemas")?)?,
             versions: Definitions::new(file.parts("versions")?)?,
             current_version_id: file.required("current-version-id")?,
             version_log: file.parts("version-log")?,
+            repaired: file.is_edited(),
             layout: file.into_layout(),
         };
         properties::check_uuid(&view.uuid)?;

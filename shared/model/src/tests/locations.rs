@@ -112,3 +112,29 @@ fn joining_and_deserializing_keep_to_the_rules() {
     assert_eq!(serde_json::from_str::<Location>(r#""s3://b/t/""#).unwrap(), at("s3://b/t"));
     assert!(serde_json::from_str::<Location>(r#""s3://b/t/../u""#).is_err());
 }
+
+#[test]
+fn a_file_keeps_its_spelling_and_cannot_climb() {
+    let folder = at("s3://b/t");
+    for end in ["/metadata/s.avro", "d//f", "k=a%2Fb/f", "%2e%2e/f", "k=*?#/f", "a\\b", "k=\t/f"] {
+        let text = format!("s3://b/t/{end}");
+        let file = Location::parse_file(&text).unwrap();
+        assert!(file.to_string() == text && folder.contains(&file), "{text}");
+    }
+    assert!(!folder.contains(&Location::parse_file("s3://b//t/f").unwrap()));
+    for end in ["../u/f", "/../u/f", "./f", "..\\u\\f", "a\\..\\..\\u", ".. /u/f", "f/", "f\0"] {
+        let refused = Location::parse_file(&format!("s3://b/t/{end}"));
+        assert_refused(refused, IllegalArgument, "must not");
+    }
+    let azure = |end| Location::parse_file(&format!("abfss://c@a.dfs.core.windows.net/t/{end}"));
+    azure("k=Inc./f").unwrap();
+    assert_refused(azure(".../u/f"), IllegalArgument, "'..'");
+}
+
+#[test]
+fn a_metadata_file_may_only_have_a_slash_too_many() {
+    let file = Location::parse_metadata_file("s3://b/t//v1.json").unwrap();
+    assert_eq!((file.path(), file.parent()), ("t//v1.json", Some(at("s3://b/t"))));
+    assert_eq!(file.without_empty_segments(), at("s3://b/t/v1.json"));
+    assert_refused(Location::parse_metadata_file("s3://b/t/a\\b"), IllegalArgument, "must not");
+}

@@ -31,12 +31,12 @@ impl Call {
     pub async fn notify(&self, address: &Address, notification: &Notification) -> Result<()> {
         match notification {
             Notification::Changed { metadata_location, timestamp } => {
-                let file = Location::parse(metadata_location)?;
+                let file = Location::parse_metadata_file(metadata_location)?;
                 self.retrying(|| self.point_at(address, &file, *timestamp)).await
             }
             Notification::Dropped => self.retrying(|| self.forget_table(address)).await,
             Notification::Validate { metadata_location } => {
-                let file = Location::parse(metadata_location)?;
+                let file = Location::parse_metadata_file(metadata_location)?;
                 let (_, permit) = self.permit_notification(address).await?;
                 let file = permit.warehouse()?.admit(&file)?;
                 permit.read_file(&file, limits::METADATA_BYTES).await.map(drop)

@@ -9,7 +9,7 @@ use serac_model::{
 };
 use serac_store::{Keys, Stored, Transaction};
 
-use super::creates::creation;
+use super::creates::{change_with_catalog_properties, creation};
 use super::staging::staged;
 use super::{Loaded, check_internal, forwarded};
 use crate::Call;
@@ -206,8 +206,9 @@ async fn commit_staged(
     };
     let staged_at = staging.map(|staging| staging.location.to_string());
     let fallback = permit.location_or_default(address, staged_at.as_deref())?;
+    let change = change_with_catalog_properties(&permit, change)?;
     let metadata =
-        TableMetadata::create_from_change(change, permit.new_uuid(), &fallback, permit.now().0);
+        TableMetadata::create_from_change(&change, permit.new_uuid(), &fallback, permit.now().0);
     let (node, boundary) = (permit.new_node(address), permit.boundary()?);
     let draft = Draft::create(&permit, node, metadata.map_err(refusal)?, boundary).await?;
     let transaction = creation(&permit, &draft)?;

@@ -1,6 +1,8 @@
 //! What a client is told before its first request.
 
-use serac_model::{Address, Catalog, ErrorKind, Properties, Result, Switch};
+use serac_model::{
+    Address, Catalog, ErrorKind, Properties, Result, Switch, is_inherited_client_setting,
+};
 use serac_store::Keys;
 
 use crate::Call;
@@ -29,6 +31,8 @@ impl Call {
             defaults.extend(serac_storage::client_config(&warehouse));
         }
         defaults.extend(permit.target.properties.clone());
+        // Java's client would send these with each create, which would be refused.
+        defaults.retain(|key, _| !is_inherited_client_setting(key));
         Ok(Config {
             defaults,
             generic_tables: permit.is_on(Switch::GenericTables),

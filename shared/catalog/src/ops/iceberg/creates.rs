@@ -1,8 +1,11 @@
 //! Tables that are created or registered.
 
-use serac_iceberg::{NewTable, PartitionSpec, Properties, Schema, SortOrder, TableMetadata};
+use serac_iceberg::{
+    NewTable, PartitionSpec, Properties, Schema, SortOrder, TableChange, TableMetadata,
+};
 use serac_model::{
-    Address, Error, Kind, Location, Millis, Namespace, Node, Result, Table, properties,
+    Address, Error, Kind, Location, Millis, Namespace, Node, Result, Table, is_client_setting,
+    properties,
 };
 use serac_store::{Key, Keys, Stored, Transaction};
 use serde::{Deserialize, Serialize};
@@ -118,7 +121,7 @@ impl Call {
         registration: &Registration,
         delegation: Delegation,
     ) -> Result<LoadedTable> {
-        let file = Location::parse(&registration.metadata_location)?;
+        let file = Location::parse_metadata_file(&registration.metadata_location)?;
         let registered = self.retrying(|| async {
             let lookup = self.look_up(&[address], Keys::default()).await?;
             if let Some(home) = lookup.remote_home(address)? {
@@ -258,16 +261,28 @@ pub(super) fn with_catalog_properties(
     given: Properties,
     kind: &str,
 ) -> Result<Properties> {
-    let catalog = &granted.catalog()?.properties;
-    let under = |prefix: &str| -> Vec<(String, String)> {
-        let entries = catalog.iter();
-        entries
-            .filter_map(|(key, value)| Some((key.strip_prefix(prefix)?.to_owned(), value.clone())))
-            .collect()
-    };
-    let mut properties = Properties::from_iter(under(&format!("{kind}-default.")));
+    let mut properties = catalog_properties(granted, &format!("{kind}-default."))?;
     properties.extend(given);
-    properties.extend(under(&format!("{kind}-override.")));
-    properties::check_content_keys(properties.keys())?;
+    properties.extend(catalog_properties(granted, &format!("{kind}-override."))?);
     Ok(properties)
+}
+
+/// The same for the commit of a staged create, which need not repeat what the stage returned.
+pub(super) fn change_with_catalog_properties(
+    granted: &Granted<'_>,
+    change: &TableChange,
+) -> Result<TableChange> {
+    let defaults = catalog_properties(granted, "table-default.")?;
+    let overrides = catalog_properties(granted, "table-override.")?;
+    change.with_properties(defaults, overrides).map_err(refusal)
+}
+
+/// Those that start with `prefix`, without it.
+fn catalog_properties(granted: &Granted<'_>, prefix: &str) -> Result<Properties> {
+    let found: Properties = (granted.catalog()?.properties.iter())
+        .filter_map(|(key, value)| Some((key.strip_prefix(prefix)?.to_owned(), value.clone())))
+        // A catalog cannot gain these, but may have had them since before that rule.
+        .filter(|(key, _)| !is_client_setting(key))
+        .collect();
+    properties::check_unreserved(found.keys()).map(|()| found)
 }

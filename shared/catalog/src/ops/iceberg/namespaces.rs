@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serac_model::{
     Address, Error, ErrorKind, Id, Kind, Location, Namespace, NamespacePath, Node, Outcome,
-    Properties, Result, Stub, Switch, folder, properties,
+    Properties, Result, Stub, Switch, folder, is_client_setting, properties,
 };
 use serac_store::{Key, Keys, Stored};
 use serde::Serialize;
@@ -39,7 +39,9 @@ impl Call {
     }
 
     pub async fn load_namespace(&self, address: &Address) -> Result<LoadedNamespace> {
-        self.read_namespace(address, action::LOAD_NAMESPACE_METADATA).await
+        let mut loaded = self.read_namespace(address, action::LOAD_NAMESPACE_METADATA).await?;
+        loaded.properties.retain(|key, _| !is_client_setting(key));
+        Ok(loaded)
     }
 
     pub async fn namespace_exists(&self, address: &Address) -> Result<()> {

@@ -80,7 +80,7 @@ impl Call {
         metadata_location: &str,
     ) -> Result<Loaded> {
         address.object_name().check_new()?;
-        let file = Location::parse(metadata_location)?;
+        let file = Location::parse_metadata_file(metadata_location)?;
         let registered = self.retrying(|| async {
             let lookup = self.look_up(&[address], Keys::default()).await?;
             if let Some(home) = lookup.remote_home(address)? {

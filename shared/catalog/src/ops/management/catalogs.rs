@@ -57,6 +57,7 @@ impl Call {
     pub async fn create_catalog(&self, new: &NewCatalog) -> Result<Catalog> {
         check_management_name(&new.name)?;
         properties::check_catalog(&new.properties)?;
+        properties::check_inherited_keys(new.properties.keys())?;
         if new.connection_config_info.is_some() && new.kind != CatalogKind::External {
             return Err(Error::illegal(
                 "Only an EXTERNAL catalog takes connectionConfigInfo. In an INTERNAL one, mount \
@@ -118,8 +119,14 @@ impl Call {
             // A short retention would let a purge destroy files before anyone can step in.
             let retention_differs =
                 Dropped::retention(&catalog.properties)? != Dropped::retention(&seen.properties)?;
+            let changed = || properties::changed_keys(&seen.properties, &catalog.properties);
+            properties::check_inherited_keys(
+                changed().filter(|key| catalog.properties.contains_key(*key)),
+            )?;
             if moves_storage
                 || retention_differs
+                // Every client of the catalog takes these as its own settings.
+                || changed().any(|key| serac_model::is_client_setting(key))
                 || connection.is_some()
                 || Switch::ALL.iter().any(switch_differs)
             {

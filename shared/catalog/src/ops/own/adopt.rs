@@ -274,7 +274,8 @@ impl Copy<'_> {
 
     async fn object<M: Metadata>(&self, node: Node) -> Result<()> {
         let Self { granted, remote, far, stub, dry_run } = self;
-        let file = Location::parse(&remote.entry(far, false).await?.metadata_location)?;
+        let file =
+            Location::parse_metadata_file(&remote.entry(far, false).await?.metadata_location)?;
         remote.confines.admit(&file)?;
         let boundary = Boundary::of_catalog(granted)?;
         let candidate = Candidate::<M>::examine(granted, &node, None, &file, &boundary).await?;

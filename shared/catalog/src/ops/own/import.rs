@@ -5,8 +5,8 @@
 
 use serac_iceberg::{TableMetadata, ViewMetadata};
 use serac_model::{
-    Address, Error, ErrorKind, Id, Imported, Kind, Location, NamespacePath, Node, Outcome,
-    Properties, Result, Switch, Table, properties,
+    Address, Error, ErrorKind, Id, Imported, Kind, LEGACY_DATA_PATHS, Location, NamespacePath,
+    Node, Outcome, Properties, Result, Switch, Table, properties,
 };
 use serac_store::{Key, Keys, Series, Stored};
 use serde::Serialize;
@@ -19,9 +19,6 @@ use crate::content::metadata::Metadata;
 use crate::gate::action::{self, Action};
 use crate::gate::{Granted, Lookup, Permit};
 use crate::ops::iceberg::{LOCATION, check_internal, creation, make_namespace, place};
-
-/// Older names for `write.data.path`. A table owns no folder through them.
-const LEGACY_DATA_PATHS: [&str; 2] = ["write.object-storage.path", "write.folder-storage.path"];
 
 #[derive(Debug, Clone, Copy)]
 pub struct ImportMode {
@@ -107,7 +104,7 @@ impl Call {
             return Err(Error::illegal("A namespace is required"));
         }
         address.object_name().check_imported()?;
-        let file = &Location::parse(metadata_location)?;
+        let file = &Location::parse_metadata_file(metadata_location)?;
         self.retrying(|| async {
             if address.kind == Kind::View {
                 let (lookup, permit) = self.permit_import(address, action::IMPORT_VIEW).await?;
@@ -166,7 +163,8 @@ async fn import<M: Metadata>(
         )));
     }
     let outcome = if seen.is_some() { ImportOutcome::Updated } else { ImportOutcome::Created };
-    let warnings = name_warning(address).into_iter().chain(reach_warning(&candidate)).collect();
+    let warnings = name_warning(address).into_iter().chain(reach_warning(&candidate));
+    let warnings = warnings.chain(withheld_warning(&candidate)).collect();
     let mut reply = ImportReply { warnings, ..outcome.into() };
     if mode.dry_run {
         Claimant::new(granted, &node).probe(candidate.folders()).await?;
@@ -237,9 +235,17 @@ fn name_warning(address: &Address) -> Option<String> {
     })
 }
 
+fn withheld_warning<M: Metadata>(candidate: &Candidate<M>) -> Option<String> {
+    let keys = candidate.metadata().withheld_properties()?.keys();
+    let keys: Vec<_> = keys.map(String::as_str).collect();
+    (!keys.is_empty()).then(|| {
+        format!("Clients do not get these properties, and need their own: {}", keys.join(", "))
+    })
+}
+
 /// Serac never opens a manifest, so data files that lie elsewhere go unnoticed.
 fn reach_warning<M: Metadata>(candidate: &Candidate<M>) -> Option<String> {
-    let properties = candidate.metadata().properties();
+    let properties = candidate.metadata().withheld_properties()?;
     let is_inside = |path: &&String| {
         let path = Location::parse_folder(path);
         path.is_ok_and(|path| candidate.folders().iter().any(|own| own.contains(&path)))

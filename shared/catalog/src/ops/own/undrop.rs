@@ -29,6 +29,9 @@ pub struct DroppedObject {
     pub purge: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub purge_error: Option<String>,
+    /// What the purge has found so far that it does not delete.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub purge_leaves: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -67,6 +70,7 @@ impl From<&Dropped> for DroppedObject {
                 (.., Some(_)) => "stopped",
             },
             purge_error,
+            purge_leaves: dropped.progress().and_then(|progress| progress.left.describe()),
         }
     }
 }

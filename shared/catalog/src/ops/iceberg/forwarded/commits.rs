@@ -17,6 +17,7 @@ use crate::content::metadata::{File, check_size, refusal};
 use crate::gate::{Far, Permit, Target, action};
 use crate::ops::iceberg::Loaded;
 use crate::ops::iceberg::commits::gave_up;
+use crate::ops::iceberg::creates::change_with_catalog_properties;
 
 type TableFile = Arc<File<TableMetadata>>;
 
@@ -31,10 +32,16 @@ pub async fn commit_table(permit: Permit<'_, Far>, change: &TableChange) -> Resu
     let commit = async {
         match remote.catalog.writer() {
             Writer::Remote(rest) => {
-                if !matches!(remote.confines, Confines::Anywhere) {
-                    checked(false).await?;
+                let mut change = change.clone();
+                if !matches!(remote.confines, Confines::Anywhere)
+                    || change.touches_encryption_key()
+                    || change.may_assert_made_up_uuid()
+                {
+                    let current = &checked(false).await?.metadata;
+                    current.check_encryption_key_stays(&change).map_err(refusal)?;
+                    change = current.assigning_made_up_uuid(&change);
                 }
-                remote.landed(far, named(far, rest.commit_table(&far.name(), change).await)?).await
+                remote.landed(far, named(far, rest.commit_table(&far.name(), &change).await)?).await
             }
             Writer::Caller(metastore) => {
                 let attempt = || async {
@@ -62,7 +69,7 @@ pub async fn commit_staged(
     let remote = Remote::open(&permit, far).await?;
     let staging = staged(&permit, far).await?;
     let commit = async {
-        let mut change = change.clone();
+        let mut change = change_with_catalog_properties(&permit, change)?;
         let given = change.updates.iter().find_map(|update| match update {
             TableUpdate::SetLocation { location } => Some(location.clone()),
             _ => None,
@@ -153,7 +160,12 @@ impl Remote<'_> {
         if before.is_none_or(|it| file.document.json().len() >= it.document.json().len()) {
             check_size(&file.document, granted.call().options().accepts_gzip)?;
         }
-        granted.write_file(&granted.warehouse()?.admit(&location)?, file.stored_bytes()).await?;
+        // The metastore's own clients may count on the properties that Serac's do not get.
+        let stored = match file.metadata.with_withheld_properties() {
+            Some(whole) => File::new(location.clone(), whole)?.stored_bytes(),
+            None => file.stored_bytes(),
+        };
+        granted.write_file(&granted.warehouse()?.admit(&location)?, stored).await?;
         let pointed = self.point(metastore, far, before, file).await;
         if pointed.as_ref().is_err_and(|error| error.kind != ErrorKind::OutcomeUnknown) {
             delete(granted, vec![location]).await;

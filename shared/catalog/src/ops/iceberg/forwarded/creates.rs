@@ -73,7 +73,7 @@ pub async fn stage_table(
         Writer::Remote(rest) => {
             let entry = named(far, rest.create_table(&far.name(), &new, true).await)?;
             let json = entry.metadata.unwrap_or_default();
-            TableMetadata::parse(&json).map_err(|error| unusable(refusal(error)))?
+            TableMetadata::parse_for_clients(&json).map_err(|error| unusable(refusal(error)))?
         }
         Writer::Caller(_) => match remote.entry(far, false).await {
             Ok(_) => return Err(address.taken_by(address.kind)),
@@ -238,8 +238,9 @@ impl Remote<'_> {
         if matches!(self.confines, Confines::Anywhere) {
             return Ok(None);
         }
-        self.confines.admit_text(file)?;
-        let file = File::<M>::read(self.granted, &Location::parse(file)?).await?;
+        let location = Location::parse_metadata_file(file)?;
+        self.confines.admit(&location)?;
+        let file = File::<M>::read(self.granted, &location).await?;
         self.confines.check(&file.metadata).map(|()| Some(Arc::new(file)))
     }
 

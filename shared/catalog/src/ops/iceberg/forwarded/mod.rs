@@ -40,7 +40,7 @@ impl<'a> Remote<'a> {
     }
 
     async fn file<M: Metadata>(&self, far: &Far, entry: Entry) -> Result<Arc<File<M>>> {
-        let location = Location::parse(&entry.metadata_location).map_err(unusable)?;
+        let location = Location::parse_metadata_file(&entry.metadata_location).map_err(unusable)?;
         self.confines.admit(&location)?;
         let file = match entry.metadata {
             Some(json) => Arc::new(File::from_stored(&location, json).map_err(unusable)?),
