@@ -163,3 +163,13 @@ async fn a_warm_load_costs_one_read_and_one_call_to_the_remote() {
     // The last is the remote's own.
     assert_eq!(rig.aws.take_operations(), ["BatchGetItem", "GET", "BatchGetItem"]);
 }
+
+#[tokio::test]
+async fn a_staged_create_gets_the_catalogs_properties_though_its_commit_repeats_none() {
+    let Pair { rig, .. } = Pair::mounted().await;
+    let properties = json!({ "table-default.a": "default", "table-override.b": "override" });
+    rig.management.put("catalogs/demo", json!({ "properties": properties })).await.ok();
+    rig.demo.post(TABLES, definition("u", json!({ "stage-create": true }))).await.ok();
+    let committed = rig.demo.post(table("u"), staged_commit(&[])).await.ok();
+    assert_eq!(committed["metadata"]["properties"], json!({ "a": "default", "b": "override" }));
+}

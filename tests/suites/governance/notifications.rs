@@ -131,3 +131,20 @@ async fn history_has_each_notified_file_and_an_undrop_cannot_rename() {
     let elsewhere = json!({ "destination": { "namespace": ["a"], "name": "u" } });
     own.post(format!("{TABLE}/undrop"), elsewhere).await.saying("Cannot rename").expect(400);
 }
+
+#[tokio::test]
+async fn a_notification_configures_no_client_and_changes_no_encryption_key() {
+    let (rig, fed) = start().await;
+    let with_key = async |number, key: &str| {
+        let properties = json!({ "encryption.key-id": key, "py-io-impl": "their.FileIO" });
+        let fields = json!({ "format-version": 3, "next-row-id": 0, "properties": properties });
+        crate::import::legacy_file(&rig, FOLDER, number, fields).await
+    };
+    notify(&fed, "CREATE", &with_key(0, "one").await, 1).await.expect(204);
+    let loaded = fed.get(TABLE).await.ok();
+    assert_eq!(loaded["metadata"]["properties"], json!({ "encryption.key-id": "one" }));
+
+    let refused = notify(&fed, "UPDATE", &with_key(1, "two").await, 2).await;
+    refused.saying("Cannot change or remove encryption.key-id").expect(400);
+    notify(&fed, "UPDATE", &with_key(2, "one").await, 3).await.expect(204);
+}
