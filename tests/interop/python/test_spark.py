@@ -1,3 +1,4 @@
+import json
 import os
 import time
 from pathlib import Path
@@ -281,3 +282,20 @@ def test_a_purge_takes_what_icebergs_own_would(spark, sql, stack, version, gc):
         assert time.monotonic() < give_up
         time.sleep(0.2)
     assert files(stack, table) == left_by_java
+
+
+def test_an_old_file_works_and_chooses_no_class(sql, stack, catalog, ns, everyone_reads):
+    table = create_orders(catalog, f"{ns}.t", 1, properties={"format-version": "1"})
+    catalog.drop_table(f"{ns}.t")
+    written = json.loads(table.metadata.model_dump_json())
+    first = ["format-version", "last-updated-ms", "last-column-id", "schema", "partition-spec"]
+    old = {field: written[field] for field in [*first, "current-snapshot-id", "snapshots"]}
+    old["location"] = f"{table.location()}/"
+    old["properties"] = {"write.location-provider.impl": "no.such.Provider"}
+    file = f"{table.location()}/metadata/old.metadata.json"
+    with bucket(stack).open_output_stream(file.removeprefix("s3://")) as stream:
+        stream.write(json.dumps(old).encode())
+    catalog.register_table(f"{ns}.t", file)
+
+    sql(f"INSERT INTO {ns}.t VALUES (2, 'x')")
+    everyone_reads(f"{ns}.t", [(1, "item 1"), (2, "x")])
