@@ -55,6 +55,8 @@ pub enum ErrorKind {
     // Nothing was written or still can be: the same request may be sent again.
     /// Another writer changed what this attempt had read.
     Contended,
+    /// The database failed a write or lost its reply. Like a lost race it is worth another attempt.
+    WriteFailed,
     Throttled,
     Unavailable,
 
@@ -74,6 +76,7 @@ impl ErrorKind {
         !matches!(
             self,
             Self::Contended
+                | Self::WriteFailed
                 | Self::Throttled
                 | Self::Unavailable
                 | Self::OutcomeUnknown

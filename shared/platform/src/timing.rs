@@ -1,6 +1,7 @@
 //! How long one request waits for each service that it depends on.
 
 use std::cell::Cell;
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -36,6 +37,18 @@ impl Timings {
         CURRENT.scope(Cell::default(), async { (work.await, CURRENT.with(Cell::get)) }).await
     }
 
+    /// Those of the request that is running.
+    pub fn so_far() -> Self {
+        CURRENT.try_with(Cell::get).unwrap_or_default()
+    }
+
+    /// `None` if nothing was called.
+    pub fn longest(&self) -> Option<Dependency> {
+        use Dependency::{DynamoDb, Other, Secrets, Storage, Sts};
+        let called = [DynamoDb, Storage, Sts, Secrets, Other].into_iter();
+        called.filter(|it| self.waited_for(*it).is_some()).max_by_key(|it| self.waited_for(*it))
+    }
+
     /// `None` if it was not called.
     pub fn waited_for(&self, dependency: Dependency) -> Option<Duration> {
         self.0[dependency as usize]
@@ -55,6 +68,18 @@ impl Dependency {
             _ if request.uri().host() == Some("storage.googleapis.com") => Self::Storage,
             _ => Self::Other,
         }
+    }
+}
+
+impl fmt::Display for Dependency {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::DynamoDb => "DynamoDB",
+            Self::Storage => "the catalog's storage",
+            Self::Sts => "STS",
+            Self::Secrets => "Secrets Manager",
+            Self::Other => "a remote catalog, identity provider or policy server",
+        })
     }
 }
 

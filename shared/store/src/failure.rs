@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use aws_sdk_dynamodb::error::{ProvideErrorMetadata, SdkError};
 use serac_model::{Error, ErrorKind};
-use serac_platform::{Backoff, Deadline, Platform, TransportError, describe};
+use serac_platform::{Backoff, Deadline, Platform, Timings, TransportError, describe};
 
 /// Long enough for any healthy call, and short enough to leave time to find out what happened.
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(4);
@@ -15,6 +15,7 @@ pub(crate) enum Failure {
     /// The condition was false, or another transaction held one of the items.
     Lost,
     Throttled,
+    /// The text is a whole sentence, as is that of `Unknown`.
     NotSent(String),
     /// A write may have been applied, or may be yet.
     Unknown(String),
@@ -28,18 +29,21 @@ impl Failure {
         E: ProvideErrorMetadata + std::error::Error + Send + Sync + 'static,
     {
         let cause = describe(&error);
+        let silence = format!("DynamoDB did not answer: {cause}");
         if was_not_sent(&error) {
-            return Self::NotSent(cause);
+            return Self::NotSent(silence);
         }
-        let SdkError::ServiceError(reply) = &error else { return Self::Unknown(cause) };
+        let SdkError::ServiceError(reply) = &error else { return Self::Unknown(silence) };
+        let failed =
+            Self::Unknown(format!("DynamoDB failed: {}", error.message().unwrap_or(&cause)));
         match error.code().unwrap_or_default() {
             "ConditionalCheckFailedException" | "TransactionConflictException" => Self::Lost,
             "ProvisionedThroughputExceededException"
             | "ThrottlingException"
             | "RequestLimitExceeded" => Self::Throttled,
-            "TransactionInProgressException" => Self::Unknown(cause),
+            "TransactionInProgressException" => failed,
             _ if reply.raw().status().is_client_error() => Self::rejected(&cause),
-            _ => Self::Unknown(cause),
+            _ => failed,
         }
     }
 
@@ -70,11 +74,22 @@ impl Failure {
         match self {
             Self::Lost => Error::contended("Another request changed the same entity"),
             Self::Throttled => ErrorKind::Throttled.because("DynamoDB is throttling requests"),
-            Self::NotSent(cause) | Self::Unknown(cause) => {
-                ErrorKind::Unavailable.because(format!("DynamoDB did not answer: {cause}"))
-            }
+            Self::NotSent(cause) | Self::Unknown(cause) => ErrorKind::Unavailable.because(cause),
             Self::Rejected(error) => error,
         }
+    }
+}
+
+/// For a write that got an error or no answer, and was then found not to have landed.
+pub(crate) fn write_failed(cause: &str) -> Error {
+    ErrorKind::WriteFailed.because(format!("The write was not applied. {cause}"))
+}
+
+/// Names what took the request's time, which need not be the call that finds none left.
+pub(crate) fn out_of_time() -> String {
+    match Timings::so_far().longest() {
+        Some(slowest) => format!("The request ran out of time, and waited longest for {slowest}"),
+        None => "The request ran out of time".to_owned(),
     }
 }
 
@@ -108,7 +123,8 @@ where
         let failure = match outcome {
             Some(Ok(output)) => return Ok(output),
             Some(Err(failure)) => failure,
-            None => Failure::Unknown("timed out".into()),
+            None if deadline.remaining().is_zero() => Failure::Unknown(out_of_time()),
+            None => Failure::Unknown("DynamoDB did not answer: timed out".into()),
         };
         let passing = match failure {
             Failure::Throttled | Failure::NotSent(_) => true,

@@ -2,7 +2,7 @@
 //!
 //! Every read is consistent. Every write names the state that it was computed from, and ends
 //! in one of three ways: it landed; it provably did not and never will (`Contended`,
-//! `Throttled`, `Unavailable`); or nobody can tell (`OutcomeUnknown`).
+//! `WriteFailed`, `Throttled`, `Unavailable`); or nobody can tell (`OutcomeUnknown`).
 
 mod database;
 mod erase;

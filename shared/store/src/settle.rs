@@ -10,7 +10,7 @@ use aws_sdk_dynamodb::types::AttributeValue;
 use serac_model::{ErrorKind, Id, Node, Pointer, Result, Table};
 use serac_platform::Backoff;
 
-use crate::failure::Failure;
+use crate::failure::write_failed;
 use crate::item::{EXPIRES, expiry, fields};
 use crate::key::Slot;
 use crate::transaction::{Action, Condition, Effect, Witness};
@@ -40,12 +40,11 @@ impl Store {
             };
             match fate {
                 Ok(Fate::Landed) => return Ok(()),
-                Ok(Fate::Never) => return Err(Failure::Lost.into_error()),
+                Ok(Fate::Never) => return Err(write_failed(cause)),
                 Ok(Fate::Open) | Err(_) if backoff.wait().await => {}
                 Ok(Fate::Open | Fate::Buried) | Err(_) => {
-                    return Err(ErrorKind::OutcomeUnknown.because(format!(
-                        "The write may or may not have been applied. DynamoDB did not answer: {cause}"
-                    )));
+                    return Err(ErrorKind::OutcomeUnknown
+                        .because(format!("The write may or may not have been applied: {cause}")));
                 }
             }
         }

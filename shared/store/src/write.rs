@@ -10,7 +10,7 @@ use aws_sdk_dynamodb::types::{
 };
 use serac_model::{Error, ErrorKind, Result};
 
-use crate::failure::{Failure, Repeat, call};
+use crate::failure::{Failure, Repeat, call, out_of_time, write_failed};
 use crate::item::{Item, REV, STAMP, encode, number, text};
 use crate::key::PARTITION;
 use crate::transaction::{Action, CHILDREN, Condition, Effect};
@@ -33,7 +33,7 @@ impl Store {
             return Err(Error::illegal("The request changes one thing twice. Split it"));
         }
         if self.deadline.remaining() < WRITE_ALLOWANCE {
-            return Err(ErrorKind::Unavailable.because("The request ran out of time to write"));
+            return Err(ErrorKind::Unavailable.because(out_of_time()));
         }
         match self.send(actions, Revision { rev, stamp: id }).await {
             Ok(()) => Ok(()),
@@ -56,10 +56,10 @@ impl Store {
         };
         match self.send(vec![action], revision).await {
             Ok(()) => Ok(Stored { value, revision }),
-            Err(Failure::Unknown(_)) => {
+            Err(Failure::Unknown(cause)) => {
                 let current = self.get(&value.key()).await?;
                 let ours = current.filter(|current| current.revision == revision);
-                ours.ok_or_else(|| Failure::Lost.into_error())
+                ours.ok_or_else(|| write_failed(&cause))
             }
             Err(failure) => Err(failure.into_error()),
         }
@@ -79,7 +79,7 @@ impl Store {
         let condition = Condition::at(seen.revision);
         let action = Action { slot: seen.key().slot, effect: Effect::Delete, condition };
         self.send(vec![action], seen.revision).await.map_err(|failure| match failure {
-            Failure::Unknown(_) => Failure::Lost.into_error(),
+            Failure::Unknown(cause) => write_failed(&cause),
             failure => failure.into_error(),
         })
     }

@@ -88,6 +88,6 @@ pub(super) fn status_and_type(kind: ErrorKind) -> (u16, &'static str) {
         ErrorKind::Internal => (500, "IllegalStateException"),
         ErrorKind::NotImplemented => (501, "NotImplementedException"),
         ErrorKind::Contended => (503, "PolarisServiceUnavailableException"),
-        ErrorKind::Unavailable => (503, "ServiceUnavailableException"),
+        ErrorKind::WriteFailed | ErrorKind::Unavailable => (503, "ServiceUnavailableException"),
     }
 }

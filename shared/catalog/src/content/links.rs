@@ -95,11 +95,12 @@ pub(crate) async fn forget_node(store: &Store, node: &Node) {
 
 fn unfinished(error: Error) -> Error {
     match error.kind {
-        ErrorKind::Contended | ErrorKind::Throttled | ErrorKind::Unavailable => {
-            ErrorKind::Unavailable.because(format!(
-                "The delete has begun but is not finished, so send it again: {error}"
-            ))
-        }
+        ErrorKind::Contended
+        | ErrorKind::WriteFailed
+        | ErrorKind::Throttled
+        | ErrorKind::Unavailable => ErrorKind::Unavailable.because(format!(
+            "The delete has begun but is not finished, so send it again: {error}"
+        )),
         _ => error,
     }
 }

@@ -65,8 +65,8 @@ impl Call {
         self.serac.database.store(self.realm.id, self.options.deadline)
     }
 
-    /// Runs `attempt` again each time that it loses a race. Half of the time that is left
-    /// stays in reserve, for the last attempt and for finding out what became of it.
+    /// Runs `attempt` again each time that it loses a race or its write fails. Half of the time
+    /// that is left stays in reserve, for the last attempt and for finding out what became of it.
     pub(crate) async fn retrying<T, F>(&self, attempt: impl Fn() -> F) -> Result<T>
     where
         F: Future<Output = Result<T>>,
@@ -75,7 +75,9 @@ impl Call {
         let mut backoff = Backoff::new(self.platform(), deadline.less(deadline.remaining() / 2));
         loop {
             match Box::pin(attempt()).await {
-                Err(error) if error.kind == ErrorKind::Contended && backoff.wait().await => {}
+                Err(error)
+                    if matches!(error.kind, ErrorKind::Contended | ErrorKind::WriteFailed)
+                        && backoff.wait().await => {}
                 result => return result,
             }
         }

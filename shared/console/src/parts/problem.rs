@@ -34,7 +34,7 @@ impl Problem {
             NotFound | NoSuchRealm | NoSuchNamespace | NoSuchTable | NoSuchView | NoSuchPolicy => {
                 ("Not found", "It may have been renamed or dropped.")
             }
-            Contended | Throttled | Unavailable => {
+            Contended | WriteFailed | Throttled | Unavailable => {
                 ("Not available right now", "Nothing was changed. Try again in a moment.")
             }
             OutcomeUnknown => ("The outcome is not known", "Look before you try again."),

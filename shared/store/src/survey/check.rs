@@ -77,6 +77,7 @@ impl Store {
             let mut transaction = Transaction::new(platform.new_id(), &change, None)?;
             transaction.actions.extend(actions);
             match self.write(transaction).await {
+                Err(error) if error.kind == ErrorKind::WriteFailed && backoff.wait().await => {}
                 Err(error) if error.kind != ErrorKind::Contended => return Err(error),
                 Err(_) if backoff.wait().await => {}
                 written => break written.is_ok(),
