@@ -18,6 +18,11 @@ Parameters:
     Default: ""
     AllowedPattern: "([a-z0-9][a-z0-9.-]{1,61}[a-z0-9])?"
     Description: A bucket of your own in this Region. Leave it empty to have one made.
+  OldVersionDays:
+    Type: Number
+    Default: 7
+    MinValue: 1
+    Description: How long the bucket that the stack makes keeps a file that was deleted or replaced.
   OtherStorageRoleArns:
     Type: CommaDelimitedList
     Default: ""
@@ -72,11 +77,11 @@ Parameters:
     MinValue: 1
   AccessLogs:
     Type: String
-    Default: set-account-role
-    AllowedValues: [set-account-role, keep-account-role, disabled]
+    Default: disabled
+    AllowedValues: [disabled, keep-account-role, set-account-role]
     Description: >-
-      API Gateway logs through one role per account and Region. Choose keep-account-role
-      if the account already has one.
+      API Gateway logs through one role per account and Region. keep-account-role uses the one
+      that is there. set-account-role makes a new one, for every REST API in the Region.
   LogRetentionDays:
     Type: Number
     Default: 30
@@ -616,9 +621,14 @@ Resources:
                 KMSMasterKeyID: !Ref KmsKeyArn
             - ServerSideEncryptionByDefault:
                 SSEAlgorithm: AES256
+      VersioningConfiguration:
+        Status: Enabled
       LifecycleConfiguration:
         Rules:
           - Status: Enabled
+            NoncurrentVersionExpiration:
+              NoncurrentDays: !Ref OldVersionDays
+            ExpiredObjectDeleteMarker: true
             AbortIncompleteMultipartUpload:
               DaysAfterInitiation: 7
 
@@ -643,7 +653,8 @@ Resources:
   # The first catalog
 
   # No function can reach the bucket itself. Each session of this role is narrowed to the
-  # folders of one table, or of one catalog for Serac's own metadata files.
+  # folders of one table, or of one catalog for Serac's own metadata files. Only the session
+  # with which Serac erases files has the actions on versions.
   StorageRole:
     Type: AWS::IAM::Role
     Properties:
@@ -663,7 +674,7 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
-                Action: [s3:GetBucketLocation, s3:ListBucket]
+                Action: [s3:GetBucketLocation, s3:ListBucket, s3:ListBucketVersions]
                 Resource: !Sub
                   - arn:${AWS::Partition}:s3:::${Bucket}
                   - Bucket: !If [MakesBucket, !Ref Warehouse, !Ref WarehouseBucketName]
@@ -671,10 +682,11 @@ Resources:
                 Action:
                   - s3:AbortMultipartUpload
                   - s3:DeleteObject
+                  - s3:DeleteObjectVersion
                   - s3:GetObject
-                  - s3:GetObjectVersion
                   - s3:ListMultipartUploadParts
                   - s3:PutObject
+                  - s3:PutObjectTagging
                 Resource: !Sub
                   - arn:${AWS::Partition}:s3:::${Bucket}/*
                   - Bucket: !If [MakesBucket, !Ref Warehouse, !Ref WarehouseBucketName]

@@ -204,17 +204,6 @@ impl AwsCall {
         Self { operation: operation(request).to_owned(), url, body }
     }
 
-    /// A request of the test's own, to the DynamoDB that this call went to.
-    pub fn another(&self, operation: &str, body: serde_json::Value) -> crate::Pending {
-        let signature = "AWS4-HMAC-SHA256 Credential=test/20260101/us-east-1/dynamodb/aws4_request, \
-                         SignedHeaders=host, Signature=0";
-        (crate::Client::new(self.url.trim_end_matches('/')).post("/", body))
-            .header("content-type", "application/x-amz-json-1.0")
-            .header("x-amz-target", &format!("DynamoDB_20120810.{operation}"))
-            .header("x-amz-date", "20260101T000000Z")
-            .header("authorization", signature)
-    }
-
     pub fn mentions(&self, text: &str) -> bool {
         self.url.contains(text) || String::from_utf8_lossy(&self.body).contains(text)
     }
@@ -235,6 +224,7 @@ fn operation(request: &Request<Bytes>) -> &str {
     match *request.method() {
         _ if !header(request, "authorization").contains("/s3/") => request.method().as_str(),
         Method::GET if query.contains("list-type=") => "ListObjectsV2",
+        Method::GET if query.starts_with("versions") => "ListObjectVersions",
         Method::GET => "GetObject",
         Method::HEAD => "HeadObject",
         Method::PUT => "PutObject",

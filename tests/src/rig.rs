@@ -7,6 +7,7 @@ use serac_api::{Api, Slice};
 use serac_core::gate::auth::Credentials;
 use serac_core::{Admin, Serac};
 use serac_model::{OperatorLimits, RealmSettings, Secret, Switch};
+use serac_platform::{Deadline, JsonService};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tracing_subscriber::filter::{LevelFilter, Targets};
@@ -89,6 +90,13 @@ impl Rig {
     pub fn s3(&self) -> S3 {
         let keys = self.stack.cloud_keys();
         S3::new(self.stack.cloud_url(), &keys.access_key_id, &keys.secret_access_key, None)
+    }
+
+    /// A call of the test's own to the stack's DynamoDB, which must succeed.
+    pub async fn dynamodb(&self, operation: &str, input: Value) -> Value {
+        let service = JsonService::dynamodb(self.stack.serac().platform());
+        let target = format!("DynamoDB_20120810.{operation}");
+        service.call(&target, &input, Deadline::after(crate::PATIENCE)).await.unwrap()
     }
 
     /// Makes a further realm, and returns its root.

@@ -60,11 +60,19 @@ impl S3 {
 
     /// The locations that start with `prefix`, which must fit one page.
     pub async fn files(&self, prefix: &str) -> Vec<String> {
-        let reply = self.list(prefix).await;
-        let xml = reply.text();
-        assert!(reply.status == 200 && !xml.contains("<IsTruncated>true"), "{reply:?}");
-        let keys = xml.split("<Key>").skip(1).map(|rest| rest.split_once("</Key>").unwrap().0);
-        keys.map(|key| format!("s3://{}/{key}", split(prefix).0)).collect()
+        locations(split(prefix).0, &self.list(prefix).await)
+    }
+
+    /// The location of each version and delete marker below `prefix`. They must fit one page.
+    pub async fn versions(&self, prefix: &str) -> Vec<String> {
+        let (bucket, key) = split(prefix);
+        let target = format!("{bucket}?versions&prefix={}", encode(key));
+        locations(bucket, &self.send(Method::GET, target, Bytes::new()).await)
+    }
+
+    /// Sends a request without a body for one version of a file.
+    pub async fn on_version(&self, method: Method, location: &str, version: &str) -> Reply {
+        self.send(method, format!("{}?versionId={version}", path(location)), Bytes::new()).await
     }
 
     async fn send(&self, method: Method, target: String, body: Bytes) -> Reply {
@@ -87,6 +95,13 @@ impl S3 {
         }
         Reply::read(summary, request.send().await.unwrap()).await
     }
+}
+
+fn locations(bucket: &str, listing: &Reply) -> Vec<String> {
+    let xml = listing.text();
+    assert!(listing.status == 200 && !xml.contains("<IsTruncated>true"), "{listing:?}");
+    let keys = xml.split("<Key>").skip(1).map(|rest| rest.split_once("</Key>").unwrap().0);
+    keys.map(|key| format!("s3://{bucket}/{key}")).collect()
 }
 
 fn split(location: &str) -> (&str, &str) {

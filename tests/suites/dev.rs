@@ -6,7 +6,6 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use serac_core::gate::auth::Credentials;
-use serac_emulator::DynamoDb;
 use serac_tests::{Client, PATIENCE, S3, Value, binary, json};
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
@@ -124,6 +123,37 @@ async fn its_secrets_are_private() {
 }
 
 #[tokio::test]
+async fn no_port_answers_a_web_page() {
+    let folder = TempDir::new().unwrap();
+    let arguments = [&ANY_PORT[..], &["--hostname", "lake.test"]].concat();
+    let dev = Dev::start(folder.path(), &arguments).await;
+    for name in ["url", "s3_endpoint", "dynamodb_endpoint"] {
+        let (server, own) = (Client::new(dev.setting(name)), dev.setting(name));
+        for (header, value, refusal) in [
+            ("origin", "http://page.test", Some("another site")),
+            ("origin", "http://127.0.0.1:1", Some("another site")),
+            ("origin", "null", Some("another site")),
+            ("host", "page.test:8181", Some("--hostname")),
+            ("host", "localhost.page.test", Some("--hostname")),
+            ("origin", own, None),
+            ("host", "localhost:8181", None),
+            ("host", "[::1]:8181", None),
+            ("host", "Lake.test:8181", None),
+        ] {
+            for method in [http::Method::OPTIONS, http::Method::POST] {
+                let reply = server.request(method, "/").header(header, value).await;
+                assert_eq!(reply.header("access-control-allow-origin"), None);
+                let (text, case) = (reply.text(), format!("{name} with {header}: {value}"));
+                match refusal {
+                    Some(words) => assert!(reply.status == 403 && text.contains(words), "{case}"),
+                    None => assert!(!text.contains("The local stack"), "{case}"),
+                }
+            }
+        }
+    }
+}
+
+#[tokio::test]
 async fn everything_survives_a_kill_and_a_move_to_other_ports() {
     let folder = TempDir::new().unwrap();
     let mut before = Dev::start(folder.path(), &ANY_PORT).await;
@@ -207,13 +237,23 @@ async fn other_obstacles_get_one_line_each() {
 
 #[tokio::test]
 async fn it_creates_reuses_and_adopts_a_table_on_another_server() {
-    let server = DynamoDb::start(None, loopback()).await.unwrap();
-    let flags = ["--dynamodb-endpoint", server.endpoint(), "--dynamodb-table", "mine"];
+    let server = serac_tests::Rig::start().await;
+    let endpoint = &server.stack.function_env()["AWS_ENDPOINT_URL_DYNAMODB"];
+    let flags = ["--dynamodb-endpoint", endpoint, "--dynamodb-table", "mine"];
     let arguments = [&ANY_PORT[..], &flags].concat();
-    let folder = TempDir::new().unwrap();
+    // Unlike DynamoDB Local, this server takes only its own keys.
+    let with_its_keys = || {
+        let folder = TempDir::new().unwrap();
+        let cloud = folder.path().join(".serac/cloud");
+        std::fs::create_dir_all(&cloud).unwrap();
+        std::fs::copy(server.data_dir.path().join("cloud/keys.json"), cloud.join("keys.json"))
+            .unwrap();
+        folder
+    };
+    let folder = with_its_keys();
 
     let mut first = Dev::start(folder.path(), &arguments).await;
-    assert_eq!(first.setting("dynamodb_endpoint"), server.endpoint());
+    assert_eq!(first.setting("dynamodb_endpoint"), endpoint);
     assert_eq!(first.setting("dynamodb_table"), "mine");
     create_orders(&first.root.demo()).await;
     first.kill().await;
@@ -223,7 +263,7 @@ async fn it_creates_reuses_and_adopts_a_table_on_another_server() {
     again.root.demo().get(TABLE).await.ok();
     again.kill().await;
 
-    let new_folder = TempDir::new().unwrap();
+    let new_folder = with_its_keys();
     let adopter = Dev::start(new_folder.path(), &arguments).await;
     let table = adopter.root.demo().create_table(&["shop"], "later").await;
     assert_eq!(table["config"]["s3.endpoint"], adopter.setting("s3_endpoint"));

@@ -18,6 +18,7 @@ mod limits;
 mod main_job;
 mod management;
 mod mcp;
+mod outages;
 mod protocol;
 mod storage;
 mod template;

@@ -76,7 +76,9 @@ async fn it_needs_a_live_token_and_keeps_no_session() {
     assert_eq!(reply.header("content-type"), Some("application/json"));
     assert_eq!(reply.header("mcp-session-id"), None);
     rig.root.get("/mcp").await.expect(405);
-    let from_a_page = rpc(&rig.root, "tools/list", json!({})).header("origin", "http://a.example");
+    let deployed = serac_api::Api::new(rig.stack.serac().clone(), serac_mcp::routes()).unwrap();
+    let from_a_page =
+        rpc(&rig.serve(deployed), "tools/list", json!({})).header("origin", "http://a.example");
     assert_eq!(from_a_page.await.status, 403);
     let broken = rpc(&rig.root, "", json!({})).body("{").await;
     assert!((400..500).contains(&broken.status), "{broken:?}");

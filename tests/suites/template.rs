@@ -1,11 +1,15 @@
-//! `template.yaml` against the routes that the code serves.
+//! `template.yaml` against the routes that the code serves, and what its defaults do.
 
 use serac_api::Slice;
 use serde_yaml_ng::Value;
 
+fn template() -> Value {
+    serde_yaml_ng::from_str(include_str!("../../template.yaml")).unwrap()
+}
+
 /// Each of the API's paths, with its method and its function's folder.
 fn gateway_routes() -> Vec<[String; 3]> {
-    let template: Value = serde_yaml_ng::from_str(include_str!("../../template.yaml")).unwrap();
+    let template = template();
     let mut routes = Vec::new();
     for resource in template["Resources"].as_mapping().unwrap().values() {
         let function = &resource["Properties"];
@@ -40,4 +44,33 @@ fn the_gateway_sends_every_route_to_the_function_that_serves_it() {
             assert!(method == "ANY" || *method == route.method.as_str(), "{method} {path}");
         }
     }
+}
+
+#[test]
+fn by_default_the_accounts_logging_role_is_neither_replaced_nor_needed() {
+    let template = template();
+    let default = &template["Parameters"]["AccessLogs"]["Default"];
+    assert_eq!(default, "disabled");
+    let mut resources = template["Resources"].as_mapping().unwrap().values();
+    let account = resources.find(|it| it["Type"] == "AWS::ApiGateway::Account").unwrap();
+    let condition = &template["Conditions"][account["Condition"].as_str().unwrap()];
+    assert_eq!(condition[1], "set-account-role");
+    assert!(!include_str!("../../samconfig.toml").contains("set-account-role"));
+}
+
+#[test]
+fn the_bucket_keeps_old_versions_for_a_week_and_no_session_can_read_them() {
+    let template = template();
+    let bucket = &template["Resources"]["Warehouse"]["Properties"];
+    assert_eq!(bucket["VersioningConfiguration"]["Status"], "Enabled");
+    let rule = &bucket["LifecycleConfiguration"]["Rules"][0];
+    let parameter = rule["NoncurrentVersionExpiration"]["NoncurrentDays"].as_str().unwrap();
+    assert_eq!(template["Parameters"][parameter]["Default"], 7);
+    assert_eq!(rule["ExpiredObjectDeleteMarker"], true);
+
+    let role = serde_yaml_ng::to_string(&template["Resources"]["StorageRole"]).unwrap();
+    for needed in ["s3:ListBucketVersions", "s3:DeleteObjectVersion", "s3:PutObjectTagging"] {
+        assert!(role.contains(needed), "{needed}");
+    }
+    assert!(!role.contains("s3:GetObjectVersion"));
 }

@@ -1,6 +1,5 @@
 //! S3, STS, Secrets Manager and EventBridge behind one port.
 
-use std::convert::Infallible;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::pin::Pin;
@@ -13,7 +12,6 @@ use bytes::Bytes;
 use http::{Method, Request, Response, StatusCode};
 use http_body_util::{BodyExt, Limited};
 use hyper::body::{Frame, Incoming, SizeHint};
-use hyper_util::rt::TokioIo;
 use s3s::Body;
 use tokio::net::TcpListener;
 use tokio::task::spawn_blocking;
@@ -23,8 +21,8 @@ use crate::events::{self, EventBridge};
 use crate::iam::{Authority, Keys};
 use crate::s3::S3Endpoint;
 use crate::secrets::SecretsManager;
-use crate::server::Server;
-use crate::sts;
+use crate::server::{self, Server};
+use crate::{Hosts, sts};
 
 /// Holds the largest secret with every character escaped.
 const MAX_CALL_BYTES: usize = 512 * 1024;
@@ -34,6 +32,10 @@ pub struct CloudConfig {
     pub dir: PathBuf,
     /// Created if absent.
     pub buckets: Vec<String>,
+    /// Turns on versioning for those buckets. In every bucket, a version goes this long after
+    /// it was replaced or deleted.
+    pub keep_old_versions: Option<Duration>,
+    pub hosts: Hosts,
     /// Milliseconds since the epoch. Decides when STS credentials are issued and when they expire.
     /// Callers may sign with this clock or the real one.
     pub now_ms: Arc<dyn Fn() -> i64 + Send + Sync>,
@@ -43,7 +45,8 @@ pub struct CloudConfig {
 pub struct Cloud {
     // Declared first, so that it has stopped when the lock is released.
     server: Server,
-    admin_keys: Keys,
+    pub(crate) authority: Arc<Authority>,
+    pub(crate) hosts: Hosts,
     _lock: FolderLock,
 }
 
@@ -55,10 +58,12 @@ impl Cloud {
         config: CloudConfig,
         listener: std::net::TcpListener,
     ) -> anyhow::Result<Self> {
+        let hosts = config.hosts.clone();
         let (lock, services) = spawn_blocking(|| Services::open(config)).await??;
-        let admin_keys = services.authority.admin_keys().clone();
-        let server = Server::start("cloud", listener, |listener| services.serve(listener)).await?;
-        Ok(Self { server, admin_keys, _lock: lock })
+        let (authority, served) = (services.authority.clone(), hosts.clone());
+        let serve = |listener| services.serve(listener, served);
+        let server = Server::start("cloud", listener, serve).await?;
+        Ok(Self { server, authority, hosts, _lock: lock })
     }
 
     /// `http://127.0.0.1:port`, for a listener on that address.
@@ -68,7 +73,7 @@ impl Cloud {
 
     /// Keys that may do anything. They are made at the first start and kept in the folder.
     pub fn admin_keys(&self) -> &Keys {
-        &self.admin_keys
+        self.authority.admin_keys()
     }
 }
 
@@ -85,7 +90,12 @@ impl Services {
         let lock = FolderLock::take(&dir)?;
         let authority = Arc::new(Authority::open(&dir.join("keys.json"), Clock(config.now_ms))?);
         let services = Self {
-            s3: S3Endpoint::open(&dir.join("s3"), &config.buckets, authority.clone())?,
+            s3: S3Endpoint::open(
+                &dir.join("s3"),
+                &config.buckets,
+                config.keep_old_versions,
+                authority.clone(),
+            )?,
             secrets: SecretsManager::open(dir.join("secrets.json"))?,
             events: EventBridge::new(dir.join(Cloud::EVENTS_FILE)),
             authority,
@@ -93,30 +103,14 @@ impl Services {
         Ok((lock, Arc::new(services)))
     }
 
-    async fn serve(self: Arc<Self>, listener: TcpListener) {
+    async fn serve(self: Arc<Self>, listener: TcpListener, hosts: Hosts) {
         self.s3.sweep_in_background();
-        loop {
-            let socket = match listener.accept().await {
-                Ok((socket, _)) => socket,
-                Err(error) => {
-                    // Usually too many open files, which passes.
-                    tracing::warn!(%error, "the embedded cloud cannot accept a connection");
-                    tokio::time::sleep(Duration::from_millis(100)).await;
-                    continue;
-                }
-            };
-            let services = self.clone();
-            let service =
-                hyper::service::service_fn(move |request| services.clone().answer(request));
-            let http = hyper::server::conn::http1::Builder::new();
-            tokio::spawn(http.serve_connection(TokioIo::new(socket), service));
-        }
+        let services = self.clone();
+        let answer = move |request| services.clone().answer(request);
+        tokio::join!(server::serve(listener, hosts, answer), self.s3.expire_old_versions());
     }
 
-    async fn answer(
-        self: Arc<Self>,
-        request: Request<Incoming>,
-    ) -> Result<Response<Body>, Infallible> {
+    async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Response<Body> {
         let request = request.map(|body| SharedBody(Arc::new(Mutex::new(body))));
         let mut rest = request.body().clone();
         let response = if request.method() == Method::POST && request.uri().path() == "/" {
@@ -126,7 +120,7 @@ impl Services {
         };
         // A client that is still sending would otherwise see a reset in place of the refusal.
         while let Some(Ok(_)) = rest.frame().await {}
-        Ok(response)
+        response
     }
 
     async fn call_service(self: Arc<Self>, request: Request<SharedBody>) -> Response<String> {

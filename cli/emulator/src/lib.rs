@@ -3,13 +3,14 @@
 //! [`DynamoDb`] embeds dynoxide. [`Cloud`] serves S3, STS and Secrets Manager on one port.
 //! Each runs on a thread of its own, keeps no port number on disk, and stops when dropped.
 //!
-//! The cloud knows two kinds of caller. The administrator may do anything. A role session may
+//! Both know two kinds of caller. The administrator may do anything. A role session may
 //! use S3 as far as its session policy allows and until it expires, and nothing else.
 
 mod clock;
 mod cloud;
 mod dynamodb;
 mod events;
+mod hosts;
 mod iam;
 mod private_file;
 mod s3;
@@ -19,4 +20,5 @@ mod sts;
 
 pub use cloud::{Cloud, CloudConfig};
 pub use dynamodb::DynamoDb;
+pub use hosts::Hosts;
 pub use iam::Keys;

@@ -1,11 +1,21 @@
 //! A service on a thread and runtime of its own, so that it neither stalls its caller's runtime
 //! nor depends on that runtime being polled.
 
+use std::convert::Infallible;
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use anyhow::Context;
+use http::{Request, Response, StatusCode};
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use hyper_util::rt::TokioIo;
+use s3s::Body;
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
+
+use crate::Hosts;
+use crate::cloud::response;
 
 /// Enough to overlap disk waits. Each further thread costs a stack and an allocator arena.
 const BLOCKING_THREADS: usize = 4;
@@ -23,7 +33,7 @@ impl Server {
     ) -> anyhow::Result<Self> {
         let endpoint = format!("http://{}", listener.local_addr()?);
         listener.set_nonblocking(true)?;
-        // Accepted sockets inherit this, which is the only way to reach those of dynoxide.
+        // Accepted sockets inherit this.
         socket2::SockRef::from(&listener).set_tcp_nodelay(true)?;
 
         let (stop, stopped) = oneshot::channel();
@@ -70,5 +80,39 @@ impl Drop for Server {
                 tracing::error!(endpoint = self.endpoint, "an embedded service panicked");
             }
         }
+    }
+}
+
+/// Answers for ever the requests that `hosts` does not refuse.
+pub async fn serve<F>(
+    listener: TcpListener,
+    hosts: Hosts,
+    answer: impl Fn(Request<Incoming>) -> F + Clone + Send + 'static,
+) where
+    F: Future<Output = Response<Body>> + Send + 'static,
+{
+    loop {
+        let socket = match listener.accept().await {
+            Ok((socket, _)) => socket,
+            Err(error) => {
+                // Usually too many open files, which passes.
+                tracing::warn!(%error, "an embedded service cannot accept a connection");
+                tokio::time::sleep(Duration::from_millis(100)).await;
+                continue;
+            }
+        };
+        let (hosts, answer) = (hosts.clone(), answer.clone());
+        let service = hyper::service::service_fn(move |mut request: Request<Incoming>| {
+            let (refusal, answer) = (hosts.refusal(request.headers()), answer.clone());
+            async move {
+                let Some(reason) = refusal else { return Ok(answer(request).await) };
+                // A client that is still sending would otherwise see a reset.
+                while let Some(Ok(_)) = request.frame().await {}
+                let refusal = response(StatusCode::FORBIDDEN, "text/plain", reason.to_owned());
+                Ok::<_, Infallible>(refusal.map(Body::from))
+            }
+        });
+        let http = hyper::server::conn::http1::Builder::new();
+        tokio::spawn(http.serve_connection(TokioIo::new(socket), service));
     }
 }

@@ -18,9 +18,12 @@ pub struct Dev {
     /// The API's port. 0 takes a free one
     #[arg(long, default_value_t = 8181)]
     port: u16,
-    /// The address to listen on. Whoever can reach it can read and change the catalog's table
+    /// The address to listen on, without TLS
     #[arg(long, value_name = "ADDRESS", default_value_t = Ipv4Addr::LOCALHOST.into())]
     host: IpAddr,
+    /// A name by which clients reach the stack, beside its addresses and localhost. Repeatable
+    #[arg(long = "hostname", value_name = "NAME")]
+    hostnames: Vec<String>,
     /// Where the catalog, its files and its secrets are kept
     #[arg(long, value_name = "DIR", default_value = ".serac")]
     data_dir: PathBuf,
@@ -55,6 +58,7 @@ impl Dev {
             name: self.dynamodb_table.unwrap_or(Table::DEFAULT_NAME.into()),
         });
         let mut config = StackConfig::new(self.data_dir);
+        config.hostnames = self.hostnames;
         if self.aws_delays {
             config.transport = Arc::new(AwsDelays(config.transport));
         }
@@ -65,7 +69,7 @@ impl Dev {
         }
         if !self.host.is_loopback() {
             note(&format!(
-                "warning: listening on {} without TLS, and the embedded DynamoDB takes any keys",
+                "warning: listening on {} without TLS, so secrets cross the network in the clear",
                 self.host
             ));
         }

@@ -11,7 +11,7 @@ use crate::remote::{Client, Route};
 
 #[derive(Subcommand)]
 pub enum Action {
-    /// List the tables and views that can still come back, or are being purged
+    /// List the dropped tables and views that Serac still keeps, or is purging
     List { catalog: String },
     /// Take a role's grants off something dropped, so that they do not come back with it
     Revoke {

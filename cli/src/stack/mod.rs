@@ -14,12 +14,13 @@ use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serac_api::{Api, Route, Slice};
 use serac_core::gate::auth::Credentials;
 use serac_core::{Admin, Serac, Settings, Worker};
-use serac_emulator::{Cloud, CloudConfig, DynamoDb, Keys};
+use serac_emulator::{Cloud, CloudConfig, DynamoDb, Hosts, Keys};
 use serac_platform::{
     Clock, Entropy, EventBus, HttpClient, Platform, SystemClock, SystemEntropy, Transport,
 };
@@ -38,11 +39,15 @@ pub const REGION: &str = "us-east-1";
 pub const REALM_DEFAULTS: &str = "SERAC_REALM_DEFAULTS";
 /// The embedded STS lets any role be assumed.
 pub const STORAGE_ROLE: &str = "arn:aws:iam::000000000000:role/serac-storage";
+/// As in the template's bucket.
+const KEEP_OLD_VERSIONS: Duration = Duration::from_secs(7 * 24 * 3600);
 
 pub struct StackConfig {
     pub data_dir: PathBuf,
     pub host: IpAddr,
     pub port: u16,
+    /// Further names by which clients reach it.
+    pub hostnames: Vec<String>,
     pub table: Table,
     pub transport: Arc<dyn Transport>,
     pub clock: Arc<dyn Clock>,
@@ -66,6 +71,7 @@ impl StackConfig {
             data_dir: data_dir.into(),
             host: Ipv4Addr::LOCALHOST.into(),
             port: 0,
+            hostnames: Vec::new(),
             table: Table::OnDisk,
             transport: Arc::new(HttpClient::default()),
             clock: Arc::new(SystemClock),
@@ -101,7 +107,7 @@ impl Stack {
 
         let variables = services.function_env();
         let settings = Settings::from_variables(&|name| variables.get(name).cloned())?;
-        let StackConfig { transport, clock, entropy, .. } = config;
+        let StackConfig { transport, clock, entropy, hostnames, .. } = config;
         let platform = Platform::new(settings.aws.clone(), transport, clock, entropy).await;
         let admin = Admin::new(&platform, &settings);
         (admin.create_table().await)
@@ -112,7 +118,7 @@ impl Stack {
         let seeder =
             seed::Seeder { admin: &admin, serac: &serac, api: &api, s3: &services.cloud_url };
         let root = seeder.run(&settings.default_realm, &mut folder).await?;
-        let server = ApiServer::on(listener, api)?;
+        let server = ApiServer::on(listener, api, Some(Hosts(hostnames)))?;
         Ok(Self { server, services, serac, settings, root, folder })
     }
 
@@ -138,7 +144,7 @@ impl Stack {
         &self.services.cloud_url
     }
 
-    /// Keys that may do anything there.
+    /// Keys that may do anything there, and in the embedded DynamoDB.
     pub fn cloud_keys(&self) -> &Keys {
         self.services.cloud.admin_keys()
     }
@@ -205,6 +211,17 @@ fn routes() -> Vec<Route> {
 
 impl Services {
     async fn start(config: &StackConfig, folder: &mut Folder) -> Result<Self> {
+        let listener = Listener::preferring(config.host, &mut folder.memory.cloud_port)?;
+        let clock = config.clock.clone();
+        let cloud = CloudConfig {
+            dir: folder.join("cloud"),
+            buckets: vec![BUCKET.into()],
+            keep_old_versions: Some(KEEP_OLD_VERSIONS),
+            hosts: Hosts(config.hostnames.clone()),
+            now_ms: Arc::new(move || clock.now().0),
+        };
+        let cloud = Cloud::start(cloud, listener.socket).await?;
+
         let (dynamodb, dynamodb_url, table) = match &config.table {
             Table::External { endpoint, name } => {
                 let is_url = reqwest::Url::parse(endpoint)
@@ -216,19 +233,11 @@ impl Services {
                 let listener = Listener::preferring(config.host, &mut folder.memory.dynamodb_port)?;
                 let file =
                     matches!(embedded, Table::OnDisk).then(|| folder.join("dynamodb.sqlite"));
-                let server = DynamoDb::start(file.as_deref(), listener.socket).await?;
+                let server = DynamoDb::start(file.as_deref(), &cloud, listener.socket).await?;
                 (Some(server), listener.url, Table::DEFAULT_NAME.into())
             }
         };
 
-        let listener = Listener::preferring(config.host, &mut folder.memory.cloud_port)?;
-        let clock = config.clock.clone();
-        let cloud = CloudConfig {
-            dir: folder.join("cloud"),
-            buckets: vec![BUCKET.into()],
-            now_ms: Arc::new(move || clock.now().0),
-        };
-        let cloud = Cloud::start(cloud, listener.socket).await?;
         Ok(Self { cloud, cloud_url: listener.url, _dynamodb: dynamodb, dynamodb_url, table })
     }
 

@@ -12,6 +12,7 @@ use bytes::Bytes;
 use futures_util::StreamExt;
 use http::StatusCode;
 use serac_api::Api;
+use serac_emulator::Hosts;
 use serac_model::limits;
 use tokio::sync::oneshot;
 
@@ -24,16 +25,21 @@ pub struct ApiServer {
 }
 
 impl ApiServer {
-    /// On a free port of the loopback address.
+    /// On a free port of the loopback address. As behind a gateway, `api` gets every request.
     pub fn start(api: Api) -> Result<Self> {
-        Self::on(Listener::bind(Ipv4Addr::LOCALHOST.into(), 0)?, api)
+        Self::on(Listener::bind(Ipv4Addr::LOCALHOST.into(), 0)?, api, None)
     }
 
-    pub(super) fn on(Listener { socket, url }: Listener, api: Api) -> Result<Self> {
+    pub(super) fn on(
+        Listener { socket, url }: Listener,
+        api: Api,
+        hosts: Option<Hosts>,
+    ) -> Result<Self> {
         socket.set_nonblocking(true)?;
         let socket = tokio::net::TcpListener::from_std(socket)?;
         let socket = socket.tap_io(|connection| drop(connection.set_nodelay(true)));
-        let router = axum::Router::new().fallback(answer).with_state(Arc::new(api));
+        let router =
+            axum::Router::new().fallback(answer).with_state(Arc::new(Served { api, hosts }));
         let (stop, stopped) = oneshot::channel();
         let stopped = async { drop(stopped.await) };
         tokio::spawn(axum::serve(socket, router).with_graceful_shutdown(stopped).into_future());
@@ -45,12 +51,20 @@ impl ApiServer {
     }
 }
 
-async fn answer(State(api): State<Arc<Api>>, request: Request) -> Response {
+struct Served {
+    api: Api,
+    hosts: Option<Hosts>,
+}
+
+async fn answer(State(served): State<Arc<Served>>, request: Request) -> Response {
     let (head, body) = request.into_parts();
     let Ok(body) = read(body).await else { return StatusCode::BAD_REQUEST.into_response() };
+    if let Some(reason) = served.hosts.as_ref().and_then(|hosts| hosts.refusal(&head.headers)) {
+        return (StatusCode::FORBIDDEN, reason).into_response();
+    }
     // As on Lambda, the work goes on if its client hangs up.
     let request = http::Request::from_parts(head, body);
-    match tokio::spawn(async move { api.handle(request, Api::BUDGET).await }).await {
+    match tokio::spawn(async move { served.api.handle(request, Api::BUDGET).await }).await {
         Ok(response) => response.map(Body::from),
         Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
     }

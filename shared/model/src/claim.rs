@@ -75,5 +75,8 @@ pub struct Staging {
     pub parent: Id,
     pub location: Location,
     pub folders: Vec<Location>,
+    /// Where its first metadata file will go. An older Serac did not record that.
+    #[serde(default)]
+    pub metadata_folder: Option<Location>,
     pub until: Millis,
 }

@@ -5,12 +5,12 @@ use serac_model::{Admitted, Backend, Error, ErrorKind, Location, Result, Store, 
 use serac_platform::Deadline;
 use serde::{Deserialize, Serialize};
 
-use crate::Storage;
 use crate::azure::Azure;
-use crate::files::{Cloud, Operation};
+use crate::files::{Cloud, FindAny, Job, Operation};
 use crate::gcs::Gcs;
 use crate::s3::S3;
 use crate::scope::Reach;
+use crate::{Erasure, Storage};
 
 const STEPS: [&str; 6] = ["assume", "write", "read", "list", "delete", "write-outside"];
 const FILE: &str = "probe.txt";
@@ -105,16 +105,20 @@ impl Storage {
             Ok(_) => report.fail(&inconsistent("The file did not come back as it was written")),
             Err(error) => report.fail(&error),
         }
-        match cloud.perform(&key, &Operation::List, folder).await {
-            Ok(Some(body)) if String::from_utf8_lossy(&body).contains(FILE) => {
+        match FindAny.run(cloud, &key, folder).await {
+            Ok(Some(name)) if name == file.path() => {
                 report.pass("Found the file in its folder");
             }
             Ok(_) => report.fail(&inconsistent("The listing leaves the file out")),
             Err(error) => report.fail(&error),
         }
-        match cloud.perform(&key, &Operation::Delete, file).await {
-            Ok(_) => report.pass("Deleted the file"),
-            Err(error) => report.fail(&error),
+        let deleted = async {
+            cloud.perform(&key, &Operation::Delete, file).await?;
+            self.erase(&scratch.file, deadline).await
+        };
+        match deleted.await {
+            Ok(Erasure::Complete) => report.pass("Deleted the file, and no version of it is left"),
+            Ok(Erasure::VersionsKept(error)) | Err(error) => report.fail(&error),
         }
 
         let mut leftovers = Vec::new();
@@ -150,7 +154,7 @@ impl Storage {
             leftovers.extend([&scratch.folder, &scratch.root]);
         }
         for leftover in leftovers {
-            if let Err(error) = self.delete(leftover, deadline).await {
+            if let Err(error) = self.erase(leftover, deadline).await {
                 tracing::warn!(%error, "A storage check left a file behind");
             }
         }

@@ -6,14 +6,12 @@ use serac_model::{Admitted, Backend, ErrorKind, Location, Result};
 use serac_platform::Deadline;
 
 use crate::azure::Azure;
-use crate::exchange::Failure;
+use crate::exchange::{Failure, unreadable_answer};
 use crate::gcs::Gcs;
+use crate::listing::{Marker, Page};
 use crate::s3::S3;
-use crate::scope::{DOES_NOT_FIT, Reach};
-use crate::{Call, Storage};
-
-/// How a file or a folder starts in the listings of S3, Azure and GCS.
-const LISTED_ENTRIES: [&str; 4] = ["<Contents", "<CommonPrefixes", "<Blob>", "\"name\""];
+use crate::scope::{DOES_NOT_FIT, Purpose, Reach};
+use crate::{Access, Call, Erasure, Storage};
 
 #[derive(Clone)]
 pub(crate) enum Operation {
@@ -22,8 +20,11 @@ pub(crate) enum Operation {
     },
     Write(Bytes),
     Delete,
-    /// The first few files of a folder.
-    List,
+    /// A page of the files in a folder.
+    List(Marker),
+    /// A page of the versions of a file, and of the files whose names it begins.
+    ListVersions(Marker),
+    DeleteVersion(String),
 }
 
 impl Operation {
@@ -32,7 +33,9 @@ impl Operation {
             Self::Read { .. } => "read",
             Self::Write(_) => "write",
             Self::Delete => "delete",
-            Self::List => "list",
+            Self::List(_) => "list",
+            Self::ListVersions(_) => "list the versions of",
+            Self::DeleteVersion(_) => "delete a version of",
         };
         format!("{verb} {location}")
     }
@@ -53,6 +56,11 @@ pub(crate) trait Cloud: Sync {
 
     /// What to do when access is denied.
     const CURE: &str;
+    /// The same for old versions.
+    const VERSIONS_CURE: &str;
+
+    /// `None` if the body is no listing.
+    fn parse_listing(body: &[u8]) -> Option<Page>;
 
     /// Whether a key can be limited to a folder.
     fn can_scope(&self) -> bool {
@@ -88,6 +96,9 @@ pub(crate) trait Cloud: Sync {
         location: &Location,
     ) -> Result<Response<Bytes>>;
 
+    /// Deletes a file and its versions.
+    async fn erase(&self, key: &Self::Key, file: &Location) -> Result<Erasure>;
+
     /// Gives `None` if there is no such file to read or delete.
     async fn perform(
         &self,
@@ -95,17 +106,68 @@ pub(crate) trait Cloud: Sync {
         operation: &Operation,
         location: &Location,
     ) -> Result<Option<Bytes>> {
-        let response = self.send(key, operation, location).await?;
+        Self::outcome(self.send(key, operation, location).await?, operation, location)
+    }
+
+    fn outcome(
+        response: Response<Bytes>,
+        operation: &Operation,
+        location: &Location,
+    ) -> Result<Option<Bytes>> {
+        use Operation::{Delete, DeleteVersion, ListVersions, Read};
         if response.status().is_success() {
             return Ok(Some(response.into_body()));
         }
         let failure = Failure::of(&response);
         let no_file = failure.status == StatusCode::NOT_FOUND
             && !matches!(failure.code.as_str(), "NoSuchBucket" | "ContainerNotFound");
-        if no_file && matches!(operation, Operation::Read { .. } | Operation::Delete) {
+        if no_file && matches!(operation, Read { .. } | Delete | DeleteVersion(_)) {
             return Ok(None);
         }
-        Err(failure.error(&operation.describe(location), Self::CURE))
+        let on_versions = matches!(operation, ListVersions(_) | DeleteVersion(_));
+        let cure = if on_versions { Self::VERSIONS_CURE } else { Self::CURE };
+        Err(failure.error(&operation.describe(location), cure))
+    }
+
+    async fn list(&self, key: &Self::Key, listing: &Operation, at: &Location) -> Result<Page> {
+        let body = self.perform(key, listing, at).await?.unwrap_or_default();
+        Self::parse_listing(&body).ok_or_else(|| unreadable_answer(&listing.describe(at)))
+    }
+}
+
+/// Something that the server does to one location with a key of its own. It may be run twice.
+pub(crate) trait Job {
+    type Output;
+
+    const PURPOSE: Purpose = Purpose::Access(Access::ReadWrite);
+
+    async fn run<C: Cloud>(&self, cloud: &C, key: &C::Key, at: &Location) -> Result<Self::Output>;
+}
+
+impl Job for Operation {
+    type Output = Option<Bytes>;
+
+    async fn run<C: Cloud>(&self, cloud: &C, key: &C::Key, at: &Location) -> Result<Self::Output> {
+        cloud.perform(key, self, at).await
+    }
+}
+
+/// Finds one file or folder in a folder, and gives its name.
+pub(crate) struct FindAny;
+
+impl Job for FindAny {
+    type Output = Option<String>;
+
+    async fn run<C: Cloud>(&self, cloud: &C, key: &C::Key, at: &Location) -> Result<Self::Output> {
+        let mut next = Some(Marker::new());
+        while let Some(marker) = next {
+            let mut page = cloud.list(key, &Operation::List(marker), at).await?;
+            if let Some(entry) = page.entries.pop() {
+                return Ok(Some(entry.name));
+            }
+            next = page.next;
+        }
+        Ok(None)
     }
 }
 
@@ -117,60 +179,53 @@ impl Storage {
         max_bytes: usize,
         deadline: Deadline,
     ) -> Result<Option<Bytes>> {
-        self.call(file.warehouse(), deadline).perform(Operation::Read { max_bytes }, file).await
+        self.call(file.warehouse(), deadline).run(&Operation::Read { max_bytes }, file).await
     }
 
     /// The name must be new: a repeated attempt replaces what is there.
     pub async fn write(&self, file: &Admitted, body: Bytes, deadline: Deadline) -> Result<()> {
-        self.call(file.warehouse(), deadline).perform(Operation::Write(body), file).await.map(drop)
+        self.call(file.warehouse(), deadline).run(&Operation::Write(body), file).await.map(drop)
     }
 
-    /// A file that is missing counts as deleted.
+    /// A file that is missing counts as deleted. A bucket with versioning keeps its content.
     pub async fn delete(&self, file: &Admitted, deadline: Deadline) -> Result<()> {
-        self.call(file.warehouse(), deadline).perform(Operation::Delete, file).await.map(drop)
+        self.call(file.warehouse(), deadline).run(&Operation::Delete, file).await.map(drop)
     }
 
     pub async fn has_files(&self, folder: &Admitted, deadline: Deadline) -> Result<bool> {
-        let listing = self.call(folder.warehouse(), deadline).perform(Operation::List, folder);
-        let listing = listing.await?.unwrap_or_default();
-        let listing = String::from_utf8_lossy(&listing);
-        Ok(LISTED_ENTRIES.iter().any(|entry| listing.contains(entry)))
+        Ok(self.call(folder.warehouse(), deadline).run(&FindAny, folder).await?.is_some())
     }
 }
 
 impl Call<'_> {
-    async fn perform(self, operation: Operation, file: &Admitted) -> Result<Option<Bytes>> {
+    pub(crate) async fn run<J: Job>(self, job: &J, file: &Admitted) -> Result<J::Output> {
         // Without a key, the request would be one on the bucket itself.
         if file.location().path().is_empty() {
             return Err(ErrorKind::IllegalArgument
                 .because(format!("Invalid location {}: it names no file", file.location())));
         }
         match &self.warehouse.config().backend {
-            Backend::S3(config) => as_server(&S3::new(self, config), &operation, file).await,
-            Backend::Azure(config) => as_server(&Azure::new(self, config), &operation, file).await,
-            Backend::Gcs(config) => as_server(&Gcs::new(self, config), &operation, file).await,
+            Backend::S3(config) => as_server(&S3::new(self, config), job, file).await,
+            Backend::Azure(config) => as_server(&Azure::new(self, config), job, file).await,
+            Backend::Gcs(config) => as_server(&Gcs::new(self, config), job, file).await,
         }
     }
 }
 
-async fn as_server<C: Cloud>(
-    cloud: &C,
-    operation: &Operation,
-    file: &Admitted,
-) -> Result<Option<Bytes>> {
-    let key = server_key(cloud, file).await?;
-    match cloud.perform(&key, operation, file.location()).await {
+async fn as_server<C: Cloud, J: Job>(cloud: &C, job: &J, file: &Admitted) -> Result<J::Output> {
+    let key = server_key(cloud, J::PURPOSE, file).await?;
+    match job.run(cloud, &key, file.location()).await {
         // The session may have been revoked.
         Err(error) if error.kind == ErrorKind::Forbidden => {
             cloud.forget(&key);
-            cloud.perform(&server_key(cloud, file).await?, operation, file.location()).await
+            job.run(cloud, &server_key(cloud, J::PURPOSE, file).await?, file.location()).await
         }
         outcome => outcome,
     }
 }
 
-async fn server_key<C: Cloud>(cloud: &C, file: &Admitted) -> Result<C::Key> {
-    let whole = Reach::whole(file.warehouse());
+async fn server_key<C: Cloud>(cloud: &C, purpose: Purpose, file: &Admitted) -> Result<C::Key> {
+    let whole = Reach { purpose, ..Reach::whole(file.warehouse()) };
     match cloud.server_key(&whole, file.location()).await {
         Err(error) if error.kind == DOES_NOT_FIT && whole.folders.len() > 1 => {
             cloud.server_key(&whole.narrowed_to(file.location()), file.location()).await

@@ -6,10 +6,13 @@
 mod azure;
 mod cache;
 mod check;
+mod erase;
 mod exchange;
 mod files;
 mod gcs;
 mod identities;
+mod listing;
+mod metadata_files;
 mod oauth;
 mod s3;
 mod scope;
@@ -22,6 +25,8 @@ use serac_model::{Backend, ErrorKind, Result, Store, Warehouse};
 use serac_platform::{Deadline, Platform, SecretStore};
 
 pub use check::{CheckOutcome, CheckStep};
+pub use erase::Erasure;
+pub use metadata_files::MetadataFiles;
 pub use s3::{SignRequest, Signed, aws_domain};
 pub use scope::{Access, Credential, Scope};
 pub use stored_key::StoredKey;
@@ -78,6 +83,8 @@ impl Storage {
     }
 
     fn call<'a>(&'a self, warehouse: &'a Warehouse, deadline: Deadline) -> Call<'a> {
+        // A store that hangs must leave the request time to tidy up and to say what happened.
+        let deadline = deadline.less(deadline.remaining() / 10);
         Call { storage: self, platform: &self.platform, warehouse, deadline }
     }
 }

@@ -8,6 +8,8 @@ use serac_model::{
 };
 use serde::Serialize;
 
+use crate::MetadataFiles;
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize)]
 pub enum Access {
     Read,
@@ -18,6 +20,8 @@ pub struct Scope<'a> {
     /// At least one, all of the same catalog.
     pub folders: &'a [Admitted],
     pub access: Access,
+    /// What a writer may not write, where the store can keep it from that.
+    pub metadata_files: &'a MetadataFiles,
     pub principal: &'a str,
     pub roles: Vec<&'a str>,
     pub table: &'a Address,
@@ -31,11 +35,18 @@ pub struct Credential {
     pub expires: Millis,
 }
 
+/// What a key is for. Only the server's own erasing reaches old versions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Access(Access),
+    Erasing,
+}
+
 /// A checked scope: folders of one warehouse, none inside another.
 pub(crate) struct Reach<'a> {
     pub warehouse: &'a Warehouse,
     pub folders: Vec<Location>,
-    pub access: Access,
+    pub purpose: Purpose,
     /// `None` for the server's own access.
     pub asker: Option<&'a Scope<'a>>,
 }
@@ -48,13 +59,13 @@ impl<'a> Reach<'a> {
             return Err(Error::internal("A scope has folders of more than one catalog"));
         }
         let folders = Location::outermost(scope.folders.iter().map(|f| f.location().clone()));
-        Ok(Self { warehouse, folders, access: scope.access, asker: Some(scope) })
+        Ok(Self { warehouse, folders, purpose: Purpose::Access(scope.access), asker: Some(scope) })
     }
 
     /// The server's own reach over all that the catalog may use.
     pub fn whole(warehouse: &'a Warehouse) -> Self {
         let folders = Location::outermost(warehouse.allowed().iter().cloned());
-        Self { warehouse, folders, access: Access::ReadWrite, asker: None }
+        Self { warehouse, folders, purpose: Purpose::Access(Access::ReadWrite), asker: None }
     }
 
     /// The server's own reach over one folder.
@@ -68,7 +79,12 @@ impl<'a> Reach<'a> {
     }
 
     pub fn may_write(&self) -> bool {
-        self.access == Access::ReadWrite
+        self.purpose != Purpose::Access(Access::Read)
+    }
+
+    /// The files that a writer's key should not be able to write.
+    pub fn protected(&self) -> Option<&'a MetadataFiles> {
+        self.asker.filter(|_| self.may_write()).map(|scope| scope.metadata_files)
     }
 
     /// The prefixes of the folders, bucket by bucket.

@@ -11,8 +11,8 @@ use bytes::Bytes;
 use flate2::read::GzDecoder;
 use http::{Request, Response};
 use serac::stack::{AwsDelays, Table};
-use serac_platform::{Transport, TransportError};
-use serac_tests::{AwsCall, Value, gzip, json};
+use serac_platform::{Deadline, JsonService, Transport, TransportError};
+use serac_tests::{AwsCall, PATIENCE, Value, gzip, json};
 
 use crate::capacity::Meter;
 use crate::lake::{Lake, TABLES};
@@ -24,24 +24,13 @@ const ROUNDS: usize = 9;
 struct SecondCopy {
     network: AwsDelays,
     /// Until this is set, no copy is kept.
-    dynamodb: OnceLock<String>,
+    dynamodb: OnceLock<JsonService>,
 }
 
-impl SecondCopy {
-    async fn call(&self, url: &str, operation: &str, mut input: Value) -> Value {
-        input["TableName"] = Table::DEFAULT_NAME.into();
-        let signature = "AWS4-HMAC-SHA256 Credential=test/20260101/us-east-1/dynamodb/aws4_request, \
-                         SignedHeaders=host, Signature=0";
-        let request = Request::post(url)
-            .header("content-type", "application/x-amz-json-1.0")
-            .header("x-amz-target", format!("DynamoDB_20120810.{operation}"))
-            .header("x-amz-date", "20260101T000000Z")
-            .header("authorization", signature);
-        let reply =
-            self.network.send(request.body(input.to_string().into()).unwrap()).await.unwrap();
-        assert!(reply.status().is_success(), "{reply:?}");
-        serde_json::from_slice(reply.body()).unwrap()
-    }
+async fn ask(dynamodb: &JsonService, operation: &str, mut input: Value) -> Value {
+    input["TableName"] = Table::DEFAULT_NAME.into();
+    let target = format!("DynamoDB_20120810.{operation}");
+    dynamodb.call(&target, &input, Deadline::after(PATIENCE)).await.unwrap()
 }
 
 #[async_trait]
@@ -50,14 +39,14 @@ impl Transport for SecondCopy {
         let call = AwsCall::of(&request);
         let mut item = json!({ "pk": { "S": call.url }, "sk": { "S": "-" } });
         match (self.dynamodb.get(), call.operation.as_str()) {
-            (Some(url), "PutObject") => {
+            (Some(dynamodb), "PutObject") => {
                 item["copy"] = json!({ "B": STANDARD.encode(gzip(&call.body)) });
-                let copy = self.call(url, "PutItem", json!({ "Item": item }));
+                let copy = ask(dynamodb, "PutItem", json!({ "Item": item }));
                 tokio::join!(self.network.send(request), copy).0
             }
-            (Some(url), "GetObject") => {
+            (Some(dynamodb), "GetObject") => {
                 let got =
-                    self.call(url, "GetItem", json!({ "Key": item, "ConsistentRead": true })).await;
+                    ask(dynamodb, "GetItem", json!({ "Key": item, "ConsistentRead": true })).await;
                 let zipped = STANDARD.decode(got["Item"]["copy"]["B"].as_str().unwrap()).unwrap();
                 let mut file = Vec::new();
                 GzDecoder::new(&zipped[..]).read_to_end(&mut file).unwrap();
@@ -78,8 +67,7 @@ pub async fn report() {
         let transport = Arc::new(SecondCopy { network, dynamodb: OnceLock::new() });
         let lake = Lake::start(transport.clone()).await;
         if copies {
-            let url = &lake.stack.function_env()["AWS_ENDPOINT_URL_DYNAMODB"];
-            transport.dynamodb.set(url.clone()).unwrap();
+            transport.dynamodb.get_or_init(|| JsonService::dynamodb(lake.stack.serac().platform()));
         }
         let (mut history, path) = (lake.table("t", snapshots).await, format!("{TABLES}/t"));
         lake.table("other", 0).await;

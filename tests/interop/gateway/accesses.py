@@ -94,19 +94,31 @@ def _s3(request: Request) -> Iterator[Access]:
     bucket, _, key = path.partition("/")
     query = urllib.parse.parse_qs(request.query, keep_blank_values=True)
     reads = request.method in ("GET", "HEAD")
+    version = "Version" if "versionId" in query else ""
     if source := request.header("x-amz-copy-source"):
-        yield access("GetObject", urllib.parse.unquote(source).removeprefix("/"))
+        source, named, _ = source.partition("?versionId=")
+        action = "GetObjectVersion" if named else "GetObject"
+        yield access(action, urllib.parse.unquote(source).removeprefix("/"))
+    if request.header("x-amz-tagging"):
+        yield access("PutObjectTagging", path)
     if "delete" in query:
-        for element in ElementTree.fromstring(request.body).iterfind(".//{*}Key"):
-            yield access("DeleteObject", f"{bucket}/{element.text}")
+        for element in ElementTree.fromstring(request.body).iterfind(".//{*}Object"):
+            action = "DeleteObjectVersion" if element.findtext("{*}VersionId") else "DeleteObject"
+            yield access(action, f"{bucket}/{element.findtext('{*}Key')}")
     elif not key and not reads:
         yield access("DeleteBucket" if request.method == "DELETE" else "CreateBucket", bucket)
     elif not key:
-        special = {"location": "GetBucketLocation", "uploads": "ListBucketMultipartUploads"}
+        special = {
+            "location": "GetBucketLocation",
+            "uploads": "ListBucketMultipartUploads",
+            "versions": "ListBucketVersions",
+        }
         yield access(next((special[it] for it in query if it in special), "ListBucket"), bucket)
     elif reads:
-        yield access("ListMultipartUploadParts" if "uploadId" in query else "GetObject", path)
+        action = "ListMultipartUploadParts" if "uploadId" in query else f"GetObject{version}"
+        yield access(action, path)
     elif request.method == "DELETE":
-        yield access("AbortMultipartUpload" if "uploadId" in query else "DeleteObject", path)
+        action = "AbortMultipartUpload" if "uploadId" in query else f"DeleteObject{version}"
+        yield access(action, path)
     else:
         yield access("PutObject", path)

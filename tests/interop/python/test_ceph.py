@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 
 import botocore.session
 import pytest
@@ -81,3 +82,49 @@ def test_credentials_fail_on_the_neighbouring_tables(realm):
         for table in tables:
             expected = ["get", "list", "copy", "put", "delete"] if table is own else []
             assert reached(s3, own, table) == expected, (own.location(), table.location())
+
+
+def test_a_writer_may_tag_a_file_and_cannot_replace_the_metadata_file(realm):
+    table = create_orders(connect(realm, "lake"), "db.guarded")
+    s3, folder = s3_with(table.io.properties), key(table.location())
+    s3.put_object(Bucket=BUCKET, Key=f"{folder}/metadata/m0.avro", Body=b"x", Tagging="team=a")
+    with pytest.raises(ClientError, match="AccessDenied"):
+        s3.put_object(Bucket=BUCKET, Key=key(table.metadata_location), Body=b"{}")
+
+
+def test_old_versions_are_out_of_a_writers_reach_and_go_with_a_purge(realm):
+    owner = botocore.session.Session().create_client(
+        "s3",
+        endpoint_url=CEPH["endpoint"],
+        region_name="us-east-1",
+        aws_access_key_id=CEPH["keys"]["access-key-id"],
+        aws_secret_access_key=CEPH["keys"]["secret-access-key"],
+    )
+    owner.create_bucket(Bucket="versioned")
+    owner.put_bucket_versioning(Bucket="versioned", VersioningConfiguration={"Status": "Enabled"})
+    realm.as_root(
+        *("catalog", "create", "kept", "s3://versioned/lake", "--path-style", "--region=us-east-1"),
+        *(f"--endpoint={CEPH['endpoint']}", f"--role-arn={CEPH['role']}"),
+        "--property=serac.undrop.retention-seconds=0",
+    )
+    assert check(realm, "kept") == ["passed"] * 6
+    client = connect(realm, "kept")
+    table = create_orders(client, "db.t", 1, location="s3://versioned/lake/db/a b+ё")
+    [task] = table.scan().plan_files()
+    file = {"Bucket": "versioned", "Key": task.file.file_path.removeprefix("s3://versioned/")}
+    version = owner.head_object(**file)["VersionId"]
+
+    writer = s3_with(table.io.properties)
+    writer.delete_object(**file)
+    for call in (writer.get_object, writer.delete_object):
+        with pytest.raises(ClientError, match="AccessDenied"):
+            call(**file, VersionId=version)
+
+    client.purge_table("db.t")
+    give_up = time.monotonic() + 120
+    while (
+        left := {"Versions", "DeleteMarkers"}
+        & owner.list_object_versions(Bucket="versioned").keys()
+    ):
+        assert time.monotonic() < give_up, left
+        time.sleep(0.5)

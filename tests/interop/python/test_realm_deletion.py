@@ -1,24 +1,19 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import boto3
 import pytest
-import requests
 from pyiceberg.catalog import load_catalog
 
 from rig.realm import Realm
 
 
 def item_count(stack):
-    key = stack.settings["s3_access_key_id"]
-    headers = {
-        "Content-Type": "application/x-amz-json-1.0",
-        "X-Amz-Target": "DynamoDB_20120810.Scan",
-        "X-Amz-Date": "20260101T000000Z",
-        "Authorization": f"AWS4-HMAC-SHA256 Credential={key}/20260101/us-east-1/dynamodb/"
-        "aws4_request, SignedHeaders=host, Signature=unchecked",
-    }
-    scan = {"TableName": stack.settings["dynamodb_table"], "Select": "COUNT"}
-    page = requests.post(stack.settings["dynamodb_endpoint"], json=scan, headers=headers).json()
+    env = stack.settings["function_env"]
+    session = boto3.Session(env["AWS_ACCESS_KEY_ID"], env["AWS_SECRET_ACCESS_KEY"])
+    endpoint = env["AWS_ENDPOINT_URL_DYNAMODB"]
+    dynamodb = session.client("dynamodb", env["AWS_REGION"], endpoint_url=endpoint)
+    page = dynamodb.scan(TableName=env["SERAC_TABLE"], Select="COUNT")
     assert "LastEvaluatedKey" not in page
     return page["Count"]
 

@@ -211,6 +211,26 @@ def test_nested_namespaces_odd_names_rename_and_purge(sql, catalog, ns):
     assert (catalog.list_namespaces(ns), catalog.list_tables(ns)) == ([], [])
 
 
+def test_a_drop_with_purge_leaves_the_files_to_serac_and_can_be_undone(sql, stack, ns):
+    sql(f"CREATE TABLE {ns}.t AS SELECT 1L AS id")
+    sql(f"DROP TABLE {ns}.t PURGE")
+
+    routes = f"/api/catalog/serac/v1/{stack.settings['catalog']}"
+    listed = stack.call("GET", f"{routes}/dropped")["dropped"]
+    assert [it["purge"] for it in listed if it["namespace"] == [ns]] == ["scheduled"]
+    stack.call("POST", f"{routes}/namespaces/{ns}/tables/t/undrop", {})
+    assert sql(f"SELECT * FROM {ns}.t") == [(1,)]
+
+
+def test_rewrite_table_path_can_stage_its_metadata_files(sql, catalog, ns):
+    sql(f"CREATE TABLE {ns}.t AS SELECT 1L AS id")
+    table = catalog.load_table(f"{ns}.t")
+    prefixes = f"source_prefix => '{table.location()}', target_prefix => 's3://warehouse/copy'"
+    [result] = sql(f"""CALL system.rewrite_table_path(
+                       table => '{ns}.t', {prefixes}, create_file_list => false)""")
+    assert table.metadata_location.endswith(result[0])
+
+
 def test_a_replace_cannot_write_outside_the_table(sql, catalog, ns):
     table = create_orders(catalog, f"{ns}.t", 1)
 

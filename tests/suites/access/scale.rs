@@ -87,13 +87,13 @@ async fn grant_to_all(
 }
 
 /// Sends the reads again, and adds up what DynamoDB says that they cost.
-async fn read_units(calls: &[AwsCall]) -> f64 {
+async fn read_units(rig: &Rig, calls: &[AwsCall]) -> f64 {
     let mut units = 0.0;
     for call in calls {
         let mut body: Value = serde_json::from_slice(&call.body).unwrap();
         body["ReturnConsumedCapacity"] = "TOTAL".into();
-        let reply = call.another("BatchGetItem", body);
-        units += reply.await.ok()["ConsumedCapacity"][0]["CapacityUnits"].as_f64().unwrap();
+        let reply = rig.dynamodb("BatchGetItem", body).await;
+        units += reply["ConsumedCapacity"][0]["CapacityUnits"].as_f64().unwrap();
     }
     units
 }
@@ -106,7 +106,7 @@ async fn a_hundred_roles_among_a_thousand_with_ten_thousand_grants() {
     rig.aws.take_calls();
     ordinary.get(TABLE).await.ok();
     let calls = rig.aws.take_calls();
-    assert_eq!((calls.len(), read_units(&calls).await), (1, 5.0));
+    assert_eq!((calls.len(), read_units(&rig, &calls).await), (1, 5.0));
 
     let credentials = rig.create_principal("demo", "many", &[]).await;
     for index in 1..=100 {
@@ -130,7 +130,7 @@ async fn a_hundred_roles_among_a_thousand_with_ten_thousand_grants() {
     let calls = rig.aws.take_calls();
     assert!(calls.iter().all(|call| call.operation == "BatchGetItem"), "{calls:?}");
     // docs/access-control.md states these figures.
-    assert_eq!((calls.len(), read_units(&calls).await), (2, 133.0));
+    assert_eq!((calls.len(), read_units(&rig, &calls).await), (2, 133.0));
     many.get(format!("{TABLE}/credentials")).await.expect(403);
 
     api.post("catalogs/demo/catalog-roles/c99-9/grants", decisive).await.expect(201);

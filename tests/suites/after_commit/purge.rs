@@ -63,6 +63,27 @@ async fn a_purge_waits_its_time_and_takes_only_what_is_reachable_and_the_tables_
 }
 
 #[tokio::test]
+async fn a_purge_leaves_no_version_even_of_a_file_that_was_deleted_before() {
+    let (rig, loaded) = with_data().await;
+    let folder = location(&loaded);
+    rig.s3().put(&format!("{folder}/data/1.parquet"), "written again").await;
+    rig.s3().delete(&format!("{folder}/data/2.parquet")).await;
+    rig.demo.delete(PURGE).await.expect(204);
+    days_later(&rig, 8).await;
+    assert_eq!(rig.s3().versions(folder).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_purge_finishes_with_a_role_that_may_not_touch_versions() {
+    let (rig, loaded) = with_data().await;
+    rig.aws.every("ListObjectVersions").fail(Fault::Error(403, "AccessDenied"));
+    rig.demo.delete(PURGE).await.expect(204);
+    let root = days_later(&rig, 8).await;
+    assert_eq!(left(&rig, &loaded).await, [""; 0]);
+    assert_eq!(own(&root).get("dropped").await.ok()["dropped"], json!([]));
+}
+
+#[tokio::test]
 async fn a_plain_drop_deletes_nothing_and_gc_disabled_keeps_the_data() {
     let (rig, _) = with_data().await;
     let loaded = rig.demo.post(T, set("gc.enabled", "false")).await.ok();

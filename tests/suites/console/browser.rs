@@ -8,7 +8,7 @@ use serac_tests::{PATIENCE, Reply, Rig};
 #[derive(Clone)]
 pub struct Browser {
     http: reqwest::Client,
-    url: String,
+    pub url: String,
     pub cookies: BTreeMap<String, String>,
     pub headers: Vec<(&'static str, String)>,
 }

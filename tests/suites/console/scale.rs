@@ -30,7 +30,7 @@ async fn list_many_tables(rig: &Rig) {
         (body["TableName"].as_str().unwrap(), &body["ExpressionAttributeValues"][":pk"]);
     let put = |n| json!({ "PutRequest": { "Item": { "pk": listing, "sk": { "S": format!("t{n:05}") } } } });
     for batch in Vec::from_iter((0..MANY).map(put)).chunks(25) {
-        query.another("BatchWriteItem", json!({ "RequestItems": { table: batch } })).await.ok();
+        rig.dynamodb("BatchWriteItem", json!({ "RequestItems": { table: batch } })).await;
     }
 }
 

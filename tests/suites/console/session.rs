@@ -110,6 +110,9 @@ async fn a_form_counts_only_with_its_sessions_token_and_from_this_site() {
     for token in ["", ".", &other] {
         browser.post("principal-roles", &form(token)).await.shows(403, "nothing was done");
     }
+    // The local stack would turn a foreign origin away before the console could.
+    let console = serac_api::Api::new(rig.stack.serac().clone(), serac_console::routes()).unwrap();
+    let deployed = format!("{}/console", rig.serve(console).url());
     for (header, value) in [
         ("sec-fetch-site", "cross-site"),
         ("sec-fetch-site", "same-site"),
@@ -117,6 +120,7 @@ async fn a_form_counts_only_with_its_sessions_token_and_from_this_site() {
         ("origin", "null"),
     ] {
         let mut forger = browser.clone();
+        forger.url = deployed.clone();
         forger.headers.push((header, value.into()));
         forger.post("principal-roles", &form(&own)).await.shows(403, "another site");
         forger.sign_in("sign-in", rig.stack.root()).await.shows(403, "another site");

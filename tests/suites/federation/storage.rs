@@ -58,7 +58,9 @@ async fn a_rewritten_metadata_file_gets_no_wider_credentials() {
     let loaded = rig.demo.get(T).vended().await.ok();
     let mut forged = loaded["metadata"].clone();
     forged["location"] = format!("{OLD}/sales").into();
-    assert_eq!(S3::vended(&loaded).put(file(&loaded), forged.to_string()).await.status, 200);
+    assert_eq!(S3::vended(&loaded).put(file(&loaded), forged.to_string()).await.status, 403);
+    // As a writer could with keys from elsewhere.
+    assert_eq!(rig.s3().put(file(&loaded), forged.to_string()).await.status, 200);
     // The remote has the true file in its cache, and a new instance of it has not.
     let cold = rig.instance();
     let connection = json!({

@@ -22,21 +22,7 @@ async fn twin(rig: &Rig, name: &str) -> Client {
 
 /// The keys of all items in the table.
 async fn items(rig: &Rig) -> BTreeSet<String> {
-    let settings = rig.stack.settings();
-    let scan = Client::new(settings.aws.dynamodb_endpoint.as_deref().unwrap())
-        .post("/", json!({ "TableName": settings.table }))
-        .header("content-type", "application/x-amz-json-1.0")
-        .header("x-amz-target", "DynamoDB_20120810.Scan")
-        .header("x-amz-date", "20260101T000000Z")
-        .header(
-            "authorization",
-            &format!(
-                "AWS4-HMAC-SHA256 Credential={}/20260101/us-east-1/dynamodb/aws4_request, \
-                 SignedHeaders=host, Signature=unchecked",
-                rig.stack.cloud_keys().access_key_id
-            ),
-        );
-    let page = scan.await.ok();
+    let page = rig.dynamodb("Scan", json!({ "TableName": rig.stack.settings().table })).await;
     assert_eq!(page["LastEvaluatedKey"], Value::Null);
     page["Items"]
         .as_array()

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use http::Method;
 use percent_encoding::percent_decode;
 use serac_model::{OperatorLimits, RealmSettings};
 use serac_platform::Clock;
@@ -73,7 +74,7 @@ async fn a_writer_gains_nothing_by_overwriting_the_metadata_file() {
     let (own, other) = (own.ok(), other.ok());
     let mut forged = own["metadata"].clone();
     forged["location"] = location(&other).into();
-    S3::vended(&own).put(text(&own["metadata-location"]), forged.to_string()).await.ok();
+    rig.s3().put(text(&own["metadata-location"]), forged.to_string()).await.ok();
 
     let fresh = rig.instance().demo();
     let loaded = fresh.get("namespaces/db/tables/t").vended().await.ok();
@@ -229,4 +230,52 @@ async fn condition_text_stays_text_on_gcs() {
         let boundary = percent_decode(&exchange.body).decode_utf8().unwrap();
         assert!(boundary.contains(prefix), "{boundary}");
     }
+}
+
+#[tokio::test]
+async fn no_way_to_a_credential_lets_a_writer_replace_a_metadata_file() {
+    let rig = rig_with_db().await;
+    let stage = json!({
+        "stage-create": true, "location": format!("{DB}/t"),
+        "properties": {"write.metadata.path": format!("{DB}/t/own")},
+    });
+    let refreshed = async |first: &Value| {
+        let mut reply = rig.demo.get("namespaces/db/tables/t/credentials").await.ok();
+        reply["config"] = json!({"s3.endpoint": first["config"]["s3.endpoint"]});
+        S3::vended(&reply)
+    };
+    let staged = create(&rig.demo, "t", stage).await.ok();
+    let mut writers = vec![S3::vended(&staged), refreshed(&staged).await];
+    let first = [
+        set_location(&format!("{DB}/t")),
+        set_property("write.metadata.path", &format!("{DB}/t/own")),
+    ];
+    commit_staged(&rig.demo, "t", &first).await.ok();
+    let loaded = rig.demo.get("namespaces/db/tables/t").vended().await.ok();
+    writers.extend([S3::vended(&loaded), refreshed(&staged).await]);
+    let later = commit(&rig.demo, "t", set_property("a", "b")).await.ok();
+
+    for file in [&loaded, &later].map(|table| text(&table["metadata-location"])) {
+        for writer in &writers {
+            assert_eq!(writer.put(file, "{}").await.status, 403, "{file}");
+            assert_eq!(writer.put(&format!("{DB}/t/own/snap-1.avro"), "x").await.status, 200);
+        }
+        let signature = super::signing::sign(&rig, &rig.demo, "PUT", file).await;
+        signature.refused(403, FORBIDDEN).saying("only a commit");
+    }
+}
+
+#[tokio::test]
+async fn what_a_writer_deletes_is_kept_out_of_its_reach() {
+    let rig = rig_with_db().await;
+    let table = create(&rig.demo, "t", json!({})).await.ok();
+    let (writer, file) = (S3::vended(&table), format!("{}/data/f", location(&table)));
+    let written = writer.put(&file, "rows").await;
+    let version = written.header("x-amz-version-id").unwrap();
+    assert_eq!(writer.delete(&file).await.status, 204);
+
+    for method in [Method::GET, Method::DELETE] {
+        assert_eq!(writer.on_version(method, &file, version).await.status, 403);
+    }
+    assert_eq!(rig.s3().on_version(Method::GET, &file, version).await.text(), "rows");
 }

@@ -83,6 +83,16 @@ pub enum Rejection {
 }
 
 impl Rejection {
+    /// In the services that speak JSON.
+    pub fn json_code(self) -> &'static str {
+        match self {
+            Self::Unsigned => "MissingAuthenticationTokenException",
+            Self::UnknownKey | Self::InvalidToken => "UnrecognizedClientException",
+            Self::BadSignature | Self::StaleSignature => "InvalidSignatureException",
+            Self::ExpiredToken => "ExpiredTokenException",
+        }
+    }
+
     pub fn message(self) -> &'static str {
         match self {
             Self::Unsigned => "The request has no Signature Version 4.",

@@ -1,4 +1,4 @@
-//! Signature Version 4 for STS and Secrets Manager. s3s verifies it for S3, but refuses other
+//! Signature Version 4 for every service but S3. s3s verifies it for S3, but refuses other
 //! services' names and STS bodies over 8 KB.
 
 use aws_lc_rs::{constant_time, digest, hmac};

@@ -6,7 +6,7 @@ use s3s::dto::*;
 use s3s::{S3, S3Request, S3Response, S3Result};
 
 use super::store::Store;
-use super::{buckets, listing, multipart, objects};
+use super::{buckets, listing, multipart, objects, versions};
 
 pub struct Api(pub Arc<Store>);
 
@@ -27,6 +27,9 @@ operations! {
     delete_bucket(DeleteBucketInput) -> DeleteBucketOutput = buckets::delete;
     list_buckets(ListBucketsInput) -> ListBucketsOutput = buckets::list;
     get_bucket_location(GetBucketLocationInput) -> GetBucketLocationOutput = buckets::location;
+    get_bucket_versioning(GetBucketVersioningInput) -> GetBucketVersioningOutput = versions::status;
+    put_bucket_versioning(PutBucketVersioningInput) -> PutBucketVersioningOutput = versions::set_status;
+    list_object_versions(ListObjectVersionsInput) -> ListObjectVersionsOutput = versions::list;
     put_object(PutObjectInput) -> PutObjectOutput = objects::put;
     get_object(GetObjectInput) -> GetObjectOutput = objects::get;
     head_object(HeadObjectInput) -> HeadObjectOutput = objects::head;

@@ -8,6 +8,7 @@ use s3s::access::{S3Access, S3AccessContext};
 use s3s::auth::{S3Auth, SecretKey};
 use s3s::{S3Error, S3ErrorCode, S3Request, S3Result, s3_error};
 
+use super::store::ObjectId;
 use crate::iam::sigv4::{Authorization, header};
 use crate::iam::{Access, Authority, Caller, Rejection};
 
@@ -36,7 +37,6 @@ impl S3Access for Gate {
             .map(Cow::from)
             .or_else(|| query(request.uri(), "X-Amz-Security-Token"));
         let caller = self.0.identify(key_id, token.as_deref())?;
-        refuse_version(query(request.uri(), "versionId").as_deref())?;
         request.extensions_mut().insert(caller);
         Ok(())
     }
@@ -131,12 +131,16 @@ pub fn allow_write<T>(request: &S3Request<T>, bucket: &str, key: &str) -> S3Resu
     Ok(())
 }
 
-/// Buckets are unversioned, so an object's only version is `null`.
-pub fn refuse_version(version: Option<&str>) -> S3Result<()> {
-    match version {
-        None | Some("null") => Ok(()),
-        Some(_) => Err(s3_error!(InvalidArgument, "The embedded S3 keeps no versions.")),
-    }
+/// Naming a version takes a permission of its own, even if it is the current one.
+pub fn allow_read<T>(request: &S3Request<T>, bucket: &str, object: &ObjectId) -> S3Result<()> {
+    let action = if object.version.is_some() { "s3:GetObjectVersion" } else { "s3:GetObject" };
+    allow_object(request, action, bucket, &object.key)
+}
+
+pub fn allow_delete<T>(request: &S3Request<T>, bucket: &str, object: &ObjectId) -> S3Result<()> {
+    let action =
+        if object.version.is_some() { "s3:DeleteObjectVersion" } else { "s3:DeleteObject" };
+    allow_object(request, action, bucket, &object.key)
 }
 
 pub fn query<'a>(uri: &'a Uri, name: &str) -> Option<Cow<'a, str>> {

@@ -108,13 +108,13 @@ pub fn page_size(wanted: Option<i32>) -> S3Result<usize> {
 
 /// How keys are written. XML cannot carry every character, so clients may ask for URL encoding.
 #[derive(Clone, Copy)]
-enum Encoding {
+pub enum Encoding {
     Plain,
     Url,
 }
 
 impl Encoding {
-    fn of(wanted: Option<&EncodingType>) -> S3Result<Self> {
+    pub fn of(wanted: Option<&EncodingType>) -> S3Result<Self> {
         match wanted.map(EncodingType::as_str) {
             None => Ok(Self::Plain),
             Some(EncodingType::URL) => Ok(Self::Url),
@@ -122,7 +122,7 @@ impl Encoding {
         }
     }
 
-    fn apply(self, text: &str) -> String {
+    pub fn apply(self, text: &str) -> String {
         match self {
             Self::Plain => text.to_owned(),
             // As on AWS, a space becomes `+` and a slash stays.

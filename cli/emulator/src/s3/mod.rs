@@ -10,9 +10,11 @@ mod multipart;
 mod objects;
 mod store;
 mod transfer;
+mod versions;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use http::{Request, Response, StatusCode, header};
@@ -21,17 +23,27 @@ use s3s::config::{S3Config, StaticConfigProvider};
 use s3s::service::{S3Service, S3ServiceBuilder};
 use tracing::instrument::WithSubscriber;
 
+use crate::clock::Clock;
 use crate::iam::Authority;
 use gate::Gate;
-use store::Store;
+use store::{Store, Versioning};
+
+const EXPIRY_INTERVAL: Duration = Duration::from_secs(3600);
 
 pub struct S3Endpoint {
     service: S3Service,
     store: Arc<Store>,
+    keep_old_versions: Option<Duration>,
+    clock: Clock,
 }
 
 impl S3Endpoint {
-    pub fn open(dir: &Path, buckets: &[String], authority: Arc<Authority>) -> anyhow::Result<Self> {
+    pub fn open(
+        dir: &Path,
+        buckets: &[String],
+        keep_old_versions: Option<Duration>,
+        authority: Arc<Authority>,
+    ) -> anyhow::Result<Self> {
         let store =
             Arc::new(Store::open(dir).with_context(|| format!("cannot open {}", dir.display()))?);
         for bucket in buckets {
@@ -39,6 +51,9 @@ impl S3Endpoint {
             store
                 .create_bucket(bucket)
                 .with_context(|| format!("cannot create the bucket {bucket}"))?;
+            if keep_old_versions.is_some() && store.versioning(bucket)?.is_none() {
+                store.set_versioning(bucket, Versioning::Enabled)?;
+            }
         }
 
         let mut config = S3Config::default();
@@ -50,8 +65,9 @@ impl S3Endpoint {
         let mut builder = S3ServiceBuilder::new(api::Api(store.clone()));
         builder.set_config(Arc::new(StaticConfigProvider::new(Arc::new(config))));
         builder.set_auth(Gate(authority.clone()));
+        let clock = authority.clock.clone();
         builder.set_access(Gate(authority));
-        Ok(Self { service: builder.build(), store })
+        Ok(Self { service: builder.build(), store, keep_old_versions, clock })
     }
 
     pub fn sweep_in_background(&self) {
@@ -61,6 +77,18 @@ impl S3Endpoint {
                 tracing::warn!(%error, "cannot delete the leftovers of interrupted S3 writes");
             }
         });
+    }
+
+    /// Does what a lifecycle rule does on AWS, for as long as it is polled.
+    pub async fn expire_old_versions(&self) {
+        let Some(keep) = self.keep_old_versions else { return };
+        loop {
+            let cutoff = self.clock.now_seconds().saturating_sub_unsigned(keep.as_secs());
+            if let Err(error) = self.store.run(move |store| store.expire_versions(cutoff)).await {
+                tracing::warn!(%error, "cannot delete expired S3 versions");
+            }
+            tokio::time::sleep(EXPIRY_INTERVAL).await;
+        }
     }
 
     pub async fn call(&self, mut request: Request<Body>) -> Response<Body> {

@@ -148,6 +148,7 @@ pub async fn complete(
         key: Some(key),
         location: Some(request.uri.path().to_owned()),
         e_tag: Some(etag(&stat)),
+        version_id: stat.version,
         ..Default::default()
     }))
 }

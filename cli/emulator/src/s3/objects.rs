@@ -5,9 +5,9 @@ use std::sync::Arc;
 use s3s::dto::*;
 use s3s::{S3Error, S3Request, S3Response, S3Result, s3_error};
 
-use super::gate::{allow_object, allow_write, refuse_version};
+use super::gate::{allow_delete, allow_read, allow_write};
 use super::headers::{self, ReadConditions, WriteConditions, etag, timestamp};
-use super::store::{OpenObject, Stat, Store};
+use super::store::{ObjectId, OpenObject, Stat, Store};
 use super::transfer;
 
 const MAX_BATCH_KEYS: usize = 1000;
@@ -26,7 +26,11 @@ pub async fn put(
     let (blob, checksums) = transfer::receive(store, &request, body).await?;
     let PutObjectInput { bucket, key, .. } = request.input;
     let stat = store.run(move |store| store.put(&bucket, &key, blob, &stored, &conditions)).await?;
-    let output = PutObjectOutput { e_tag: Some(etag(&stat)), ..Default::default() };
+    let output = PutObjectOutput {
+        e_tag: Some(etag(&stat)),
+        version_id: stat.version,
+        ..Default::default()
+    };
     Ok(S3Response::with_headers(output, checksums))
 }
 
@@ -34,10 +38,10 @@ pub async fn get(
     store: &Arc<Store>,
     request: S3Request<GetObjectInput>,
 ) -> S3Result<S3Response<GetObjectOutput>> {
-    allow_object(&request, "s3:GetObject", &request.input.bucket, &request.input.key)?;
+    let id = ObjectId::new(&request.input.key, request.input.version_id.as_deref());
+    allow_read(&request, &request.input.bucket, &id)?;
     let GetObjectInput {
         bucket,
-        key,
         range,
         part_number,
         if_match,
@@ -46,7 +50,7 @@ pub async fn get(
         if_unmodified_since,
         ..
     } = request.input;
-    let object = store.run(move |store| store.open_object(&bucket, &key)).await?;
+    let object = store.run(move |store| store.open_object(&bucket, &id)).await?;
     ReadConditions { if_match, if_none_match, if_modified_since, if_unmodified_since }
         .check(&object.stat)?;
     let selection = Selection::of(&object.stat, range, part_number)?;
@@ -57,6 +61,7 @@ pub async fn get(
         content_range: selection.content_range,
         e_tag: Some(etag(&object.stat)),
         last_modified: Some(timestamp(object.stat.modified)),
+        version_id: object.stat.version.clone(),
         body: Some(transfer::send(object.read(selection.bytes)?)),
         ..Default::default()
     };
@@ -67,10 +72,10 @@ pub async fn head(
     store: &Arc<Store>,
     request: S3Request<HeadObjectInput>,
 ) -> S3Result<S3Response<HeadObjectOutput>> {
-    allow_object(&request, "s3:GetObject", &request.input.bucket, &request.input.key)?;
+    let id = ObjectId::new(&request.input.key, request.input.version_id.as_deref());
+    allow_read(&request, &request.input.bucket, &id)?;
     let HeadObjectInput {
         bucket,
-        key,
         range,
         part_number,
         if_match,
@@ -79,7 +84,7 @@ pub async fn head(
         if_unmodified_since,
         ..
     } = request.input;
-    let object = store.run(move |store| store.open_object(&bucket, &key)).await?;
+    let object = store.run(move |store| store.open_object(&bucket, &id)).await?;
     ReadConditions { if_match, if_none_match, if_modified_since, if_unmodified_since }
         .check(&object.stat)?;
     let selection = Selection::of(&object.stat, range, part_number)?;
@@ -89,6 +94,7 @@ pub async fn head(
         content_range: selection.content_range,
         e_tag: Some(etag(&object.stat)),
         last_modified: Some(timestamp(object.stat.modified)),
+        version_id: object.stat.version.clone(),
         ..Default::default()
     };
     Ok(S3Response::with_headers(output, headers::to_response(&object.headers, &request.uri)))
@@ -156,7 +162,11 @@ pub async fn copy(
         last_modified: Some(timestamp(stat.modified)),
         ..Default::default()
     };
-    Ok(S3Response::new(CopyObjectOutput { copy_object_result: Some(result), ..Default::default() }))
+    Ok(S3Response::new(CopyObjectOutput {
+        copy_object_result: Some(result),
+        version_id: stat.version,
+        ..Default::default()
+    }))
 }
 
 /// Authorizes the read that a copy makes, and opens its object.
@@ -169,9 +179,9 @@ pub async fn open_copy_source<T>(
     let CopySource::Bucket { bucket, key, version_id } = source.clone() else {
         return Err(s3_error!(NotImplemented, "The embedded S3 has no access points."));
     };
-    allow_object(request, "s3:GetObject", &bucket, &key)?;
-    refuse_version(version_id.as_deref())?;
-    let object = store.run(move |store| store.open_object(&bucket, &key)).await?;
+    let id = ObjectId::new(&key, version_id.as_deref());
+    allow_read(request, &bucket, &id)?;
+    let object = store.run(move |store| store.open_object(&bucket, &id)).await?;
     // A copy has no "not modified".
     expected
         .check(&object.stat)
@@ -183,13 +193,16 @@ pub async fn delete(
     store: &Arc<Store>,
     request: S3Request<DeleteObjectInput>,
 ) -> S3Result<S3Response<DeleteObjectOutput>> {
-    allow_object(&request, "s3:DeleteObject", &request.input.bucket, &request.input.key)?;
+    let id = ObjectId::new(&request.input.key, request.input.version_id.as_deref());
+    allow_delete(&request, &request.input.bucket, &id)?;
     let conditions = WriteConditions::of(&request.headers)?;
-    let DeleteObjectInput { bucket, key, .. } = request.input;
-    for (_, outcome) in store.run(|store| store.delete(bucket, vec![(key, conditions)])).await? {
-        outcome?;
+    let (bucket, mut output) = (request.input.bucket, DeleteObjectOutput::default());
+    for (id, outcome) in store.run(|store| store.delete(bucket, vec![(id, conditions)])).await? {
+        let marker = outcome?;
+        output.delete_marker = marker.is_some().then_some(true);
+        output.version_id = marker.or(id.version);
     }
-    Ok(S3Response::new(DeleteObjectOutput::default()))
+    Ok(S3Response::new(output))
 }
 
 /// Each key is authorized, and reported, on its own.
@@ -211,21 +224,23 @@ pub async fn delete_many(
 
     let (mut allowed, mut errors, mut deleted) = (Vec::new(), Vec::new(), Vec::new());
     for object in &delete.objects {
-        let verdict = allow_object(&request, "s3:DeleteObject", bucket, &object.key)
-            .and_then(|()| refuse_version(object.version_id.as_deref()));
-        match verdict {
-            Ok(()) => {
-                allowed.push((object.key.clone(), WriteConditions::matching(object.e_tag.clone())))
-            }
-            Err(error) => errors.push(batch_error(object.key.clone(), &error)),
+        let id = ObjectId::new(&object.key, object.version_id.as_deref());
+        match allow_delete(&request, bucket, &id) {
+            Ok(()) => allowed.push((id, WriteConditions::matching(object.e_tag.clone()))),
+            Err(error) => errors.push(batch_error(id, &error)),
         }
     }
     let bucket = bucket.clone();
-    for (key, outcome) in store.run(|store| store.delete(bucket, allowed)).await? {
+    for (id, outcome) in store.run(|store| store.delete(bucket, allowed)).await? {
         match outcome {
-            Ok(()) if delete.quiet == Some(true) => {}
-            Ok(()) => deleted.push(DeletedObject { key: Some(key), ..Default::default() }),
-            Err(error) => errors.push(batch_error(key, &error)),
+            Ok(_) if delete.quiet == Some(true) => {}
+            Ok(marker) => deleted.push(DeletedObject {
+                key: Some(id.key),
+                version_id: id.version,
+                delete_marker: marker.is_some().then_some(true),
+                delete_marker_version_id: marker,
+            }),
+            Err(error) => errors.push(batch_error(id, &error)),
         }
     }
     Ok(S3Response::new(DeleteObjectsOutput {
@@ -235,11 +250,11 @@ pub async fn delete_many(
     }))
 }
 
-fn batch_error(key: String, error: &S3Error) -> Error {
+fn batch_error(object: ObjectId, error: &S3Error) -> Error {
     Error {
-        key: Some(key),
+        key: Some(object.key),
         code: Some(error.code().as_str().to_owned()),
         message: error.message().map(str::to_owned),
-        version_id: None,
+        version_id: object.version,
     }
 }

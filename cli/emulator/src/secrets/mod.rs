@@ -103,12 +103,6 @@ impl From<anyhow::Error> for Refusal {
 
 impl From<Rejection> for Refusal {
     fn from(rejection: Rejection) -> Self {
-        let kind = match rejection {
-            Rejection::Unsigned => "MissingAuthenticationTokenException",
-            Rejection::UnknownKey | Rejection::InvalidToken => "UnrecognizedClientException",
-            Rejection::BadSignature | Rejection::StaleSignature => "InvalidSignatureException",
-            Rejection::ExpiredToken => "ExpiredTokenException",
-        };
-        Self(kind, rejection.message().to_owned())
+        Self(rejection.json_code(), rejection.message().to_owned())
     }
 }

@@ -3,23 +3,35 @@
 use serac_emulator::DynamoDb;
 use serde_json::{Value, json};
 
-use crate::rig::{Client, Reply, copy_folder, credentials, http_client, listener};
+use crate::rig::{Client, Reply, Rig, copy_folder, credentials, listener};
+
+struct Db {
+    server: DynamoDb,
+    rig: Rig,
+}
+
+impl Db {
+    async fn start(file: Option<&std::path::Path>) -> Self {
+        let rig = Rig::start().await;
+        Self { server: DynamoDb::start(file, &rig.cloud, listener()).await.unwrap(), rig }
+    }
+
+    fn used_by(&self, client: Client) -> Client {
+        Client { endpoint: self.server.endpoint().into(), ..client }
+    }
+}
 
 /// Calls `action` on the table `things`.
-async fn call(db: &DynamoDb, action: &str, mut body: Value) -> Reply {
-    let client = Client {
-        endpoint: db.endpoint().into(),
-        credentials: credentials("any", "any", None),
-        http: http_client(),
-    };
+async fn call(db: &Db, action: &str, mut body: Value) -> Reply {
+    let client = db.used_by(db.rig.admin());
     if action != "TransactWriteItems" {
         body["TableName"] = "things".into();
     }
     client.json("dynamodb", &format!("DynamoDB_20120810.{action}"), &body).send().await
 }
 
-async fn with_table(file: Option<&std::path::Path>) -> DynamoDb {
-    let db = DynamoDb::start(file, listener()).await.unwrap();
+async fn with_table(file: Option<&std::path::Path>) -> Db {
+    let db = Db::start(file).await;
     let table = json!({
         "KeySchema": [{ "AttributeName": "pk", "KeyType": "HASH" }],
         "AttributeDefinitions": [{ "AttributeName": "pk", "AttributeType": "S" }],
@@ -47,7 +59,7 @@ async fn items_survive_a_restart_unless_they_have_expired() {
     }
     copy_folder(before.path(), after.path());
 
-    let db = DynamoDb::start(Some(&after.path().join("new/db")), listener()).await.unwrap();
+    let db = Db::start(Some(&after.path().join("new/db"))).await;
     // The first sweep runs in the background of the start.
     let mut scan = Value::Null;
     for _ in 0..10_000 {
@@ -109,4 +121,28 @@ async fn a_request_token_makes_a_transaction_idempotent() {
     create("first", "a").await.expect(200);
     create("first", "b").await.refused(400, "IdempotentParameterMismatchException");
     create("second", "a").await.refused(400, "TransactionCanceledException");
+}
+
+#[tokio::test]
+async fn only_the_administrators_signature_for_this_very_call_counts() {
+    let db = with_table(None).await;
+    let (target, put) = (
+        "DynamoDB_20120810.PutItem",
+        |key: &str| json!({ "TableName": "things", "Item": { "pk": { "S": key } } }),
+    );
+    let known_id = &db.rig.cloud.admin_keys().access_key_id;
+    for (client, code) in [
+        (db.rig.client(credentials("made-up", "made-up", None)), "UnrecognizedClientException"),
+        (db.rig.client(credentials(known_id, "made-up", None)), "InvalidSignatureException"),
+        (db.rig.unlimited_session().await, "AccessDeniedException"),
+    ] {
+        db.used_by(client).json("dynamodb", target, &put("a")).send().await.refused(400, code);
+    }
+    let admin = db.used_by(db.rig.admin());
+    let unsigned = admin.json("dynamodb", target, &put("a")).unsigned();
+    admin.transmit(unsigned).await.refused(400, "MissingAuthenticationTokenException");
+    let (mut altered, _) = admin.json("dynamodb", target, &put("a")).sign();
+    *altered.body_mut() = put("b").to_string().into();
+    admin.transmit(altered).await.refused(400, "InvalidSignatureException");
+    assert_eq!(call(&db, "Scan", json!({})).await.expect(200).json()["Count"], 0);
 }

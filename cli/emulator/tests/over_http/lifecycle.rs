@@ -53,6 +53,8 @@ async fn a_start_that_fails_says_why() {
     let config = || config(dir.path(), &Arc::default());
     let failure = async |config| Cloud::start(config, listener()).await.err().unwrap().to_string();
     assert!(failure(config()).await.ends_with("is in use by another stack"));
+    let not_a_database = DynamoDb::start(Some(dir.path()), &cloud, listener()).await;
+    assert!(not_a_database.err().unwrap().to_string().starts_with("cannot open"));
     drop(cloud);
 
     let mut bad_bucket = config();
@@ -60,15 +62,13 @@ async fn a_start_that_fails_says_why() {
     assert_eq!(failure(bad_bucket).await, "\"No Good\" is not a valid bucket name");
     std::fs::write(dir.path().join("secrets.json"), "\"hunter2\"").unwrap();
     assert!(failure(config()).await.ends_with("secrets.json is damaged at line 1"));
-    let not_a_database = DynamoDb::start(Some(dir.path()), listener()).await;
-    assert!(not_a_database.err().unwrap().to_string().starts_with("cannot open"));
 }
 
 #[tokio::test]
 async fn a_drop_does_not_wait_for_a_stalled_client_and_frees_everything() {
     let (dir, clock) = (tempfile::tempdir().unwrap(), Arc::default());
     let cloud = Cloud::start(config(dir.path(), &clock), listener()).await.unwrap();
-    let dynamodb = DynamoDb::start(None, listener()).await.unwrap();
+    let dynamodb = DynamoDb::start(None, &cloud, listener()).await.unwrap();
     let stalled = [cloud.endpoint(), dynamodb.endpoint()].map(|endpoint| {
         let mut socket = TcpStream::connect(endpoint.strip_prefix("http://").unwrap()).unwrap();
         socket

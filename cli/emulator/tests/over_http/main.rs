@@ -13,3 +13,4 @@ mod rig;
 mod secrets;
 mod sts;
 mod uploads;
+mod versions;

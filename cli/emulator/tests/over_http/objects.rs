@@ -28,7 +28,7 @@ async fn buckets_come_and_go() {
     assert_eq!(s3.send("HEAD /new").await.header("x-amz-bucket-region"), REGION);
     assert!(s3.read("/new?location").await.contains(REGION));
     assert_eq!(s3.send("GET /").await.all("Name"), ["lake", "new", "other"]);
-    s3.send("GET /new?versioning").await.refused(501, "NotImplemented");
+    s3.send("GET /new?website").await.refused(501, "NotImplemented");
 
     s3.put("/new/k", "v").await.expect(200);
     let upload = crate::multipart::begin(&s3, "/new/unfinished").await;
@@ -107,7 +107,7 @@ async fn reads_take_ranges() {
         .send()
         .await
         .refused(416, "InvalidRange");
-    s3.send("GET /lake/k?versionId=7").await.refused(400, "InvalidArgument");
+    s3.send("GET /lake/k?versionId=7").await.refused(404, "NoSuchVersion");
     s3.send("GET /lake/k?partNumber=2").await.refused(501, "NotImplemented");
 
     s3.put("/lake/empty", "").await.expect(200);

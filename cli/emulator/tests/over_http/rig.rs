@@ -35,6 +35,8 @@ pub fn config(dir: &Path, now_ms: &Arc<AtomicI64>) -> CloudConfig {
     CloudConfig {
         dir: dir.to_owned(),
         buckets: vec!["lake".into(), "other".into()],
+        keep_old_versions: None,
+        hosts: Default::default(),
         now_ms: Arc::new(move || now_ms.load(Ordering::SeqCst)),
     }
 }

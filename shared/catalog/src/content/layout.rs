@@ -21,7 +21,7 @@ pub(crate) struct Layout {
     pub folders: Vec<Location>,
     /// All of them. On Azure, one that lies inside another can still name a different host.
     pub named: Vec<Location>,
-    metadata_folder: Location,
+    pub metadata_folder: Location,
 }
 
 /// The part of a catalog's storage that one request may name.

@@ -10,7 +10,7 @@ use serac_model::{
     Principal, Result, Switch, Table, TableNote, Warehouse,
 };
 use serac_platform::Deadline;
-use serac_storage::{Access, CheckStep, Credential, Scope, SignRequest, Signed};
+use serac_storage::{Access, CheckStep, Credential, MetadataFiles, Scope, SignRequest, Signed};
 use serac_store::{Key, Keys, Record, Revision, Store, Stored, Transaction};
 
 use super::action::{self, Action, Delegable};
@@ -317,10 +317,15 @@ impl<'c> DataPermit<'c> {
         self.access
     }
 
-    pub async fn vend(&self, table: &Address, folders: &[Location]) -> Result<Option<Credential>> {
+    pub async fn vend(
+        &self,
+        table: &Address,
+        folders: &[Location],
+        metadata_files: &MetadataFiles,
+    ) -> Result<Option<Credential>> {
         let folders = self.admit(folders)?;
         let storage = &self.granted.call().serac.storage;
-        let scope = self.scope(table, &folders);
+        let scope = self.scope(table, &folders, metadata_files);
         let credential = storage.vend(&scope, self.granted.deadline()).boxed().await?;
         if let Some(credential) = &credential {
             audit::vended(self.granted.call(), &scope, credential);
@@ -332,11 +337,15 @@ impl<'c> DataPermit<'c> {
         &self,
         table: &Address,
         folders: &[Location],
+        metadata_files: &MetadataFiles,
         request: SignRequest,
     ) -> Result<Signed> {
         let folders = self.admit(folders)?;
         let storage = &self.granted.call().serac.storage;
-        storage.sign(&self.scope(table, &folders), request, self.granted.deadline()).boxed().await
+        storage
+            .sign(&self.scope(table, &folders, metadata_files), request, self.granted.deadline())
+            .boxed()
+            .await
     }
 
     fn admit(&self, folders: &[Location]) -> Result<Vec<Admitted>> {
@@ -344,11 +353,17 @@ impl<'c> DataPermit<'c> {
         folders.iter().map(|folder| warehouse.admit(folder)).collect()
     }
 
-    fn scope<'a>(&'a self, table: &'a Address, folders: &'a [Admitted]) -> Scope<'a> {
+    fn scope<'a>(
+        &'a self,
+        table: &'a Address,
+        folders: &'a [Admitted],
+        metadata_files: &'a MetadataFiles,
+    ) -> Scope<'a> {
         let Lookup { call, read } = &self.granted.lookup;
         Scope {
             folders,
             access: self.access,
+            metadata_files,
             principal: &read.principal.name,
             roles: read.roles.values().map(String::as_str).collect(),
             table,

@@ -101,6 +101,9 @@ impl Call {
                 Some(_) => {}
                 None => match store.save(None, ours.clone()).await {
                     Err(error) if error.kind == ErrorKind::Contended => {}
+                    Err(error) if error.kind == ErrorKind::WriteFailed && backoff.wait().await => {
+                        continue;
+                    }
                     result => return result,
                 },
             }
@@ -113,14 +116,14 @@ impl Call {
     }
 
     async fn end_turn(&self, seen: &Stored<Submission>, result: &Result<Acted>) -> Result<()> {
-        use ErrorKind::{Contended, Throttled, Unavailable};
+        use ErrorKind::{Contended, Throttled, Unavailable, WriteFailed};
         let store = self.store();
         let outcome = match result {
             Ok(Acted::Secret { .. }) => return Ok(()),
             Ok(Acted::Redirect(page)) => FormOutcome::Redirect(page.clone()),
             Ok(Acted::Report(report)) => FormOutcome::Report(report.clone()),
             // These ask for another try, so a reload must be one.
-            Err(Error { kind: Contended | Throttled | Unavailable, .. }) => {
+            Err(Error { kind: Contended | WriteFailed | Throttled | Unavailable, .. }) => {
                 return store.discard(seen).await;
             }
             Err(Error { kind, message }) => {

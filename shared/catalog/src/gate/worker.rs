@@ -1,6 +1,6 @@
 //! The worker's way in. It acts for no principal, so no request can lead here.
 
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use bytes::Bytes;
 use futures_util::FutureExt;
@@ -8,6 +8,7 @@ use serac_model::{
     Admitted, Change, Error, Id, Millis, Realm, Result, StorageConfig, Table, TableNote, Warehouse,
 };
 use serac_platform::{Deadline, EventBus};
+use serac_storage::Erasure;
 use serac_store::{Happening, Revision, Store, Transaction};
 use serde_json::Value;
 
@@ -28,6 +29,8 @@ pub(crate) struct Steward<'w> {
     worker: &'w Worker,
     realm: Arc<Realm>,
     deadline: Deadline,
+    /// A store that keeps one file's versions keeps those of thousands, and one alarm will do.
+    versions_alarm: Once,
 }
 
 impl Worker {
@@ -68,7 +71,9 @@ impl Worker {
     async fn stewards(&self, deadline: Deadline) -> Result<Vec<Steward<'_>>> {
         let realms = self.serac.database.realms(deadline).await?.into_iter();
         let live = realms.filter(|realm| !realm.deleting).map(Arc::new);
-        Ok(live.map(|realm| Steward { worker: self, realm, deadline }).collect())
+        Ok(live
+            .map(|realm| Steward { worker: self, realm, deadline, versions_alarm: Once::new() })
+            .collect())
     }
 }
 
@@ -140,8 +145,14 @@ impl Steward<'_> {
         self.worker.serac.storage.read(file, max_bytes, self.deadline).boxed().await
     }
 
+    /// Deletes the file with all its versions. If the store keeps those, the alarm says so.
     pub async fn delete_file(&self, file: &Admitted) -> Result<()> {
-        self.worker.serac.storage.delete(file, self.deadline).boxed().await
+        let erasure = self.worker.serac.storage.erase(file, self.deadline).boxed().await?;
+        if let Erasure::VersionsKept(error) = erasure {
+            let what = "A purge is deleting files whose old versions stay";
+            self.versions_alarm.call_once(|| work::alarm(self, what, &error));
+        }
+        Ok(())
     }
 
     pub async fn publish(&self, event: &Event) -> Result<()> {

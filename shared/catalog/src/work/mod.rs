@@ -32,7 +32,7 @@ enum Next {
 }
 
 /// The deployment's alarm counts these lines.
-fn alarm(steward: &Steward<'_>, what: &str, error: &Error) {
+pub(crate) fn alarm(steward: &Steward<'_>, what: &str, error: &Error) {
     tracing::error!(alarm = true, realm = steward.realm().name, %error, "{what}");
 }
 

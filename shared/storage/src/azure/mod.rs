@@ -3,21 +3,26 @@
 //! The server uses a bearer token. Clients get a user delegation SAS for one directory.
 
 mod identity;
+mod listing;
 mod sas;
 
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use http::{Request, Response};
-use serac_model::{AzureConfig, AzureHost, AzureSettings, Error, Location, Result, Secret};
+use http::{HeaderValue, Request, Response};
+use serac_model::{
+    AzureConfig, AzureHost, AzureSettings, Error, ErrorKind, Location, Result, Secret,
+};
 
 pub(crate) use sas::DelegationKey;
 
-use crate::exchange::{Route, encode_path, finish, query};
+use crate::erase::delete_versions;
+use crate::exchange::{Failure, Route, encode_path, finish, query};
 use crate::files::{Cloud, Operation};
+use crate::listing::{PAGE_SIZE, Page, page_query};
 use crate::oauth::Token;
 use crate::scope::Reach;
-use crate::{Call, Credential};
+use crate::{Call, Credential, Erasure};
 
 /// Of requests and of each SAS. The text that a SAS signs changes with it.
 const VERSION: &str = "2020-12-06";
@@ -55,6 +60,47 @@ impl<'a> Azure<'a> {
         Ok(Credential { config: config.into_iter().collect(), expires: sas.expires })
     }
 
+    fn request(
+        &self,
+        key: &Key,
+        operation: &Operation,
+        location: &Location,
+    ) -> Result<(Request<Bytes>, Route)> {
+        let (account, route) = self.account_url(location)?;
+        let container = format!("{account}/{}", location.bucket());
+        let blob = format!("{container}/{}", encode_path(location.path()));
+        let listing = |shape, prefix: &str, marker| {
+            let list = [("restype", "container"), ("comp", "list"), ("maxresults", PAGE_SIZE)];
+            page_query(&[&list[..], &[shape, ("prefix", prefix)]].concat(), marker)
+        };
+        let (method, mut url, parameters) = match operation {
+            Operation::Read { .. } => ("GET", blob, None),
+            Operation::Write(_) => ("PUT", blob, None),
+            Operation::Delete => ("DELETE", blob, None),
+            Operation::DeleteVersion(id) => ("DELETE", blob, Some(query(&[("versionid", id)]))),
+            Operation::List(marker) => {
+                ("GET", container, Some(listing(("delimiter", "/"), &location.prefix(), marker)))
+            }
+            Operation::ListVersions(marker) => {
+                ("GET", container, Some(listing(("include", "versions"), location.path(), marker)))
+            }
+        };
+        let mut parameters = Vec::from_iter(parameters);
+        let mut request = Request::builder().method(method).header("x-ms-version", VERSION);
+        match key {
+            Key::Bearer(token) => request = request.header("authorization", token.bearer()),
+            Key::Sas(sas) => parameters.push(sas.text.expose().to_owned()),
+        }
+        if !parameters.is_empty() {
+            url = format!("{url}?{}", parameters.join("&"));
+        }
+        if let Operation::Write(body) = operation {
+            request =
+                request.header("x-ms-blob-type", "BlockBlob").header("content-length", body.len());
+        }
+        Ok((finish(request.uri(url), operation.body())?, route))
+    }
+
     /// The URL of a location's account, without a trailing slash.
     fn account_url(&self, location: &Location) -> Result<(String, Route)> {
         if let Some(endpoint) = &self.settings.blob_endpoint {
@@ -75,6 +121,37 @@ impl Cloud for Azure<'_> {
 
     const CURE: &'static str =
         "Give the application the role Storage Blob Data Contributor on the storage account";
+    const VERSIONS_CURE: &'static str =
+        "Give the application the role Storage Blob Data Owner, which may delete versions";
+
+    fn parse_listing(body: &[u8]) -> Option<Page> {
+        listing::parse(body)
+    }
+
+    async fn erase(&self, key: &Key, file: &Location) -> Result<Erasure> {
+        let delete = Operation::Delete;
+        let mut response = self.send(key, &delete, file).await?;
+        // Not sent at once, since accounts that have no snapshots may refuse the header.
+        if Failure::of(&response).code == "SnapshotsPresent" {
+            let (mut request, route) = self.request(key, &delete, file)?;
+            let include = HeaderValue::from_static("include");
+            request.headers_mut().insert("x-ms-delete-snapshots", include);
+            response = self.call.send(&delete.describe(file), route, request, None).await?;
+        }
+        Self::outcome(response, &delete, file)?;
+        // An account with a hierarchical namespace keeps no versions, and may refuse to list them.
+        if self.config.hierarchical == Some(true) {
+            return Ok(Erasure::Complete);
+        }
+        match delete_versions(self, key, file).await? {
+            Erasure::VersionsKept(error) if error.kind == ErrorKind::BadRequest => {
+                let listing = Operation::ListVersions(Vec::new());
+                let unsupported = self.send(key, &listing, file).await?.status() == 400;
+                Ok(if unsupported { Erasure::Complete } else { Erasure::VersionsKept(error) })
+            }
+            erasure => Ok(erasure),
+        }
+    }
 
     async fn scoped_key(&self, reach: &Reach<'_>) -> Result<Key> {
         self.sas(reach).await.map(Key::Sas)
@@ -95,38 +172,7 @@ impl Cloud for Azure<'_> {
         operation: &Operation,
         location: &Location,
     ) -> Result<Response<Bytes>> {
-        let (account, route) = self.account_url(location)?;
-        let mut url = format!("{account}/{}", location.bucket());
-        let mut parameters = Vec::new();
-        if let Operation::List = operation {
-            let prefix = location.prefix();
-            parameters.push(query(&[
-                ("restype", "container"),
-                ("comp", "list"),
-                ("maxresults", "10"),
-                ("delimiter", "/"),
-                ("prefix", &prefix),
-            ]));
-        } else {
-            url = format!("{url}/{}", encode_path(location.path()));
-        }
-        let mut request = Request::builder().header("x-ms-version", VERSION);
-        match key {
-            Key::Bearer(token) => request = request.header("authorization", token.bearer()),
-            Key::Sas(sas) => parameters.push(sas.text.expose().to_owned()),
-        }
-        if !parameters.is_empty() {
-            url = format!("{url}?{}", parameters.join("&"));
-        }
-        let request = match operation {
-            Operation::Read { .. } | Operation::List => request.method("GET"),
-            Operation::Write(body) => request
-                .method("PUT")
-                .header("x-ms-blob-type", "BlockBlob")
-                .header("content-length", body.len()),
-            Operation::Delete => request.method("DELETE"),
-        };
-        let request = finish(request.uri(url), operation.body())?;
+        let (request, route) = self.request(key, operation, location)?;
         self.call.send(&operation.describe(location), route, request, operation.max_bytes()).await
     }
 }

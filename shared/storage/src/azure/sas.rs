@@ -15,7 +15,7 @@ use crate::cache::Lease;
 use crate::exchange::{Failure, finish, query, unreadable_answer};
 use crate::files::Cloud;
 use crate::oauth::Token;
-use crate::scope::{Reach, does_not_fit};
+use crate::scope::{DOES_NOT_FIT, Reach, does_not_fit};
 
 /// How far Azure's clock may be behind ours.
 const SKEW: Duration = Duration::from_secs(5 * 60);
@@ -38,6 +38,7 @@ pub(crate) struct DelegationKey {
 impl Azure<'_> {
     pub(super) async fn sas(&self, reach: &Reach<'_>) -> Result<Token> {
         let covered = self.covered(reach)?;
+        // Never `x` or `y`, which delete versions and what soft delete keeps.
         let permissions = if reach.may_write() { "racwdl" } else { "rl" };
         let fetch = async {
             let key = self.delegation_key(&covered).await?;
@@ -54,6 +55,14 @@ impl Azure<'_> {
         let [first, others @ ..] = &reach.folders[..] else {
             return Err(Error::internal("A scope has no folder"));
         };
+        if self.config.hierarchical == Some(false) && !self.settings.container_scope {
+            return Err(DOES_NOT_FIT.because(
+                "No credential can be limited to a folder, because the catalog sets \
+                 hierarchical=false and such an account refuses a SAS for a directory. Use an \
+                 account with a hierarchical namespace, or have an operator allow a SAS for the \
+                 whole container with serac realm configure --azure-container-scope true",
+            ));
+        }
         let directory_will_do = others.is_empty() && self.config.hierarchical == Some(true);
         if directory_will_do || !self.settings.container_scope {
             return match others {

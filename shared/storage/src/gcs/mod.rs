@@ -2,16 +2,19 @@
 
 mod boundary;
 mod identity;
+mod listing;
 
 use bytes::Bytes;
 use http::{Request, Response};
 use serac_model::{GcsConfig, GcsSettings, Location, Result, Secret};
 
+use crate::erase::delete_versions;
 use crate::exchange::{encode, endpoint, finish};
 use crate::files::{Cloud, Operation};
+use crate::listing::{PAGE_SIZE, Page, page_query};
 use crate::oauth::Token;
 use crate::scope::Reach;
-use crate::{Call, Credential};
+use crate::{Call, Credential, Erasure};
 
 pub(crate) struct Gcs<'a> {
     call: Call<'a>,
@@ -39,6 +42,17 @@ impl Cloud for Gcs<'_> {
 
     const CURE: &'static str = "Give the service account the role Storage Object User on the \
         bucket, and turn on uniform bucket-level access";
+    const VERSIONS_CURE: &'static str =
+        "Give the service account the role Storage Object User, and lift any hold on the file";
+
+    fn parse_listing(body: &[u8]) -> Option<Page> {
+        listing::parse(body)
+    }
+
+    async fn erase(&self, token: &Token, file: &Location) -> Result<Erasure> {
+        self.perform(token, &Operation::Delete, file).await?;
+        delete_versions(self, token, file).await
+    }
 
     async fn scoped_key(&self, reach: &Reach<'_>) -> Result<Token> {
         let boundary = boundary::of(reach)?;
@@ -69,9 +83,17 @@ impl Cloud for Gcs<'_> {
                     .header("content-length", body.len())
             }
             Operation::Delete => Request::delete(format!("{host}/{objects}/{name}")),
-            Operation::List => {
-                let prefix = encode(&location.prefix());
-                Request::get(format!("{host}/{objects}?maxResults=10&prefix={prefix}"))
+            Operation::DeleteVersion(id) => {
+                Request::delete(format!("{host}/{objects}/{name}?generation={}", encode(id)))
+            }
+            Operation::List(marker) => {
+                let fixed = [("maxResults", PAGE_SIZE), ("prefix", &location.prefix())];
+                Request::get(format!("{host}/{objects}?{}", page_query(&fixed, marker)))
+            }
+            Operation::ListVersions(marker) => {
+                let prefix = location.path();
+                let fixed = [("versions", "true"), ("maxResults", PAGE_SIZE), ("prefix", prefix)];
+                Request::get(format!("{host}/{objects}?{}", page_query(&fixed, marker)))
             }
         };
         let request = finish(request.header("authorization", token.bearer()), operation.body())?;

@@ -2,7 +2,9 @@
 
 mod copy_guard;
 mod endpoint;
+mod erase;
 mod label;
+mod listing;
 mod policy;
 mod session;
 mod signer;
@@ -11,7 +13,7 @@ use std::time::Duration;
 
 use aws_credential_types::Credentials;
 use bytes::Bytes;
-use http::{Method, Request, Response};
+use http::{Request, Response};
 use quick_cache::sync::Cache;
 use serac_model::{Location, RealmId, Result, S3Config, Secret, sha256_hex};
 use serac_platform::sigv4;
@@ -22,10 +24,11 @@ pub(crate) use session::sts_error;
 pub use signer::{SignRequest, Signed};
 
 use crate::cache::Leases;
-use crate::exchange::{encode_path, finish, query};
+use crate::exchange::{encode, encode_path, finish};
 use crate::files::{Cloud, Operation};
+use crate::listing::{PAGE_SIZE, Page, page_query};
 use crate::scope::Reach;
-use crate::{Call, Credential};
+use crate::{Call, Credential, Erasure};
 use session::Session;
 
 pub(crate) struct Caches {
@@ -33,6 +36,8 @@ pub(crate) struct Caches {
     own_identity: Leases<Credentials>,
     /// Where AWS has said that a bucket is. A wrong entry is put right by the next answer.
     regions: Cache<(RealmId, String), String>,
+    /// Whether a bucket, by URL, has been seen to keep versions.
+    versioned: Cache<(RealmId, String), bool>,
 }
 
 impl Default for Caches {
@@ -41,6 +46,7 @@ impl Default for Caches {
             sessions: Leases::default(),
             own_identity: Leases::default(),
             regions: Cache::new(1_000),
+            versioned: Cache::new(1_000),
         }
     }
 }
@@ -83,10 +89,22 @@ impl<'a> S3<'a> {
             Operation::Read { .. } => Request::get(object),
             Operation::Write(body) => Request::put(object).header("content-length", body.len()),
             Operation::Delete => Request::delete(object),
-            Operation::List => {
+            Operation::DeleteVersion(id) => {
+                Request::delete(format!("{object}?versionId={}", encode(id)))
+            }
+            Operation::List(marker) => {
                 let prefix = location.prefix();
-                let query = query(&[("list-type", "2"), ("max-keys", "10"), ("prefix", &prefix)]);
-                Request::builder().method(Method::GET).uri(format!("{bucket_url}/?{query}"))
+                let fixed = [("list-type", "2"), ("max-keys", PAGE_SIZE), ("prefix", &prefix)];
+                Request::get(format!("{bucket_url}/?{}", page_query(&fixed, marker)))
+            }
+            Operation::ListVersions(marker) => {
+                // XML cannot carry every character of a data file's name.
+                let fixed = [
+                    ("encoding-type", "url"),
+                    ("max-keys", PAGE_SIZE),
+                    ("prefix", location.path()),
+                ];
+                Request::get(format!("{bucket_url}/?versions&{}", page_query(&fixed, marker)))
             }
         };
         let mut request = finish(request, operation.body())?;
@@ -107,6 +125,12 @@ impl Cloud for S3<'_> {
 
     const CURE: &'static str = "Let the catalog's role, or its key, use s3:GetObject, \
         s3:PutObject, s3:DeleteObject and s3:ListBucket there, and the bucket's KMS key";
+    const VERSIONS_CURE: &'static str =
+        "Let the catalog's role, or its key, use s3:ListBucketVersions and s3:DeleteObjectVersion";
+
+    fn parse_listing(body: &[u8]) -> Option<Page> {
+        listing::parse(body)
+    }
 
     /// Some stores, such as MinIO, need no role. AWS does.
     fn can_scope(&self) -> bool {
@@ -128,6 +152,10 @@ impl Cloud for S3<'_> {
             true => Some(self.try_copy_guard(keys, inside, outside).await),
             false => None,
         }
+    }
+
+    async fn erase(&self, keys: &Credentials, file: &Location) -> Result<Erasure> {
+        self.erase_file(keys, file).await
     }
 
     fn forget(&self, key: &Credentials) {

@@ -6,42 +6,85 @@ use serac_model::Result;
 use serde_json::{Value, json};
 
 use super::S3;
-use crate::scope::{Reach, does_not_fit};
+use crate::MetadataFiles;
+use crate::metadata_files::SUFFIX;
+use crate::scope::{Purpose, Reach, does_not_fit};
 
 const MAX_CHARS: usize = 2_048;
 
-const READ: [&str; 2] = ["s3:GetObject", "s3:GetObjectVersion"];
+/// No client gets an action on versions: what was deleted or replaced is not its to read or remove.
+const READ: [&str; 1] = ["s3:GetObject"];
 /// `s3:ListBucketMultipartUploads` is left out: it would show the whole bucket's uploads.
-const WRITE: [&str; 4] =
-    ["s3:PutObject", "s3:DeleteObject", "s3:AbortMultipartUpload", "s3:ListMultipartUploadParts"];
+const WRITE: [&str; 5] = [
+    "s3:PutObject",
+    "s3:PutObjectTagging",
+    "s3:DeleteObject",
+    "s3:AbortMultipartUpload",
+    "s3:ListMultipartUploadParts",
+];
+const ERASE: [&str; 2] = ["s3:DeleteObject", "s3:DeleteObjectVersion"];
 const DECRYPT: [&str; 2] = ["kms:Decrypt", "kms:DescribeKey"];
 const ENCRYPT: [&str; 3] =
     ["kms:Encrypt", "kms:GenerateDataKey", "kms:GenerateDataKeyWithoutPlaintext"];
 
 impl S3<'_> {
+    /// The policy that keeps a session inside its folders.
     pub(super) fn policy(&self, reach: &Reach<'_>) -> Result<String> {
-        let arn = |bucket: &str| format!("arn:{}:s3:::{bucket}", self.partition());
+        render(&self.allowances(reach))
+    }
+
+    /// [`Self::policy`] with a `Deny` of writes to the metadata files, in each form that fits,
+    /// from the most complete to the shortest.
+    ///
+    /// IAM has no pattern for a digit, and one for any character would also catch the files that
+    /// ClickHouse and Spark's `rewrite_table_path` write there. So each first digit costs the
+    /// folder's path once more. The short forms keep those of the current and the coming files.
+    pub(super) fn protecting_policies(&self, reach: &Reach<'_>) -> Vec<String> {
+        let Some(files) = reach.protected() else { return Vec::new() };
+        let (current, next) = (files.first_digit, files.first_digit % 9 + 1);
+        let allowances = self.allowances(reach);
+        [Vec::from_iter(0..10), vec![current, next], vec![current]]
+            .iter()
+            .map(|digits| [&allowances[..], &[self.denial(files, digits)]].concat())
+            .filter_map(|statements| render(&statements).ok())
+            .collect()
+    }
+
+    fn allowances(&self, reach: &Reach<'_>) -> Vec<Value> {
         let buckets = reach.by_bucket();
         let objects = reach.folders.iter();
-        let objects = objects.map(|f| format!("{}/{}", arn(f.bucket()), below(&f.prefix())));
-        let writes: &[&str] = if reach.may_write() { &WRITE } else { &[] };
+        let objects = objects.map(|f| format!("{}/{}", self.arn(f.bucket()), below(&f.prefix())));
+        let erases = reach.purpose == Purpose::Erasing;
+        let (actions, list) = match (erases, reach.may_write()) {
+            (true, _) => (ERASE.to_vec(), "s3:ListBucketVersions"),
+            (false, true) => ([&READ[..], &WRITE].concat(), "s3:ListBucket"),
+            (false, false) => (READ.to_vec(), "s3:ListBucket"),
+        };
 
-        let mut statements = vec![allow(&[&READ, writes].concat(), objects)];
+        let mut statements = vec![allow(&actions, objects)];
         for (bucket, prefixes) in &buckets {
             let patterns: Vec<_> = prefixes.iter().map(|prefix| below(prefix)).collect();
-            statements.push(when(allow(&["s3:ListBucket"], [arn(bucket)]), "s3:prefix", patterns));
+            statements.push(when(allow(&[list], [self.arn(bucket)]), "s3:prefix", patterns));
         }
-        statements.push(allow(&["s3:GetBucketLocation"], buckets.keys().map(|bucket| arn(bucket))));
-        statements.extend(self.kms_statements(reach));
+        if !erases {
+            let arns = buckets.keys().map(|bucket| self.arn(bucket));
+            statements.push(allow(&["s3:GetBucketLocation"], arns));
+            statements.extend(self.kms_statements(reach));
+        }
+        statements
+    }
 
-        let policy = ascii(&json!({"Version": "2012-10-17", "Statement": statements}).to_string());
-        if policy.len() > MAX_CHARS {
-            return Err(does_not_fit(format_args!(
-                "their session policy has {} characters, and STS takes {MAX_CHARS}",
-                policy.len()
-            )));
-        }
-        Ok(policy)
+    /// `s3:PutObject` is also what a copy and each step of a multipart upload need.
+    fn denial(&self, files: &MetadataFiles, first_digits: &[u32]) -> Value {
+        let (bucket, folder) = (self.arn(files.folder.bucket()), literal(&files.folder.prefix()));
+        let numbered = first_digits.iter().map(|it| format!("{bucket}/{folder}{it}*{SUFFIX}"));
+        let odd = files.oddly_named.iter().map(|it| format!("{bucket}/{}", literal(it.path())));
+        let resources: Vec<_> = odd.chain(numbered).collect();
+        json!({"Effect": "Deny", "Action": "s3:PutObject", "Resource": resources})
+    }
+
+    fn arn(&self, bucket: &str) -> String {
+        format!("arn:{}:s3:::{bucket}", self.partition())
     }
 
     fn kms_statements(&self, reach: &Reach<'_>) -> Vec<Value> {
@@ -71,6 +114,17 @@ impl S3<'_> {
             .map(|(actions, keys)| allow(&actions, keys.into_iter().map(|key| literal(key))))
             .collect()
     }
+}
+
+fn render(statements: &[Value]) -> Result<String> {
+    let policy = ascii(&json!({"Version": "2012-10-17", "Statement": statements}).to_string());
+    if policy.len() > MAX_CHARS {
+        return Err(does_not_fit(format_args!(
+            "their session policy has {} characters, and STS takes {MAX_CHARS}",
+            policy.len()
+        )));
+    }
+    Ok(policy)
 }
 
 fn allow(actions: &[&str], resources: impl IntoIterator<Item = String>) -> Value {

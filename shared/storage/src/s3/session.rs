@@ -17,7 +17,7 @@ use super::S3;
 use super::label::Label;
 use crate::cache::Lease;
 use crate::exchange::{Failure, Route, unreachable_host, unreadable_answer};
-use crate::scope::{Reach, does_not_fit};
+use crate::scope::{DOES_NOT_FIT, Reach, does_not_fit};
 use crate::{Call, StoredKey};
 
 const TRUST_CURE: &str = "Let the role's trust policy allow sts:AssumeRole to the server's \
@@ -33,11 +33,29 @@ impl S3<'_> {
     pub(super) async fn session(&self, reach: &Reach<'_>) -> Result<Session> {
         let (policy, label) = (self.policy(reach)?, Label::of(reach));
         let fetch = async {
-            let session = self.assume_role(&policy, &label).await?;
+            let session = self.strictest_session(reach, &policy, &label).await?;
             let expires = session.expires;
             Ok(Lease::for_half_life(session, self.call.platform.now(), expires))
         };
-        self.call.storage.s3.sessions.get(self.call, (&policy, &label), fetch).await
+        let key = (&policy, reach.protected(), &label);
+        self.call.storage.s3.sessions.get(self.call, key, fetch).await
+    }
+
+    /// Only STS knows whether a policy fits its token beside the tags. A table whose metadata
+    /// files cannot be protected still gets credentials, under the `plain` policy.
+    async fn strictest_session(
+        &self,
+        reach: &Reach<'_>,
+        plain: &str,
+        label: &Label,
+    ) -> Result<Session> {
+        for policy in self.protecting_policies(reach) {
+            match self.assume_role(&policy, label).await {
+                Err(error) if error.kind == DOES_NOT_FIT => {}
+                outcome => return outcome,
+            }
+        }
+        self.assume_role(plain, label).await
     }
 
     /// The identity that assumes the role, or that acts itself where there is no STS.

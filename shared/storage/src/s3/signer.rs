@@ -142,7 +142,7 @@ impl Target<'_> {
         let on_object = !self.key.is_empty();
         let (writes, allowed) = match (request.method.as_str(), on_object) {
             ("GET", true) if has("uploadId") => (true, "uploadId max-parts part-number-marker"),
-            ("GET" | "HEAD", true) => (false, "versionId partNumber"),
+            ("GET" | "HEAD", true) => (false, "partNumber"),
             ("PUT", true) => (true, "uploadId partNumber"),
             ("POST", true) if has("uploads") => (true, "uploads"),
             ("POST", true) if has("uploadId") => (true, "uploadId"),
@@ -165,6 +165,10 @@ impl Target<'_> {
 
         if on_object {
             check_key(reach, self.bucket, &self.key, "its key")?;
+            let uploads = among("PUT POST", &request.method);
+            if uploads && reach.protected().is_some_and(|it| it.include(self.bucket, &self.key)) {
+                return Err(refused("only a commit may write the table's metadata files"));
+            }
         } else if has("delete") {
             let body = request.body.as_deref();
             let body = body.ok_or_else(|| refused("a batch delete must come with its body"))?;
@@ -215,10 +219,12 @@ fn check_headers(reach: &Reach<'_>, headers: &mut Headers) -> Result<()> {
 
 /// Clients keep their own value of this header, so it must have only one reading.
 fn check_copy_source(reach: &Reach<'_>, source: &str) -> Result<()> {
-    let (path, version) = source.split_once("?versionId=").unwrap_or((source, ""));
+    if source.contains("?versionId=") {
+        return Err(refused("its copy source names a version, and only current files may be read"));
+    }
     let plain = |c: char| c.is_ascii_alphanumeric() || "-._~/%=".contains(c);
-    let decoded = decode(path.strip_prefix('/').unwrap_or(path))?;
-    if !path.chars().chain(version.chars()).all(plain) || decoded.contains('?') {
+    let decoded = decode(source.strip_prefix('/').unwrap_or(source))?;
+    if !source.chars().all(plain) || decoded.contains('?') {
         return Err(refused("its copy source must be a percent-encoded bucket and key"));
     }
     let (bucket, key) = decoded.split_once('/').unwrap_or((&decoded, ""));

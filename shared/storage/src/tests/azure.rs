@@ -58,11 +58,15 @@ async fn neither_a_sas_nor_its_key_spans_seven_days() {
 async fn a_sas_covers_the_container_only_if_the_operator_says_so() {
     let mut world = World::with_stand_ins().await;
     let flat = world.azure(json!({"hierarchical": false}));
-    assert_eq!(sas(&flat.vend(TABLE, Read).await)["sr"], "d");
-    assert_refused(flat.try_vend(&[TABLE, BESIDE], Read).await, Validation, "one directory");
+    assert_refused(flat.try_vend(&[TABLE], Read).await, Validation, "--azure-container-scope");
+    let unsaid = world.azure(json!({}));
+    assert_eq!(sas(&unsaid.vend(TABLE, Read).await)["sr"], "d");
+    assert_refused(unsaid.try_vend(&[TABLE, BESIDE], Read).await, Validation, "one directory");
 
     world.realm.settings.vending.azure.container_scope = true;
-    assert_eq!(sas(&world.azure(json!({})).vend(TABLE, Read).await)["sr"], "c");
+    for fields in [json!({}), json!({"hierarchical": false})] {
+        assert_eq!(sas(&world.azure(fields).vend(TABLE, Read).await)["sr"], "c");
+    }
     let second = CONTAINER.replace("data@", "more@");
     let catalog =
         world.azure(json!({"hierarchical": true, "allowedLocations": [CONTAINER, second]}));

@@ -79,3 +79,15 @@ async fn a_store_that_ignores_the_policy_fails_and_is_tidied() {
     assert_says(&steps[5].detail, "reaches other tables");
     assert_eq!(world.network.last("neighbour").0.method(), "DELETE");
 }
+
+#[tokio::test]
+async fn a_role_that_cannot_erase_old_versions_is_told_so() {
+    let world = World::versioned().await;
+    assert_eq!(outcomes(&world.s3(json!({})).check(BASE).await), [Passed; 6]);
+    assert!(world.versions().await.is_empty());
+
+    (0..2).for_each(|_| world.network.answer_next("?versions", xml_error(403, "AccessDenied")));
+    let steps = world.s3(json!({})).check(BASE).await;
+    assert_eq!(outcomes(&steps), [Passed, Passed, Passed, Passed, Failed, Passed]);
+    assert_says(steps[4].remedy.as_ref().unwrap(), "s3:ListBucketVersions");
+}

@@ -1,9 +1,12 @@
 mod azure;
 mod caching;
 mod check;
+mod erasing;
 mod files;
 mod gcs;
 mod isolation;
+mod listings;
+mod metadata_files;
 mod outbound;
 mod policies;
 mod rig;

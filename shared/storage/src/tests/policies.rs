@@ -3,7 +3,7 @@
 use serac_model::{ErrorKind, Location, folder, limits};
 use serde_json::{Value, json};
 
-use super::rig::{World, assert_refused, assert_says};
+use super::rig::{World, assert_refused, assert_says, to_sign};
 use crate::Access::{self, Read, ReadWrite};
 
 const TABLE: &str = "s3://lake/ns/t1";
@@ -40,7 +40,7 @@ async fn a_reader_gets_its_folders_bucket_by_bucket() {
     };
     let expected = [
         json!({
-            "Effect": "Allow", "Action": ["s3:GetObject", "s3:GetObjectVersion"],
+            "Effect": "Allow", "Action": ["s3:GetObject"],
             "Resource": ["arn:aws:s3:::lake/ns/t1/*", "arn:aws:s3:::other/t1/*"],
         }),
         list("arn:aws:s3:::lake", "ns/t1/*"),
@@ -64,6 +64,9 @@ async fn the_store_holds_a_session_to_its_access_and_folder() {
         ("GET", "lake?list-type=2&prefix=ns%2Ft1%2F", 200, 200),
         ("POST", "lake/ns/t1/large?uploads", 200, 403),
         ("DELETE", "lake/ns/t1/data/f", 204, 403),
+        ("GET", "lake/ns/t1/data/f?versionId=null", 403, 403),
+        ("DELETE", "lake/ns/t1/data/f?versionId=null", 403, 403),
+        ("GET", "lake?versions&prefix=ns%2Ft1%2F", 403, 403),
         ("PUT", "lake/ns/t10/f", 403, 403),
         ("PUT", "lake/ns/t1", 403, 403),
         ("PUT", "other/ns/t1/f", 403, 403),
@@ -72,6 +75,18 @@ async fn the_store_holds_a_session_to_its_access_and_folder() {
     ] {
         assert_eq!(world.send_with(&writer, method, path).await, as_writer, "{method} {path}");
         assert_eq!(world.send_with(&reader, method, path).await, as_reader, "{method} {path}");
+    }
+}
+
+#[tokio::test]
+async fn a_writer_may_tag_its_uploads() {
+    let world = World::embedded().await;
+    let (catalog, tags) = (world.s3(json!({})), [("x-amz-tagging", "team=sales")]);
+    let writer = catalog.vend(TABLE, ReadWrite).await;
+    for (method, path) in [("PUT", "lake/ns/t1/f"), ("POST", "lake/ns/t1/f?uploads")] {
+        assert_eq!(world.send_with_headers(&writer, method, path, &tags).await, 200);
+        let signed = catalog.sign(TABLE, ReadWrite, to_sign(method, &world.url(path), &tags)).await;
+        assert_eq!(world.send_signed(method, &signed.unwrap(), "").await, 200);
     }
 }
 

@@ -111,6 +111,9 @@ async fn the_method_key_prefix_and_parameters_are_checked() {
         ("PUT", "/ns/t1/f?acl", "\"acl\""),
         ("PUT", "/ns/t1/f?x-amz-copy-source=lake/ns/t2/f", "parameter"),
         ("DELETE", "/ns/t1/f?versionId=1", "\"versionId\""),
+        ("GET", "/ns/t1/f?versionId=1", "\"versionId\""),
+        ("HEAD", "/ns/t1/f?versionId=null", "\"versionId\""),
+        ("GET", "?versions&prefix=ns/t1/", "\"versions\""),
         ("POST", "/ns/t1/f?delete", "method"),
         ("PATCH", "/ns/t1/f", "method"),
         ("PUT", "?prefix=ns/t1/", "method"),
@@ -177,6 +180,8 @@ async fn headers_neither_copy_from_outside_nor_grant_access() {
     let copy = "x-amz-copy-source";
     for (headers, says) in [
         (&[(copy, "lake/ns/t10/f")][..], "copy source"),
+        (&[(copy, "lake/ns/t1/f?versionId=1")], "names a version"),
+        (&[(copy, "lake/ns/t1/f%3FversionId=1")], "copy source"),
         (&[(copy, "other/ns/t1/f")], "copy source"),
         (&[(copy, "lake/ns/t1/%2E%2E/t2/f")], "copy source"),
         (&[(copy, "lake/ns/t1/f,lake/ns/t2/f")], "copy source"),

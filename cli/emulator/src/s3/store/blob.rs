@@ -74,6 +74,7 @@ impl BlobWriter {
             size: i64::try_from(self.file.metadata()?.len()).map_err(std::io::Error::other)?,
             etag: hex::encode(self.md5.finalize()),
             modified: real_seconds(),
+            version: None,
         };
         Ok(Blob { stat, unclaimed: self.unclaimed })
     }

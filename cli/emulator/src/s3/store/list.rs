@@ -73,6 +73,6 @@ impl Store {
 }
 
 /// Sorts after every key that starts with `prefix`, since UTF-8 never holds the byte 0xFF.
-fn past_all_under(prefix: &str) -> Vec<u8> {
+pub(super) fn past_all_under(prefix: &str) -> Vec<u8> {
     [prefix.as_bytes(), &[0xFF]].concat()
 }

@@ -8,6 +8,7 @@
 mod blob;
 mod list;
 mod uploads;
+mod versions;
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -24,6 +25,7 @@ use crate::clock::real_seconds;
 pub use blob::{Blob, BlobWriter};
 pub use list::{ListQuery, Page};
 pub use uploads::Upload;
+pub use versions::Versioning;
 
 /// Keys are BLOBs so that they sort by bytes, as in S3, and may hold NUL.
 const SCHEMA: &str = "
@@ -43,6 +45,21 @@ const SCHEMA: &str = "
 
 pub type StoredHeaders = BTreeMap<String, String>;
 
+/// The current version of a key, or the one with this id.
+pub struct ObjectId {
+    pub key: String,
+    pub version: Option<String>,
+}
+
+impl ObjectId {
+    pub fn new(key: &str, version: Option<&str>) -> Self {
+        Self { key: key.to_owned(), version: version.map(str::to_owned) }
+    }
+}
+
+/// The id of the delete marker that a delete made or removed, if it did either.
+pub type Deletion = S3Result<Option<String>>;
+
 /// What is known about an object or a part without reading it.
 #[derive(Clone)]
 pub struct Stat {
@@ -51,12 +68,20 @@ pub struct Stat {
     pub etag: String,
     /// Seconds since the epoch.
     pub modified: i64,
+    /// Of an object that was written while its bucket had versioning, or asked for by its version.
+    pub version: Option<String>,
 }
 
 impl Stat {
     /// Reads a row that begins with `blob, size, etag, modified`.
     fn of(row: &Row<'_>) -> rusqlite::Result<Self> {
-        Ok(Self { blob: row.get(0)?, size: row.get(1)?, etag: row.get(2)?, modified: row.get(3)? })
+        Ok(Self {
+            blob: row.get(0)?,
+            size: row.get(1)?,
+            etag: row.get(2)?,
+            modified: row.get(3)?,
+            version: None,
+        })
     }
 }
 
@@ -87,6 +112,7 @@ impl Store {
         std::fs::create_dir_all(&blobs)?;
         let index = Connection::open(dir.join("index.sqlite"))?;
         index.execute_batch(SCHEMA)?;
+        versions::add_to_schema(&index)?;
         let epoch = format!("{:08x}-", uuid::Uuid::new_v4().as_fields().0);
         Ok(Self { index: Mutex::new(index), blobs, epoch })
     }
@@ -103,7 +129,7 @@ impl Store {
 
     /// Gives false if the bucket was there already.
     pub fn create_bucket(&self, bucket: &str) -> Result<bool> {
-        let insert = "INSERT OR IGNORE INTO buckets VALUES (?, ?)";
+        let insert = "INSERT OR IGNORE INTO buckets (name, created) VALUES (?, ?)";
         Ok(self.index().execute(insert, params![bucket, real_seconds()])? == 1)
     }
 
@@ -122,7 +148,9 @@ impl Store {
     pub fn delete_bucket(&self, bucket: &str) -> Result<()> {
         self.change(|index, garbage| {
             require_bucket(index, bucket)?;
-            if index.prepare_cached("SELECT 1 FROM objects WHERE bucket = ?")?.exists([bucket])? {
+            let select = "SELECT 1 FROM objects WHERE bucket = ?1
+                UNION ALL SELECT 1 FROM versions WHERE bucket = ?1";
+            if index.prepare_cached(select)?.exists([bucket])? {
                 return Err(s3_error!(BucketNotEmpty, "The bucket holds objects.").into());
             }
             uploads::discard_all(index, bucket, garbage)?;
@@ -144,15 +172,19 @@ impl Store {
         conditions: &WriteConditions,
     ) -> Result<Stat> {
         let headers = serde_json::to_string(headers)?;
-        self.change(|index, garbage| {
+        let version = self.change(|index, garbage| {
             link(index, (bucket, key), &blob.stat, &headers, conditions, garbage)
         })?;
-        Ok(blob.keep())
+        Ok(Stat { version, ..blob.keep() })
     }
 
-    pub fn open_object(&self, bucket: &str, key: &str) -> Result<OpenObject> {
+    pub fn open_object(&self, bucket: &str, id: &ObjectId) -> Result<OpenObject> {
         let index = self.index();
-        let Some((stat, headers)) = find(&index, bucket, key)? else {
+        let found = match &id.version {
+            Some(version) => Some(versions::find_version(&index, (bucket, &id.key), version)?),
+            None => find(&index, bucket, &id.key)?,
+        };
+        let Some((stat, headers)) = found else {
             require_bucket(&index, bucket)?;
             return Err(s3_error!(NoSuchKey, "The key does not exist.").into());
         };
@@ -164,21 +196,20 @@ impl Store {
     pub fn delete(
         &self,
         bucket: String,
-        keys: Vec<(String, WriteConditions)>,
-    ) -> Result<Vec<(String, S3Result<()>)>> {
+        objects: Vec<(ObjectId, WriteConditions)>,
+    ) -> Result<Vec<(ObjectId, Deletion)>> {
         self.change(|index, garbage| {
-            require_bucket(index, &bucket)?;
-            let mut delete =
-                index.prepare_cached("DELETE FROM objects WHERE bucket = ? AND key = ?")?;
+            let versioning = versions::versioning(index, &bucket)?;
             let mut verdicts = Vec::new();
-            for (key, conditions) in keys {
-                let current = find(index, &bucket, &key)?.map(|(stat, _)| stat);
-                let verdict = conditions.check(current.as_ref());
-                if let (Ok(()), Some(stat)) = (&verdict, current) {
-                    delete.execute(params![bucket, key.as_bytes()])?;
-                    garbage.push(stat.blob);
-                }
-                verdicts.push((key, verdict));
+            for (id, conditions) in objects {
+                let place = (bucket.as_str(), id.key.as_str());
+                let current = find(index, &bucket, &id.key)?.map(|(stat, _)| stat);
+                let verdict = match (conditions.check(current.as_ref()), &id.version) {
+                    (Err(refusal), _) => Err(refusal),
+                    (Ok(()), Some(id)) => Ok(versions::delete_version(index, place, id, garbage)?),
+                    (Ok(()), None) => Ok(versions::delete_key(index, place, versioning, garbage)?),
+                };
+                verdicts.push((id, verdict));
             }
             Ok(verdicts)
         })
@@ -188,8 +219,9 @@ impl Store {
     /// large one does not delay a shutdown.
     pub fn sweep(store: &Weak<Self>) -> Result<()> {
         let Some(blobs) = store.upgrade().map(|store| store.blobs.clone()) else { return Ok(()) };
-        let select =
-            "SELECT 1 FROM objects WHERE blob = ?1 UNION ALL SELECT 1 FROM parts WHERE blob = ?1";
+        let select = "SELECT 1 FROM objects WHERE blob = ?1
+            UNION ALL SELECT 1 FROM versions WHERE blob = ?1
+            UNION ALL SELECT 1 FROM parts WHERE blob = ?1";
         for entry in std::fs::read_dir(blobs)? {
             let Some(store) = store.upgrade() else { break };
             let name = entry?.file_name().to_string_lossy().into_owned();
@@ -236,15 +268,16 @@ fn require_bucket(index: &Connection, bucket: &str) -> Result<()> {
 
 /// An object's row, with its headers as JSON.
 fn find(index: &Connection, bucket: &str, key: &str) -> Result<Option<(Stat, String)>> {
-    let select =
-        "SELECT blob, size, etag, modified, headers FROM objects WHERE bucket = ? AND key = ?";
-    let mut select = index.prepare_cached(select)?;
-    Ok(select
-        .query_row(params![bucket, key.as_bytes()], |row| Ok((Stat::of(row)?, row.get(4)?)))
-        .optional()?)
+    let select = "SELECT blob, size, etag, modified, headers, version FROM objects
+        WHERE bucket = ? AND key = ?";
+    let read = |row: &Row<'_>| {
+        let version = Some(row.get(5)?).filter(|id: &String| id != versions::NULL);
+        Ok((Stat { version, ..Stat::of(row)? }, row.get(4)?))
+    };
+    Ok(index.prepare_cached(select)?.query_row(params![bucket, key.as_bytes()], read).optional()?)
 }
 
-/// Points a key at a file, if the conditions hold.
+/// Points a key at a file, if the conditions hold. Gives the id of the version, if it has one.
 fn link(
     index: &Connection,
     (bucket, key): (&str, &str),
@@ -252,15 +285,14 @@ fn link(
     headers: &str,
     conditions: &WriteConditions,
     garbage: &mut Vec<String>,
-) -> Result<()> {
-    require_bucket(index, bucket)?;
-    let current = find(index, bucket, key)?.map(|(stat, _)| stat);
-    conditions.check(current.as_ref())?;
-    garbage.extend(current.map(|stat| stat.blob));
-    index.prepare_cached("INSERT OR REPLACE INTO objects VALUES (?, ?, ?, ?, ?, ?, ?)")?.execute(
-        params![bucket, key.as_bytes(), stat.blob, stat.size, stat.etag, stat.modified, headers],
-    )?;
-    Ok(())
+) -> Result<Option<String>> {
+    let versioning = versions::versioning(index, bucket)?;
+    conditions.check(find(index, bucket, key)?.map(|(stat, _)| stat).as_ref())?;
+    let id = versions::make_way(index, (bucket, key), versioning, garbage)?;
+    let Stat { blob, size, etag, modified, .. } = stat;
+    let row = params![bucket, key.as_bytes(), blob, size, etag, modified, headers, id];
+    index.prepare_cached("INSERT INTO objects VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?.execute(row)?;
+    Ok(Some(id).filter(|id| id != versions::NULL))
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

@@ -18,8 +18,14 @@ fn blob(store: &Store) -> Blob {
 fn index_keys<'a>(store: &Store, keys: impl IntoIterator<Item = &'a String>) {
     let add = |index: &Connection, garbage: &mut Vec<String>| {
         keys.into_iter().try_for_each(|key| {
-            let stat = Stat { blob: hex::encode(key), size: 0, etag: String::new(), modified: 0 };
-            link(index, ("b", key), &stat, "{}", &WriteConditions::default(), garbage)
+            let stat = Stat {
+                blob: hex::encode(key),
+                size: 0,
+                etag: String::new(),
+                modified: 0,
+                version: None,
+            };
+            link(index, ("b", key), &stat, "{}", &WriteConditions::default(), garbage).map(drop)
         })
     };
     store.change(add).unwrap();
@@ -56,6 +62,28 @@ fn the_sweep_removes_only_what_a_crash_left() {
         [&object, &part, &in_flight.stat, &left_by_crash].map(exists),
         [true, true, true, false]
     );
+}
+
+#[test]
+fn an_index_from_before_versions_keeps_its_objects_as_null_versions() {
+    let dir = tempfile::tempdir().unwrap();
+    let old = Connection::open(dir.path().join("index.sqlite")).unwrap();
+    old.execute_batch(SCHEMA).unwrap();
+    old.execute_batch(
+        "INSERT INTO buckets VALUES ('b', 0);
+        INSERT INTO objects VALUES ('b', CAST('k' AS BLOB), 'old', 3, '', 0, '{}');",
+    )
+    .unwrap();
+    std::fs::create_dir(dir.path().join("blobs")).unwrap();
+    std::fs::write(dir.path().join("blobs/old"), "old").unwrap();
+
+    let store = store_with_bucket(dir.path());
+    let size = |version| store.open_object("b", &ObjectId::new("k", version)).unwrap().stat.size;
+    assert_eq!(size(None), 3);
+    store.set_versioning("b", Versioning::Enabled).unwrap();
+    store.put("b", "k", blob(&store), &StoredHeaders::new(), &WriteConditions::default()).unwrap();
+    Store::sweep(&Arc::downgrade(&store)).unwrap();
+    assert_eq!([size(None), size(Some("null"))], [7, 3]);
 }
 
 #[test]

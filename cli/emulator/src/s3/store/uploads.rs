@@ -89,12 +89,12 @@ impl Store {
         }
         let mut blob = writer.finish()?;
         blob.stat.etag += &format!("-{}", chosen.len());
-        self.change(|index, garbage| {
+        let version = self.change(|index, garbage| {
             let headers = require_upload(index, upload)?;
-            link(index, (&upload.bucket, &upload.key), &blob.stat, &headers, conditions, garbage)?;
-            discard(index, &upload.id, garbage)
+            discard(index, &upload.id, garbage)?;
+            link(index, (&upload.bucket, &upload.key), &blob.stat, &headers, conditions, garbage)
         })?;
-        Ok(blob.keep())
+        Ok(Stat { version, ..blob.keep() })
     }
 
     pub fn abort_upload(&self, upload: &Upload) -> Result<()> {

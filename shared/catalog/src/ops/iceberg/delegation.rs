@@ -3,11 +3,11 @@
 use serac_model::{
     Address, CatalogKind, Error, ErrorKind, Location, Millis, Result, Switch, Table,
 };
-use serac_storage::{Credential, SignRequest, Signed};
+use serac_storage::{Credential, MetadataFiles, SignRequest, Signed};
 use serac_store::Keys;
 
 use super::forwarded;
-use super::staging::{keep_staged, staged};
+use super::staging::{keep_staged, metadata_files_of, staged};
 use crate::Call;
 use crate::gate::{DataPermit, Granted, Permit, action};
 
@@ -36,6 +36,7 @@ pub(super) struct Files<'c> {
     pub permit: DataPermit<'c>,
     pub location: Location,
     pub folders: Vec<Location>,
+    pub metadata: MetadataFiles,
 }
 
 impl Delegation {
@@ -55,7 +56,9 @@ impl StorageAccess {
         wanted: Delegation,
     ) -> Result<Self> {
         let Table { node, pointer } = table;
-        Self::to_folders(permit, &node.address, &pointer.location, &pointer.folders, wanted).await
+        let (location, folders) = (&pointer.location, &pointer.folders);
+        let metadata = MetadataFiles::around(&pointer.metadata_location);
+        Self::to_folders(permit, &node.address, location, folders, &metadata, wanted).await
     }
 
     /// The folders must be the table's own, or claimed for it.
@@ -64,6 +67,7 @@ impl StorageAccess {
         address: &Address,
         location: &Location,
         folders: &[Location],
+        metadata: &MetadataFiles,
         wanted: Delegation,
     ) -> Result<Self> {
         let warehouse = permit.warehouse()?;
@@ -74,7 +78,7 @@ impl StorageAccess {
         };
         access.scope = format!("{:?} {folders:?}", data.access());
         if wanted.credentials
-            && let Some(credential) = data.vend(address, folders).await?
+            && let Some(credential) = data.vend(address, folders, metadata).await?
         {
             access.delegated = Delegated::Credential { prefix: location.clone(), credential };
         } else if wanted.signing && serac_storage::can_sign(&warehouse) {
@@ -106,13 +110,17 @@ impl Call {
         &self,
         address: &Address,
     ) -> Result<Option<(Location, Credential)>> {
-        let Files { permit, location, folders } = self.retrying(|| self.files(address)).await?;
-        Ok(permit.vend(address, &folders).await?.map(|credential| (location, credential)))
+        let Files { permit, location, folders, metadata } =
+            self.retrying(|| self.files(address)).await?;
+        Ok(permit
+            .vend(address, &folders, &metadata)
+            .await?
+            .map(|credential| (location, credential)))
     }
 
     pub async fn sign(&self, address: &Address, request: SignRequest) -> Result<Signed> {
-        let Files { permit, folders, .. } = self.retrying(|| self.files(address)).await?;
-        permit.sign(address, &folders, request).await
+        let Files { permit, folders, metadata, .. } = self.retrying(|| self.files(address)).await?;
+        permit.sign(address, &folders, &metadata, request).await
     }
 
     async fn files(&self, address: &Address) -> Result<Files<'_>> {
@@ -124,7 +132,8 @@ impl Call {
             Ok(target) => {
                 let (table, permit) = target.permit_data(action::LOAD).await?;
                 let pointer = table.value.pointer;
-                Files { permit, location: pointer.location, folders: pointer.folders }
+                let metadata = MetadataFiles::around(&pointer.metadata_location);
+                Files { permit, location: pointer.location, folders: pointer.folders, metadata }
             }
             Err(missing) if missing.kind == ErrorKind::NoSuchTable => {
                 let parent = address.parent().and_then(|parent| lookup.container(&parent).ok());
@@ -137,8 +146,9 @@ impl Call {
                 // A job that fills a staged table may need new credentials before it commits.
                 let staging =
                     staged(permit.granted(), &namespace, address).await?.ok_or(missing)?;
+                let metadata = metadata_files_of(&staging)?;
                 let (location, folders) = keep_staged(permit.granted(), staging).await?;
-                Files { permit, location, folders }
+                Files { permit, location, folders, metadata }
             }
             Err(error) => return Err(error),
         };

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serac_model::{Address, Error, Location, Millis, Namespace, Node, Outcome, Result, Staging};
+use serac_storage::MetadataFiles;
 use serac_store::{Key, Keys, Stored};
 
 use super::creates::{Choices, check_new, first_metadata};
@@ -87,6 +88,7 @@ impl Call {
                 address,
                 &layout.location,
                 &layout.folders,
+                &MetadataFiles::in_folder(&layout.metadata_folder),
                 delegation,
             )
             .await?;
@@ -118,6 +120,7 @@ async fn hold(
         parent: permit.target.node.id,
         location: layout.location.clone(),
         folders: layout.folders.clone(),
+        metadata_folder: Some(layout.metadata_folder.clone()),
         until: permit.now(),
     };
     renew(permit, seen, staging).await
@@ -131,6 +134,11 @@ pub(super) async fn staged(
 ) -> Result<Option<Stored<Staging>>> {
     let seen = granted.store().get(&Key::staging(granted.caller().id, address)).await?;
     Ok(seen.filter(|staging| is_live(staging, granted, namespace)))
+}
+
+pub(super) fn metadata_files_of(staging: &Staging) -> Result<MetadataFiles> {
+    let folder = staging.metadata_folder.clone();
+    Ok(MetadataFiles::in_folder(&folder.map_or_else(|| staging.location.join("metadata"), Ok)?))
 }
 
 /// Holds the folders for as long as credentials that are vended now could last, and returns

@@ -178,7 +178,7 @@ fn spark(facts: &Facts<'_>) -> Snippets {
          spark.sql.catalog.serac=org.apache.iceberg.spark.SparkCatalog\n{}",
         properties(
             "spark.sql.catalog.serac.",
-            &[vec![("type", "rest")], facts.for_java()].concat()
+            &[vec![("type", "rest"), ("rest-catalog-purge", "true")], facts.for_java()].concat()
         )
     );
     vec![("conf/spark-defaults.conf", setup), select(facts.nested_name())]

@@ -24,7 +24,7 @@ use serac_platform::{
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{Access, CheckStep, Scope, SignRequest, Signed, Storage};
+use crate::{Access, CheckStep, Erasure, MetadataFiles, Scope, SignRequest, Signed, Storage};
 pub use network::{Network, Sent, pairs, xml_error};
 pub use stand_ins::DELEGATION_KEY;
 
@@ -77,12 +77,23 @@ impl World {
 
     /// An S3 and STS that check signatures and policies, with the buckets `lake` and `other`.
     pub async fn embedded() -> Self {
+        Self::embedded_keeping(None).await
+    }
+
+    /// The same, with versioning.
+    pub async fn versioned() -> Self {
+        Self::embedded_keeping(Some(Duration::from_secs(86_400))).await
+    }
+
+    async fn embedded_keeping(keep_old_versions: Option<Duration>) -> Self {
         let (dir, clock) = (TempDir::new().unwrap(), TestClock(SystemClock.now().0.into()));
         let clock = Arc::new(clock);
         let shared = clock.clone();
         let config = CloudConfig {
             dir: dir.path().into(),
             buckets: vec!["lake".into(), "other".into()],
+            keep_old_versions,
+            hosts: Default::default(),
             now_ms: Arc::new(move || shared.now().0),
         };
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
@@ -147,6 +158,7 @@ impl World {
             warehouse: Warehouse::open(Arc::new(self.realm.clone()), "lake", &config).unwrap(),
             storage: self.storage.clone(),
             principal: "ana".into(),
+            current_file: "metadata/00003-id.metadata.json".into(),
             table: ["sales", "eu", "orders"].map(String::from).into(),
         }
     }
@@ -163,14 +175,43 @@ impl World {
 
     /// Sends a request to the embedded S3, as a client with a vended credential would.
     pub async fn send_with(&self, config: &Config, method: &str, path: &str) -> StatusCode {
+        self.send_with_headers(config, method, path, &[]).await
+    }
+
+    pub async fn send_with_headers(
+        &self,
+        config: &Config,
+        method: &str,
+        path: &str,
+        headers: &[(&str, &str)],
+    ) -> StatusCode {
         let [id, secret, token] = ["access-key-id", "secret-access-key", "session-token"]
             .map(|key| config[&format!("s3.{key}")].clone());
         let keys = Credentials::new(id, secret, Some(token), None, "vended");
+        self.send_as(&keys, method, path, headers).await.status()
+    }
+
+    /// The key of each version and delete marker in the embedded bucket `lake`.
+    pub async fn versions(&self) -> Vec<String> {
+        let keys = self.storage.platform.aws_settings.credentials.as_ref().unwrap();
+        let listing = self.send_as(keys, "GET", "lake?versions", &[]).await.into_body();
+        let listing = String::from_utf8(listing.into()).unwrap();
+        listing.split("<Key>").skip(1).map(|it| it.split_once('<').unwrap().0.into()).collect()
+    }
+
+    async fn send_as(
+        &self,
+        keys: &Credentials,
+        method: &str,
+        path: &str,
+        headers: &[(&str, &str)],
+    ) -> http::Response<Bytes> {
         let request = Request::builder().method(method).uri(self.url(path));
+        let request = headers.iter().fold(request, |it, &(name, value)| it.header(name, value));
         let mut request = request.header("content-length", 0).body(Bytes::new()).unwrap();
         let platform = &self.storage.platform;
-        sigv4::sign(platform, &mut request, &keys, "s3", "us-east-1", sha256_hex(&[])).unwrap();
-        self.network.send(request).await.unwrap().status()
+        sigv4::sign(platform, &mut request, keys, "s3", "us-east-1", sha256_hex(&[])).unwrap();
+        self.network.send(request).await.unwrap()
     }
 
     /// Sends a request that the server has signed.
@@ -189,6 +230,8 @@ pub struct Catalog {
     pub warehouse: Arc<Warehouse>,
     pub principal: String,
     pub table: Vec<String>,
+    /// Below the table's first folder.
+    pub current_file: String,
     storage: Arc<Storage>,
 }
 
@@ -221,6 +264,14 @@ impl Catalog {
         self.storage.delete(&self.admit(file), deadline()).await
     }
 
+    pub async fn erase(&self, file: &str) -> Result<Erasure> {
+        self.storage.erase(&self.admit(file), deadline()).await
+    }
+
+    pub async fn has_files(&self, folder: &str) -> Result<bool> {
+        self.storage.has_files(&self.admit(folder), deadline()).await
+    }
+
     pub async fn check(&self, base: &str) -> Vec<CheckStep> {
         self.storage.check(&self.admit(base), deadline()).await
     }
@@ -232,7 +283,10 @@ impl Catalog {
         act: impl AsyncFnOnce(&Scope<'_>) -> T,
     ) -> T {
         let folders: Vec<_> = folders.iter().map(|folder| self.admit(folder)).collect();
+        let current = format!("{}/{}", folders[0].location(), self.current_file);
+        let current = Location::parse_metadata_file(&current).unwrap();
         act(&Scope {
+            metadata_files: &MetadataFiles::around(&current),
             folders: &folders,
             access,
             principal: &self.principal,

@@ -9,6 +9,7 @@ use std::time::Duration;
 use serac_federation::Writer;
 use serac_iceberg::{NewTable, NewView, Properties, TableMetadata, ViewMetadata};
 use serac_model::{Address, Error, ErrorKind, Location, Result, Staging, folder};
+use serac_storage::MetadataFiles;
 use serac_store::{Key, Stored};
 
 use super::{Remote, named, unusable};
@@ -83,15 +84,20 @@ pub async fn stage_table(
     };
     let mut access = StorageAccess::none();
     if !matches!(remote.confines, Confines::Anywhere) {
-        let Layout { location, folders, .. } = Layout::of(&metadata)?;
+        let Layout { location, folders, metadata_folder, .. } = Layout::of(&metadata)?;
         remote.confines.check_paths(&location, metadata.properties())?;
         if vends(&permit)? {
-            access = StorageAccess::to_folders(&permit, address, &location, &folders, delegation)
-                .await?;
+            let files = MetadataFiles::in_folder(&metadata_folder);
+            access = StorageAccess::to_folders(
+                &permit, address, &location, &folders, &files, delegation,
+            )
+            .await?;
         }
         let (principal, until) = (permit.caller().id, permit.now() + STAGING_LIFE);
         let (address, parent) = (address.clone(), far.owner.node.id);
-        let staging = Staging { principal, address, parent, location, folders, until };
+        let metadata_folder = Some(metadata_folder);
+        let staging =
+            Staging { principal, address, parent, location, folders, metadata_folder, until };
         permit.store().save(seen.as_ref(), staging).await?;
     }
     let loaded = Loaded { metadata_location: None, document: Document::new(metadata.to_json()) };

@@ -2,6 +2,7 @@
 
 use serac_iceberg::{TableMetadata, ViewMetadata};
 use serac_model::{Error, ErrorKind, Result};
+use serac_storage::MetadataFiles;
 
 use super::Remote;
 use super::creates::staged;
@@ -10,6 +11,7 @@ use crate::content::metadata::File;
 use crate::gate::action::{self, Action};
 use crate::gate::{Far, Permit, Target};
 use crate::ops::iceberg::delegation::Files;
+use crate::ops::iceberg::staging::metadata_files_of;
 use crate::ops::iceberg::{Delegation, Load, Loaded, LoadedTable, Snapshots, StorageAccess};
 
 pub async fn exists(target: Target<'_, Far>, action: Action) -> Result<()> {
@@ -47,16 +49,20 @@ pub(in crate::ops::iceberg) async fn files(target: Target<'_, Far>) -> Result<Fi
         ));
     }
     let remote = Remote::open(granted, &far).await?;
-    let (location, folders) = match remote.current::<TableMetadata>(&far, false).await {
+    let (metadata, location, folders) = match remote.current::<TableMetadata>(&far, false).await {
         Err(missing) if missing.kind == ErrorKind::NoSuchTable => {
             let staging = staged(granted, &far).await?.ok_or(missing)?.value;
-            (staging.location, staging.folders)
+            (metadata_files_of(&staging)?, staging.location, staging.folders)
         }
-        file => remote.confines.proven(&*file?).map(|it| (it.location, it.folders))?,
+        file => {
+            let file = file?;
+            let layout = remote.confines.proven(&file)?;
+            (MetadataFiles::around(&file.location), layout.location, layout.folders)
+        }
     };
     folders.iter().try_for_each(|folder| remote.confines.admit(folder))?;
     drop(remote);
-    Ok(Files { permit, location, folders })
+    Ok(Files { permit, location, folders, metadata })
 }
 
 impl Remote<'_> {
@@ -74,6 +80,8 @@ impl Remote<'_> {
             Some(_) => self.confines.proven(file).map(|it| (it.location, it.folders))?,
             None => (file.location.clone(), Vec::new()),
         };
-        StorageAccess::to_folders(permit, &far.address, &location, &folders, wanted).await
+        let metadata = MetadataFiles::around(&file.location);
+        StorageAccess::to_folders(permit, &far.address, &location, &folders, &metadata, wanted)
+            .await
     }
 }

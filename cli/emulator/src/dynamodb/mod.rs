@@ -1,4 +1,6 @@
-//! DynamoDB, served by dynoxide.
+//! DynamoDB, on dynoxide's database.
+
+mod protocol;
 
 use std::path::Path;
 use std::time::Duration;
@@ -7,7 +9,8 @@ use anyhow::Context;
 use dynoxide::Database;
 use tokio::task::spawn_blocking;
 
-use crate::server::Server;
+use crate::Cloud;
+use crate::server::{self, Server};
 
 const TTL_SWEEP_INTERVAL: Duration = Duration::from_secs(60);
 /// For each item that it writes, dynoxide looks for its stream's highest number. Without this
@@ -15,7 +18,7 @@ const TTL_SWEEP_INTERVAL: Duration = Duration::from_secs(60);
 const STREAM_INDEX: &str = "CREATE INDEX IF NOT EXISTS serac_stream_order
     ON _stream_records (table_name, CAST(sequence_number AS INTEGER))";
 
-/// A DynamoDB server that stops when dropped. It wants a signature but accepts any keys.
+/// A DynamoDB server that stops when dropped. Only the administrator of its cloud may use it.
 pub struct DynamoDb {
     server: Server,
 }
@@ -24,6 +27,7 @@ impl DynamoDb {
     /// Serves the database in `file`, or one in memory.
     pub async fn start(
         file: Option<&Path>,
+        cloud: &Cloud,
         listener: std::net::TcpListener,
     ) -> anyhow::Result<Self> {
         let file = file.map(Path::to_owned);
@@ -33,15 +37,12 @@ impl DynamoDb {
         })
         .await??;
 
+        let (authority, hosts) = (cloud.authority.clone(), cloud.hosts.clone());
         let server = Server::start("dynamodb", listener, |listener| async move {
-            // A graceful shutdown would wait for stalled clients. `Server` drops them instead.
-            let never = std::future::pending();
-            tokio::select! {
-                result = dynoxide::server::serve_with_shutdown(listener, database.clone(), never) => {
-                    tracing::error!(?result, "the embedded DynamoDB stopped");
-                }
-                () = sweep_expired_items(database) => {}
-            }
+            let sweep = sweep_expired_items(database.clone());
+            let answer =
+                move |request| protocol::answer(database.clone(), authority.clone(), request);
+            tokio::join!(server::serve(listener, hosts, answer), sweep);
         })
         .await?;
         Ok(Self { server })

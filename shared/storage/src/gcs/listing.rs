@@ -1,0 +1,26 @@
+//! The answer to `objects.list`.
+
+use serde::Deserialize;
+
+use crate::listing::{Entry, Page, marker};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Objects {
+    #[serde(default)]
+    items: Vec<Object>,
+    next_page_token: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Object {
+    name: String,
+    generation: Option<String>,
+}
+
+pub(super) fn parse(body: &[u8]) -> Option<Page> {
+    let objects: Objects = serde_json::from_slice(body).ok()?;
+    let entry = |it: Object| Entry { version: it.generation, ..Entry::named(it.name) };
+    let entries = objects.items.into_iter().map(entry).collect();
+    Some(Page { entries, next: marker("pageToken", objects.next_page_token) })
+}

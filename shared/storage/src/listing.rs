@@ -1,0 +1,40 @@
+//! One page of a listing, the same on every cloud.
+
+/// Few enough that a page of the longest names is still a small response.
+pub(crate) const PAGE_SIZE: &str = "20";
+
+/// The query parameters that ask for a page. The first page has none.
+pub(crate) type Marker = Vec<(&'static str, String)>;
+
+#[derive(Default)]
+pub(crate) struct Page {
+    pub entries: Vec<Entry>,
+    /// A store may give a page with no entries and still have more.
+    pub next: Option<Marker>,
+}
+
+/// A file, a version of one, or a folder that stands for the files below it.
+#[derive(Default)]
+pub(crate) struct Entry {
+    pub name: String,
+    pub version: Option<String>,
+    pub is_current: bool,
+    pub is_delete_marker: bool,
+}
+
+impl Entry {
+    pub fn named(name: String) -> Self {
+        Self { name, ..Self::default() }
+    }
+}
+
+/// The marker for a store that names the next page with one token, which is empty at the end.
+pub(crate) fn marker(parameter: &'static str, token: Option<String>) -> Option<Marker> {
+    token.filter(|token| !token.is_empty()).map(|token| vec![(parameter, token)])
+}
+
+/// The query of a listing.
+pub(crate) fn page_query(fixed: &[(&str, &str)], marker: &Marker) -> String {
+    let marker = marker.iter().map(|(name, value)| (*name, value.as_str()));
+    crate::exchange::query(&fixed.iter().copied().chain(marker).collect::<Vec<_>>())
+}
