@@ -234,7 +234,8 @@ async fn rows_allow_for_delete_files_and_a_size_that_was_not_recorded_is_a_dash(
         overview.shows(200, tile);
     }
     let snapshots = browser.get(&format!("{TABLE}&tab=snapshots")).await;
-    for words in ["Rows on main</span><b>900 to 1,000<", "Size on main</span><b>–<", "−500"] {
+    for words in ["Rows on main</span><b>900 to 1,000<", "Size on main</span><b>–<", "−500", "−?"]
+    {
         snapshots.shows(200, words);
     }
     assert!(!snapshots.text().contains("1,500"));

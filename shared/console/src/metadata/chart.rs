@@ -77,6 +77,10 @@ impl Measure {
         let (first, last) = (points.first()?, points.last()?);
         let peak = points.iter().max_by_key(|point| point.value())?;
         let top = peak.value()?.max(1) as f64;
+        let peak = Figure {
+            min: points.iter().map(|it| it.figure.min).max()?,
+            max: points.iter().try_fold(0, |most, it| Some(it.figure.max?.max(most))),
+        };
 
         let (mut path, mut area, mut steps) = (String::new(), String::new(), Vec::new());
         let mut is_drawing = false;
@@ -102,7 +106,7 @@ impl Measure {
         Some(Chart {
             label: self.label,
             latest: last.figure.words(self.write),
-            peak: peak.figure.words(self.write),
+            peak: peak.words(self.write),
             from: stamp(first.at),
             to: stamp(last.at),
             line: path,
@@ -168,7 +172,7 @@ mod tests {
         let chart = chart([(0, ten), (250, unknown), (500, ten), (1000, unknown)].into_iter());
         let chart = chart.unwrap();
         assert_eq!(chart.line, "M0.0 0.0V0.0H240.0M480.0 0.0V0.0H960.0");
-        assert_eq!([chart.latest, chart.peak], ["–", "10"]);
+        assert_eq!([chart.latest, chart.peak], ["–", "at least 10"]);
     }
 
     #[test]

@@ -99,11 +99,15 @@ impl Row<'_> {
     /// The class and the text of the rows that it added and deleted.
     fn difference(&self) -> Vec<(&'static str, String)> {
         let Snapshot { summary, totals, .. } = self.snapshot;
-        [("added", '+', summary.added_records.0), ("dropped", '−', totals.deleted_rows)]
+        let counted = |rows: Option<u64>| rows.filter(|rows| *rows > 0).map(format::count);
+        let deletes = matches!(summary.operation.as_deref(), Some("delete" | "overwrite"));
+        let deleted = match totals.deleted_rows {
+            None if deletes && totals.delete_files.min > 0 => Some("?".to_owned()),
+            rows => counted(rows),
+        };
+        [("added", '+', counted(summary.added_records.0)), ("dropped", '−', deleted)]
             .into_iter()
-            .filter_map(|(class, sign, rows)| {
-                Some((class, format!("{sign}{}", format::count(rows.filter(|n| *n > 0)?))))
-            })
+            .filter_map(|(class, sign, rows)| Some((class, format!("{sign}{}", rows?))))
             .collect()
     }
 }
