@@ -18,8 +18,8 @@ def judge(trial: Trial, version: int) -> None:
     iceberg = trial.java("spark")
     hive2 = [f"{next(python.parent.glob('lib/*/site-packages/pyspark/jars'))}/*"]
     server_jars = hive2 if version == 2 else trial.java(f"hive{version}").jars
-    # Hive 4 has dropped calls that older clients make.
-    client_jars = server_jars if version == 4 else hive2
+    # Hive 4 has dropped calls that the client of 2.3 makes, and Iceberg does not run on its own.
+    client_jars = [*trial.java("hive3").jars, *hive2] if version == 4 else hive2
     server = compiled(trial, iceberg, server_jars, f"Hive{version}", "Metastore")
     job = compiled(trial, iceberg, [*client_jars, *iceberg.jars], "HiveJob")
 

@@ -25,8 +25,9 @@ from rig.process import RigError
 from samples import MANY_TYPES, ORDERS, create_orders, ids, orders
 
 HIVE = os.environ["SERAC_HIVE"]
+VERSION = int(os.environ["SERAC_HIVE_VERSION"])
 # Hive 3.1 ignores the pointer that a change expects.
-COMPARES = os.environ["SERAC_HIVE_VERSION"] != "3"
+COMPARES = VERSION != 3
 COMMITS_EACH = 15
 
 
@@ -34,7 +35,7 @@ COMMITS_EACH = 15
 def job(stack):
     """Gives Iceberg's HiveCatalog an order, and returns its answer."""
     properties = s3_properties(stack) | {"uri": HIVE, "warehouse": "s3://warehouse/hive"}
-    command = [*json.loads(os.environ["SERAC_JAVA"]), "HiveJob"]
+    command = json.loads(os.environ["SERAC_JAVA"])
     command += [f"{key}={value}" for key, value in properties.items()]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as java:
@@ -121,6 +122,7 @@ def test_without_locks_only_a_metastore_that_compares_renames_a_view(stack, cata
     assert catalog.list_views(ns) == [(ns, "latest" if COMPARES else "recent")]
 
 
+@pytest.mark.skipif(VERSION < 3, reason="Hive 2 has no insert-only tables")
 def test_an_insert_only_table_is_passed_over(catalog, job, ns):
     job(f"create {ns}.orders true")
     job(f"create-insert-only {ns}.acid orders")
@@ -140,7 +142,7 @@ def test_hives_own_drop_leaves_a_table_with_gc_off(catalog, job, ns):
         job(f"drop-in-hive {ns}.{name}")
     assert tables["kept"].location() not in deleted_by_hive()
     # Only Hive 4 purges an external table in the metastore itself.
-    if os.environ["SERAC_HIVE_VERSION"] == "4":
+    if VERSION == 4:
         assert tables["purged"].location() in deleted_by_hive()
 
 

@@ -1,8 +1,12 @@
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Proxy;
 import java.sql.DriverManager;
 import java.util.List;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.hive.metastore.HMSHandler;
 import org.apache.hadoop.hive.metastore.HMSHandlerProxyFactory;
+import org.apache.hadoop.hive.metastore.IHMSHandler;
 import org.apache.hadoop.hive.metastore.conf.MetastoreConf;
 
 /** Hive Metastore 4, on the port that is its argument. */
@@ -36,6 +40,25 @@ public final class Hive4 {
       }
     }
     var handler = new HMSHandler("metastore", settings);
-    Metastore.serve(HMSHandlerProxyFactory.getProxy(settings, handler, false), arguments[0]);
+    IHMSHandler retrying = HMSHandlerProxyFactory.getProxy(settings, handler, false);
+    Metastore.serve(withLockCallsInTurn(retrying), arguments[0]);
+  }
+
+  /** On Derby, its calls about locks hang when several run at once. Alterations still race. */
+  private static IHMSHandler withLockCallsInTurn(IHMSHandler handler) {
+    Object turn = new Object();
+    InvocationHandler inTurn =
+        (proxy, method, arguments) -> {
+          boolean isAboutLocks = method.getName().matches(".*lock.*|heartbeat");
+          synchronized (isAboutLocks ? turn : new Object()) {
+            try {
+              return method.invoke(handler, arguments);
+            } catch (InvocationTargetException thrown) {
+              throw thrown.getCause();
+            }
+          }
+        };
+    Class<?>[] interfaces = {IHMSHandler.class};
+    return (IHMSHandler) Proxy.newProxyInstance(Hive4.class.getClassLoader(), interfaces, inTurn);
   }
 }

@@ -84,12 +84,14 @@ public final class HiveJob {
       case "create-insert-only" -> {
         var table = hive.getTable(database, words[2]);
         table.setTableName(name.name());
+        table.getSd().setLocation("s3://warehouse/managed/" + name);
+        hive.createTable(table);
+        // Hive 4 does not let this client create such a table outright.
         table.setTableType("MANAGED_TABLE");
-        table.getSd().unsetLocation();
         table.setParameters(
             new HashMap<>(
                 Map.of("transactional", "true", "transactional_properties", "insert_only")));
-        hive.createTable(table);
+        hive.alter_table(database, name.name(), table);
         yield name;
       }
       default -> throw new IllegalArgumentException(words[0]);
