@@ -103,8 +103,9 @@ async fn a_size_that_a_writer_did_not_record_makes_nothing_due() {
     let summaries = [
         json!({}),
         json!({ "total-files-size": "0" }),
-        json!({ "total-files-size": "900", "added-data-files": "8" }),
-        json!({ "total-files-size": "990", "added-data-files": "1", "added-files-size": "90" }),
+        // The sum begins again at zero, and is then carried over by a writer that adds no size.
+        json!({ "total-files-size": "90", "added-data-files": "1", "added-files-size": "90" }),
+        json!({ "total-files-size": "90", "added-data-files": "8" }),
     ];
     for (id, mut summary) in (1..).zip(summaries) {
         summary["operation"] = "append".into();

@@ -57,7 +57,7 @@ pub(super) async fn review(steward: &Steward<'_>, id: Id) -> Result<()> {
         }
         for policy in &policies {
             let last = upkeep.signalled.get(&policy.policy_type).copied();
-            match judge(policy, &file.metadata, last, now) {
+            match judge(policy, &file, last, now) {
                 Verdict::Content => {}
                 Verdict::Invalid(why) => {
                     let (policy, table) = (&policy.node.address, &node.address);

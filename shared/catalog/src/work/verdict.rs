@@ -3,8 +3,10 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use serac_iceberg::{SnapshotView, TableMetadata};
+use serac_iceberg::{SnapshotView, TableMetadata, TableTotals};
 use serac_model::{Millis, Policy, PolicyContent, PolicySetting, PolicyType};
+
+use crate::content::metadata::File;
 
 const HOUR: f64 = 3600.0;
 const DAY: f64 = 24.0 * HOUR;
@@ -41,7 +43,7 @@ impl Settings {
 /// `last` is when the table was last found due under a policy of this type.
 pub(super) fn judge(
     policy: &Policy,
-    table: &TableMetadata,
+    file: &File<TableMetadata>,
     last: Option<Millis>,
     now: Millis,
 ) -> Verdict {
@@ -50,9 +52,10 @@ pub(super) fn judge(
         Ok(_) => return Verdict::Content,
         Err(error) => return Verdict::Invalid(error.message),
     };
+    let table = &file.metadata;
     let need = match policy.policy_type {
         PolicyType::SnapshotExpiry => old_snapshots(&settings, table),
-        PolicyType::DataCompaction => small_files(&settings, table, last),
+        PolicyType::DataCompaction => small_files(&settings, file, last),
         PolicyType::MetadataCompaction => many_manifests(&settings, table, last),
         PolicyType::OrphanFileRemoval => possible_orphans(&settings, table, last),
     };
@@ -90,31 +93,20 @@ fn old_snapshots(settings: &Settings, table: &TableMetadata) -> Need {
     ))
 }
 
-fn small_files(settings: &Settings, table: &TableMetadata, last: Option<Millis>) -> Need {
-    unattended(table, last).next()?;
-    let current = table.snapshot(table.current_snapshot_id()?)?;
-    let deletes = current.summary_count("total-delete-files").unwrap_or(0);
+/// Writers can leave any total out, so each is a range, and its milder end decides.
+fn small_files(settings: &Settings, file: &File<TableMetadata>, last: Option<Millis>) -> Need {
+    unattended(&file.metadata, last).next()?;
+    let totals: TableTotals = serde_json::from_slice(file.document.json()).ok()?;
+    let totals = totals.of(file.metadata.current_snapshot_id());
+    let (files, deletes) = (totals.data_files.min, totals.delete_files.min);
     if deletes >= settings.count(PolicySetting::MinDeleteFiles, 10).max(1) {
         return Some((ALREADY, format!("The table has {deletes} delete files")));
     }
-    let files = current.summary_count("total-data-files")?;
-    let average = recorded_size(table, current)?.checked_div(files)?;
+    let average = totals.bytes.max?.checked_div(files)?;
     let is_small = average < settings.count(PolicySetting::TargetFileSizeBytes, 512 << 20) / 4 * 3;
     (is_small && files >= settings.count(PolicySetting::MinInputFiles, 5)).then(|| {
         (ALREADY, format!("The table has {files} data files of {average} bytes on average"))
     })
-}
-
-/// Each writer adds its files' size to the total that it found. After one that recorded no size,
-/// the total is missing, 0 or too low.
-fn recorded_size(table: &TableMetadata, current: SnapshotView<'_>) -> Option<u64> {
-    let positive =
-        |snapshot: SnapshotView<'_>, key| snapshot.summary_count(key).filter(|it| *it > 0);
-    let left_a_gap = |snapshot| {
-        positive(snapshot, "added-data-files").is_some()
-            && positive(snapshot, "added-files-size").is_none()
-    };
-    positive(current, "total-files-size").filter(|_| !table.snapshots().any(left_a_gap))
 }
 
 fn many_manifests(settings: &Settings, table: &TableMetadata, last: Option<Millis>) -> Need {
