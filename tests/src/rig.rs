@@ -31,15 +31,19 @@ pub struct Rig {
 
 impl Rig {
     pub async fn start() -> Self {
-        show_server_errors();
-        let data_dir = TempDir::new().unwrap();
-        let (aws, clock) = (Arc::<Aws>::default(), Arc::<TestClock>::default());
         let table = match std::env::var("SERAC_TEST_DYNAMODB_ENDPOINT") {
             Ok(endpoint) if !endpoint.is_empty() => {
                 Table::External { endpoint, name: format!("serac-test-{}", uuid::Uuid::new_v4()) }
             }
             _ => Table::InMemory,
         };
+        Self::start_in(TempDir::new().unwrap(), table, Arc::default()).await
+    }
+
+    /// On a data folder that may have been used before.
+    pub async fn start_in(data_dir: TempDir, table: Table, clock: Arc<TestClock>) -> Self {
+        show_server_errors();
+        let aws = Arc::<Aws>::default();
         let config = StackConfig::new(data_dir.path());
         let config = StackConfig { table, transport: aws.clone(), clock: clock.clone(), ..config };
         let stack = Stack::start(config).await.unwrap();

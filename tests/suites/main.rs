@@ -23,3 +23,4 @@ mod protocol;
 mod storage;
 mod template;
 mod tokens;
+mod upgrade;

@@ -99,7 +99,9 @@ impl Restore {
         let name = &realm.name;
         let mut report = Report::new(json!({ "realm": name, "items": items })).text(format!(
             "Restored realm {name}. Client secrets are as they were at the backup, and older \
-             tokens have ended.\nNext, run: serac check --realm {name}"
+             tokens have ended.\nNext, run: serac check --realm {name}\n\
+             The realm deletes no file, since the original may need them. Once the original is \
+             gone, run: serac realm own-files {name}"
         ));
         if !realm.storage_keys.is_empty() {
             report = report.text(format!(

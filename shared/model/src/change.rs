@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Address, Error, Id, Location, Millis, Table};
+use crate::{Address, Checksum, Error, Id, Location, Millis, Table};
 
 /// Who changed an entity, when, and how. Every write but a commit carries one.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -66,5 +66,8 @@ pub enum Outcome {
         table: Id,
         #[serde(deserialize_with = "Location::deserialize_metadata_file")]
         file: Location,
+        /// Absent if a remote catalog keeps the pointer.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        checksum: Option<Checksum>,
     },
 }

@@ -34,7 +34,7 @@ pub enum Tenure {
     Pending(Pending),
     /// The entity exists.
     Owned,
-    /// Yields to any table that wants the folder, which cancels the purge.
+    /// Yields to a table whose creator may take the folder over, which cancels the purge.
     Dropped,
     /// Files are being deleted, so no table may come near.
     Purging,

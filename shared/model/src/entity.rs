@@ -7,8 +7,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Added, Error, ErrorKind, Id, Imported, Location, Millis, Mount, NamespacePath, ObjectName,
-    PolicyType, Privileges, Properties, Result, StorageConfig,
+    Added, CommitChecksum, Error, ErrorKind, Id, Imported, Location, Millis, Mount, NamespacePath,
+    ObjectName, PolicyType, Privileges, Properties, Result, StorageConfig,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -119,7 +119,7 @@ pub struct Pointer {
     pub counter: u64,
     /// The writes that raised `counter` last, newest first.
     pub recent: Vec<Id>,
-    /// The table's `location`. Kept here because a writer can overwrite the metadata file.
+    /// The table's `location`. Kept here so that credentials need no read of the file.
     pub location: Location,
     /// That, the table's write paths, and those of either that it had since it has had
     /// snapshots, less any that lies inside another.
@@ -137,6 +137,9 @@ pub struct Pointer {
     pub notified: Option<i64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub imported: Option<Imported>,
+    /// Read it through [`Self::checksum`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sha256: Option<CommitChecksum>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

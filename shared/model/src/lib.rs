@@ -1,6 +1,7 @@
 //! Serac's names, entities, privileges, locations and errors. No I/O.
 
 mod change;
+mod checksum;
 mod claim;
 mod client_settings;
 mod connection;
@@ -29,10 +30,12 @@ mod task;
 #[cfg(test)]
 mod tests;
 mod time;
+mod vacated;
 mod vending;
 mod warehouse;
 
 pub use change::{Added, Answer, Change, Outcome, TableNote};
+pub use checksum::{Checksum, CommitChecksum};
 pub use claim::{Claim, Holder, Pending, Role, Space, Staging, Tenure};
 pub use client_settings::{LEGACY_DATA_PATHS, is_client_setting, is_inherited_client_setting};
 pub use connection::{Adoption, Authentication, Connection, Mount, Service, SigningRole};
@@ -64,5 +67,6 @@ pub use storage_config::{AzureConfig, AzureHost, Backend, GcsConfig, S3Config, S
 pub use switch::Switch;
 pub use task::{Job, Task, Upkeep};
 pub use time::Millis;
+pub use vacated::{Departure, FormerOwner, VacatedFolder};
 pub use vending::{AzureSettings, GcsSettings, SessionField, VendingSettings};
 pub use warehouse::{Admitted, Warehouse};

@@ -22,6 +22,8 @@ pub const METADATA_BODY_VALUES: usize = 1_000_000;
 pub const FORM_BYTES: usize = 1024 * 1024;
 pub const JSON_DEPTH: usize = 128;
 pub const METADATA_BYTES: usize = 40 * 1024 * 1024;
+/// A manifest list or a manifest.
+pub const AVRO_BYTES: usize = 64 * 1024 * 1024;
 /// What fits Lambda's 6 MB response once it is in base64, with room for headers.
 pub const REPLY_BYTES: usize = 4_690_000;
 pub const TABLES_PER_TRANSACTION: usize = 50;

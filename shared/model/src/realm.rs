@@ -24,6 +24,9 @@ pub struct Realm {
     pub storage_keys: BTreeSet<String>,
     /// A realm that is being deleted serves nothing.
     pub deleting: bool,
+    /// Set by a restore: another realm may point at the same files, so this one deletes none.
+    #[serde(default)]
+    pub shares_files: bool,
 }
 
 /// The public half of a token-signing key.

@@ -1,5 +1,7 @@
 //! What an operator decides about a realm's storage credentials.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,6 +54,13 @@ pub struct GcsSettings {
     pub token_endpoint: Option<String>,
     /// Stands in for Cloud Storage.
     pub storage_endpoint: Option<String>,
+}
+
+impl VendingSettings {
+    /// How long a vended credential can last. Google's last an hour, whatever is asked for.
+    pub fn longest_life(&self) -> Duration {
+        Duration::from_secs(self.duration_seconds.max(3600).into())
+    }
 }
 
 impl Default for VendingSettings {

@@ -18,6 +18,8 @@ pub(crate) enum Operation {
     Read {
         max_bytes: usize,
     },
+    /// Finds out whether the file is there.
+    Probe,
     Write(Bytes),
     Delete,
     /// A page of the files in a folder.
@@ -30,7 +32,7 @@ pub(crate) enum Operation {
 impl Operation {
     pub fn describe(&self, location: &Location) -> String {
         let verb = match self {
-            Self::Read { .. } => "read",
+            Self::Read { .. } | Self::Probe => "read",
             Self::Write(_) => "write",
             Self::Delete => "delete",
             Self::List(_) => "list",
@@ -114,14 +116,14 @@ pub(crate) trait Cloud: Sync {
         operation: &Operation,
         location: &Location,
     ) -> Result<Option<Bytes>> {
-        use Operation::{Delete, DeleteVersion, ListVersions, Read};
+        use Operation::{Delete, DeleteVersion, ListVersions, Probe, Read};
         if response.status().is_success() {
             return Ok(Some(response.into_body()));
         }
         let failure = Failure::of(&response);
         let no_file = failure.status == StatusCode::NOT_FOUND
             && !matches!(failure.code.as_str(), "NoSuchBucket" | "ContainerNotFound");
-        if no_file && matches!(operation, Read { .. } | Delete | DeleteVersion(_)) {
+        if no_file && matches!(operation, Read { .. } | Probe | Delete | DeleteVersion(_)) {
             return Ok(None);
         }
         let on_versions = matches!(operation, ListVersions(_) | DeleteVersion(_));
@@ -180,6 +182,10 @@ impl Storage {
         deadline: Deadline,
     ) -> Result<Option<Bytes>> {
         self.call(file.warehouse(), deadline).run(&Operation::Read { max_bytes }, file).await
+    }
+
+    pub async fn exists(&self, file: &Admitted, deadline: Deadline) -> Result<bool> {
+        Ok(self.call(file.warehouse(), deadline).run(&Operation::Probe, file).await?.is_some())
     }
 
     /// The name must be new: a repeated attempt replaces what is there.

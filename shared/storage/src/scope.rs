@@ -82,6 +82,11 @@ impl<'a> Reach<'a> {
         self.purpose != Purpose::Access(Access::Read)
     }
 
+    /// No client of a restored realm may: the original realm may still need the files.
+    pub fn may_delete(&self) -> bool {
+        self.may_write() && !(self.asker.is_some() && self.warehouse.realm().shares_files)
+    }
+
     /// The files that a writer's key should not be able to write.
     pub fn protected(&self) -> Option<&'a MetadataFiles> {
         self.asker.filter(|_| self.may_write()).map(|scope| scope.metadata_files)

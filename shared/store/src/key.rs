@@ -12,7 +12,7 @@ use aws_sdk_dynamodb::types::AttributeValue;
 use serac_model::{
     Address, Answer, Binding, CatalogRole, Claim, ClientId, Dropped, Id, Kind, Location, Millis,
     Node, Principal, PrincipalRole, Realm, RealmId, SignOut, Space, Staging, Submission, Task,
-    Upkeep, sha256_hex,
+    Upkeep, VacatedFolder, sha256_hex,
 };
 
 use crate::{DroppedName, Entry, Link, LinkKind, Place, Restoring};
@@ -262,6 +262,13 @@ impl Key<Claim> {
             Space::Content => "content",
         };
         Self::sorted(format!("claim#{space}#{}", folder.volume()), format!("/{}", folder.prefix()))
+    }
+}
+
+impl Key<VacatedFolder> {
+    /// Sorted as claims are.
+    pub fn vacated(folder: &Location) -> Self {
+        Self::sorted(format!("vacated#{}", folder.volume()), format!("/{}", folder.prefix()))
     }
 }
 

@@ -4,6 +4,7 @@
 //! in one of three ways: it landed; it provably did not and never will (`Contended`,
 //! `WriteFailed`, `Throttled`, `Unavailable`); or nobody can tell (`OutcomeUnknown`).
 
+mod checksum;
 mod database;
 mod erase;
 mod failure;

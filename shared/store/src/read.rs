@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use aws_sdk_dynamodb::types::KeysAndAttributes;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serac_model::{Claim, Error, Id, Location, Node, Result, Space};
+use serac_model::{Claim, Error, Id, Location, Node, Result, Space, VacatedFolder};
 use serac_platform::Backoff;
 use serde_json::Value;
 
@@ -196,6 +196,12 @@ impl Store {
         let after = Key::claim(space, after.unwrap_or(folder)).slot.sort;
         let items = self.query(&partition, Some(&sort), Some(&after), Some(limit)).await?;
         items.iter().map(decode).collect()
+    }
+
+    /// The records of all the vacated folders strictly below `folder`.
+    pub async fn vacated_below(&self, folder: &Location) -> Result<Vec<Stored<VacatedFolder>>> {
+        let Slot { partition, sort } = Key::vacated(folder).slot;
+        self.query(&partition, Some(&sort), Some(&sort), None).await?.iter().map(decode).collect()
     }
 
     pub async fn has_children(&self, parent: Id) -> Result<bool> {

@@ -3,7 +3,7 @@
 use serac_model::{
     Address, Answer, Binding, Catalog, CatalogRole, Change, Claim, ClientId, Dropped, GenericTable,
     Id, Millis, Namespace, Node, Policy, Principal, PrincipalRole, Realm, SignOut, Staging, Stub,
-    Submission, Table, Task, Upkeep,
+    Submission, Table, Task, Upkeep, VacatedFolder,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -125,6 +125,7 @@ records! {
     Place: |it| Key::place(it.id);
     Link: |it| Key::link(it.owner, it.kind, &it.target);
     Claim: |it| Key::claim(it.space, &it.folder), expires last_lapse(it);
+    VacatedFolder: |it| Key::vacated(&it.folder);
     Staging: |it| Key::staging(it.principal, &it.address), expires Some(it.until);
     Answer: |it| Key::answer(it.principal, &it.key), expires Some(it.until);
     SignOut: |it| Key::sign_out(&it.session), expires Some(it.until);

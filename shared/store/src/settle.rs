@@ -79,7 +79,9 @@ impl Store {
             return Ok(Fate::Never);
         }
         let stamp = self.database.platform.new_id();
-        let effect = Effect::Set(fields(&before.pointer.advanced(stamp))?);
+        // With no checksum, it leaves alone one that has been recorded since `before` was read.
+        let effect =
+            Effect::Set(fields(&Pointer { sha256: None, ..before.pointer.advanced(stamp) })?);
         let fence =
             Action { slot: before.key().slot, effect, condition: Condition::pointing_as(before) };
         let fenced = self.send(vec![fence], Revision { rev: 0, stamp }).await;

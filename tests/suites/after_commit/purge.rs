@@ -228,6 +228,7 @@ async fn an_overwrite_keeps_the_folders_that_hold_the_tables_older_data() {
     for snapshot in loaded["metadata"]["snapshots"].as_array_mut().unwrap() {
         snapshot["manifest-list"] = "s3://warehouse/demo/db/copy/metadata/snap.avro".into();
     }
+    rig.s3().put("s3://warehouse/demo/db/copy/metadata/snap.avro", avro::manifest_list(&[])).await;
     register_copy(&rig, &loaded, "t", true).await.ok();
     register(&rig.demo, "u", file(&loaded)).await.saying(&former).expect(403);
 }

@@ -44,7 +44,7 @@ async fn a_property_that_looks_like_a_secret_draws_a_warning() {
         shell.run("catalog update demo --set s3.secret-access-key=hunter2 --set owner=ana").await;
     ran.ok();
     let warning = "warning: the property s3.secret-access-key looks like a secret, \
-                   and every principal of the realm can read it\n";
+                   and every principal with a role in the catalog can read it\n";
     assert_eq!(ran.complaints(), warning);
 }
 

@@ -33,7 +33,7 @@ async fn a_grant_on_one_remote_table_reaches_no_other() {
         rename(&reader, "t", "u"),
         create_view(&reader, "v"),
         reader.get(format!("{VIEWS}/t")),
-        reader.get("namespaces/db"),
+        reader.get("namespaces/db%1Finner"),
         reader.post("namespaces", json!({ "namespace": ["db", "inner"] })),
         reader.post("namespaces/db/properties", json!({ "updates": { "k": "v" } })),
         reader.delete("namespaces/db%1Finner"),

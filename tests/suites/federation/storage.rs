@@ -52,22 +52,32 @@ async fn a_writer_cannot_point_its_table_at_another() {
     assert_eq!(location(&created), fresh);
 }
 
+/// The address of a catalog that answers every load with `table`.
+async fn catalog_serving(table: Value) -> String {
+    let answer = async move |uri: http::Uri| {
+        axum::Json(if uri.path().contains("/tables/") {
+            table
+        } else {
+            json!({ "properties": {} })
+        })
+    };
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(answer)).into_future());
+    url
+}
+
 #[tokio::test]
 async fn a_rewritten_metadata_file_gets_no_wider_credentials() {
-    let Pair { rig, remote, .. } = Pair::mounted().await;
+    let Pair { rig, .. } = Pair::mounted().await;
     let loaded = rig.demo.get(T).vended().await.ok();
     let mut forged = loaded["metadata"].clone();
     forged["location"] = format!("{OLD}/sales").into();
     assert_eq!(S3::vended(&loaded).put(file(&loaded), forged.to_string()).await.status, 403);
-    // As a writer could with keys from elsewhere.
-    assert_eq!(rig.s3().put(file(&loaded), forged.to_string()).await.status, 200);
-    // The remote has the true file in its cache, and a new instance of it has not.
-    let cold = rig.instance();
-    let connection = json!({
-        "connectionType": "ICEBERG_REST", "uri": format!("{}/api/catalog", cold.url()),
-        "remoteCatalogName": "old", "properties": { "header.Polaris-Realm": "far" },
-        "authenticationParameters": { "authenticationType": "BEARER", "bearerToken": remote.token() },
-    });
+    // Serac as the remote would notice an overwrite, and other catalogs serve the file as it is.
+    let reply = json!({ "metadata-location": file(&loaded), "metadata": forged });
+    let server = catalog_serving(reply).await;
+    let connection = json!({ "connectionType": "ICEBERG_REST", "uri": server });
     rig.root.put(MOUNT, json!({ "connection": connection })).await.ok();
 
     rig.demo.get(T).vended().await.refused(403, FORBIDDEN).saying("must lie in");

@@ -170,7 +170,7 @@ async fn a_token_with_no_usable_role_has_no_rights() {
     for scope in [json!(null), json!(""), json!("catalog"), json!("ana"), json!("PRINCIPAL_ROLE:")]
     {
         let token = scene.token(json!({ "scope": scope }));
-        scene.rig.anonymous.with_token(&token).get(CONFIG).await.ok();
+        scene.rig.anonymous.with_token(&token).get(CONFIG).await.refused(403, FORBIDDEN);
         scene.list(&token).await.refused(403, FORBIDDEN);
     }
 }

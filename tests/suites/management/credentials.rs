@@ -110,7 +110,13 @@ async fn resets_can_be_switched_off() {
 #[tokio::test]
 async fn the_operators_reset_rescues_a_realm_without_an_administrator() {
     let rig = Rig::start().await;
-    rig.management.delete("principals/root/principal-roles/service_admin").await.expect(204);
+    let second = rig.principal("second", &[]).await.management();
+    let role = json!({ "principalRole": { "name": "service_admin" } });
+    rig.management.put("principals/second/principal-roles", role).await.expect(201);
+    // Each counts on the other to stay.
+    let leave = |name: &str| format!("principals/{name}/principal-roles/service_admin");
+    let root_leaves = async { rig.management.delete(leave("root")).await.expect(204) };
+    rig.overtake(second.delete(leave("second")), root_leaves).await.expect(204);
     rig.management.get("principals").await.expect(403);
     let realm = &rig.stack.settings().default_realm;
     let root = rig.admin().replace_root_secret(realm, false).await.unwrap();

@@ -67,24 +67,6 @@ async fn a_credential_covers_the_write_paths_and_not_what_lies_between() {
 }
 
 #[tokio::test]
-async fn a_writer_gains_nothing_by_overwriting_the_metadata_file() {
-    let rig = rig_with_db().await;
-    let (own, other) =
-        (create(&rig.demo, "t", json!({})).await, create(&rig.demo, "u", json!({})).await);
-    let (own, other) = (own.ok(), other.ok());
-    let mut forged = own["metadata"].clone();
-    forged["location"] = location(&other).into();
-    rig.s3().put(text(&own["metadata-location"]), forged.to_string()).await.ok();
-
-    let fresh = rig.instance().demo();
-    let loaded = fresh.get("namespaces/db/tables/t").vended().await.ok();
-    assert_eq!(location(&loaded), location(&other));
-    assert_eq!(S3::vended(&loaded).get(text(&other["metadata-location"])).await.status, 403);
-    commit(&fresh, "t", set_property("a", "b")).await.refused(403, FORBIDDEN);
-    assert_eq!(rig.s3().files(location(&other)).await.len(), 1);
-}
-
-#[tokio::test]
 async fn narrowing_the_allowed_locations_ends_access_at_once() {
     let rig = rig_with_db().await;
     create(&rig.demo, "t", json!({})).await.ok();

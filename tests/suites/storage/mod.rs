@@ -1,9 +1,11 @@
 //! Where tables may lie, and who gets at their files.
 
 mod credentials;
+mod former_owners;
 mod named_paths;
 mod operator_limits;
 mod overlap;
+mod overwritten;
 mod races;
 mod signing;
 mod staging;

@@ -16,7 +16,7 @@ use crate::remote::{Client, Route};
 use storage::StorageFlags;
 
 /// `/v1/config` gives a catalog's properties to anyone with a token.
-const READERS: &str = "every principal of the realm";
+const READERS: &str = "every principal with a role in the catalog";
 
 #[derive(Subcommand)]
 pub enum Action {

@@ -50,12 +50,19 @@ enum Action {
         #[command(flatten)]
         settings: Box<SettingsFlags>,
     },
-    /// Give root a new secret, and end its old secrets and tokens
+    /// Give root a new secret, and its roles back in the realm and in catalogs with no administrator
     ResetRoot {
         name: String,
         /// Let the current secret and tokens go on working
         #[arg(long)]
         keep_current: bool,
+    },
+    /// Say that no other realm points at a restored realm's files, so that it may delete them
+    OwnFiles {
+        name: String,
+        /// Say the opposite: the realm then deletes no file, as after a restore
+        #[arg(long)]
+        shared: bool,
     },
     /// Sign new tokens with a new key. Live tokens go on working
     RotateKeys {
@@ -118,14 +125,34 @@ impl Action {
             }
             Self::ResetRoot { name, keep_current } => {
                 let root = admin.replace_root_secret(&name, keep_current).await?;
-                let report = credentials(&name, &root);
+                let mut report = credentials(&name, &root);
                 // The new secret is shown whatever happens, since the old one may be gone.
+                match admin.regain_catalogs(&name).await {
+                    Ok(catalogs) if catalogs.is_empty() => {}
+                    Ok(catalogs) => {
+                        report = report.text(format!(
+                            "These catalogs had no administrator, and service_admin is now theirs: {}",
+                            catalogs.join(", ")
+                        ));
+                    }
+                    Err(error) => {
+                        report =
+                            report.failing(format!("the catalogs were not all looked at: {error}"));
+                    }
+                }
                 Ok(match admin.refresh_root_copy(&name, &root).await {
                     Ok(()) => report,
                     Err(error) => {
                         report.failing(format!("the stored copy is out of date: {error}"))
                     }
                 })
+            }
+            Self::OwnFiles { name, shared } => {
+                let realm = admin.set_shares_files(&name, shared).await?;
+                let fate =
+                    if shared { "deletes no file" } else { "may now prune and purge its files" };
+                Ok(Report::new(show::json(&realm))
+                    .text(format!("Realm {name} {fate}. {TAKES_A_MINUTE}")))
             }
             Self::RotateKeys { name, revoke } => {
                 let mut realm = admin.rotate_signing_key(&name).await?;

@@ -9,6 +9,7 @@ pub fn json(realm: &Realm) -> Value {
         "name": realm.name,
         "id": realm.id,
         "deleting": realm.deleting,
+        "shares_files": realm.shares_files,
         "signing_keys": keys.collect::<Vec<_>>(),
         "storage_keys": realm.storage_keys,
         "settings": realm.settings,
@@ -45,7 +46,11 @@ pub fn realm(realm: &Realm) -> Report {
 }
 
 fn summary(realm: &Realm) -> [String; 4] {
-    let state = if realm.deleting { "deleting" } else { "active" };
+    let state = match (realm.deleting, realm.shares_files) {
+        (true, _) => "deleting",
+        (false, true) => "active, deletes no file",
+        (false, false) => "active",
+    };
     let tokens = match realm.settings.oidc.as_ref().map(|oidc| oidc.mode) {
         None => "internal",
         Some(OidcMode::Mixed) => "mixed",

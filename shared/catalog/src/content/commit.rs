@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
-use serac_model::{ErrorKind, Id, Location, Node, Outcome, Pointer, Result, Table};
+use serac_model::{Error, ErrorKind, Id, Location, Node, Outcome, Pointer, Result, Table};
 use serac_store::{Record, Revision, Transaction};
 
 use super::cache::CacheKey;
@@ -34,13 +34,15 @@ enum Origin<M> {
     /// This request writes the file, to follow the one given.
     Written { after: Option<Arc<File<M>>> },
     /// The file was there already, so it is not ours to delete.
-    Registered,
+    Registered { returns_to: Vec<Location> },
 }
 
 /// Someone else's metadata file, which has passed every check but that of its folders' claims.
 pub(crate) struct Candidate<M> {
     file: File<M>,
     layout: Layout,
+    /// The folders that the same table had when it last lay in this namespace.
+    returns_to: Vec<Location>,
 }
 
 impl<M: Metadata> Candidate<M> {
@@ -52,8 +54,14 @@ impl<M: Metadata> Candidate<M> {
         location: &Location,
         boundary: &Boundary,
     ) -> Result<Self> {
-        boundary.check(location)?;
-        Claimant::new(granted, node).check_file(&location.without_empty_segments()).await?;
+        granted.warehouse()?.admit(location)?;
+        let former = Claimant::new(granted, node)
+            .check_file(&location.without_empty_segments(), folders_of(before))
+            .await;
+        // A table that was renamed into this namespace still has its files in its first one.
+        let returns_to = former.as_ref().cloned().unwrap_or_default();
+        let boundary = &boundary.clone().with_own(&returns_to);
+        boundary.check(location).and(former)?;
         let file = File::<M>::read(granted, location).await?;
         let mut layout = Layout::of(&file.metadata)?;
         boundary.check_references(file.metadata.referenced_files())?;
@@ -64,8 +72,9 @@ impl<M: Metadata> Candidate<M> {
         check_size(&file.document, true)?;
         if let Some(before) = before {
             check_key_stays(granted, node, before, &file.metadata).await?;
+            check_current_snapshot(granted, &file, &layout).await?;
         }
-        Ok(Self { file, layout })
+        Ok(Self { file, layout, returns_to })
     }
 
     pub fn metadata(&self) -> &M {
@@ -118,14 +127,16 @@ impl<M: Metadata> Draft<M> {
         granted: &Granted<'_>,
         node: Node,
         before: Option<&Pointer>,
-        Candidate { file, layout }: Candidate<M>,
+        Candidate { file, layout, returns_to }: Candidate<M>,
     ) -> Result<Self> {
         let owns = folders_of(before);
         let pointer = next_pointer(granted, before, granted.new_id(), layout, &file);
-        let draft =
-            Self::reserve(granted, Table { node, pointer }, owns, file, Origin::Registered).await?;
+        let origin = Origin::Registered { returns_to };
+        let draft = Self::reserve(granted, Table { node, pointer }, owns, file, origin).await?;
         // A purge may have come and gone since the file was read. None can begin now.
-        let again = File::<M>::read(granted, &draft.file.location).await.map(drop);
+        let location = &draft.file.location;
+        let again = File::<M>::read_expecting(granted, location, Some(draft.file.checksum()));
+        let again = again.await.map(drop);
         if again.is_err() {
             draft.withdraw(granted).await;
         }
@@ -170,10 +181,15 @@ impl<M: Metadata> Draft<M> {
         file: File<M>,
         origin: Origin<M>,
     ) -> Result<Self> {
+        let returns_to = match &origin {
+            Origin::Registered { returns_to } => returns_to.as_slice(),
+            Origin::Written { .. } => &[],
+        };
         let reservation = match owns == table.pointer.folders {
             true => Reservation::default(),
             false => {
-                Claimant::new(granted, &table.node).reserve(owns, &table.pointer.folders).await?
+                let claimant = Claimant::new(granted, &table.node).returning_to(returns_to);
+                claimant.reserve(owns, &table.pointer.folders).await?
             }
         };
         Ok(Self { table, file: Arc::new(file), origin, reservation })
@@ -186,7 +202,7 @@ impl<M: Metadata> Draft<M> {
     }
 
     pub fn outcome(&self) -> Outcome {
-        Outcome::Metadata { table: self.table.node.id, file: self.file.location.clone() }
+        self.file.outcome(self.table.node.id)
     }
 
     /// Frees the folders of a draft that is given up.
@@ -272,8 +288,15 @@ pub(crate) async fn land<M: Metadata>(
         }
     }
     drafts.iter().for_each(|draft| draft.file.remember(granted, CacheKey::of(&draft.table)));
-    delete(granted, drafts.iter().flat_map(Draft::outdated_files).collect()).await;
+    prune(granted, drafts.iter().flat_map(Draft::outdated_files).collect()).await;
     Ok(())
+}
+
+/// Deletes files that were once committed, unless another realm may still point at them.
+pub(crate) async fn prune(granted: &Granted<'_>, files: Vec<Location>) {
+    if !granted.call().realm().shares_files {
+        delete(granted, files).await;
+    }
 }
 
 pub(crate) async fn delete(granted: &Granted<'_>, files: Vec<Location>) {
@@ -286,6 +309,26 @@ pub(crate) async fn delete(granted: &Granted<'_>, files: Vec<Location>) {
         }
     };
     stream::iter(files).for_each_concurrent(PARALLEL_DELETES, delete).await;
+}
+
+/// Refuses to replace a table with a file whose rows cannot be read.
+async fn check_current_snapshot<M: Metadata>(
+    granted: &Granted<'_>,
+    file: &File<M>,
+    layout: &Layout,
+) -> Result<()> {
+    for path in file.metadata.current_snapshot_files() {
+        let named = granted.warehouse()?.admit_table_file(&layout.folders, path)?;
+        let Some(named) = named else { continue };
+        if !granted.file_exists(&named).await? {
+            return Err(Error::bad_request(format!(
+                "Cannot replace the table with {}: its current snapshot needs {path}, which does \
+                 not exist. Choose a file whose snapshot has not been expired",
+                file.location
+            )));
+        }
+    }
+    Ok(())
 }
 
 fn folders_of(pointer: Option<&Pointer>) -> &[Location] {
@@ -316,5 +359,7 @@ fn next_pointer<M: Metadata>(
         recent,
         notified,
         imported: before.and_then(|before| before.imported.clone()),
+        sha256: None,
     }
+    .with_checksum(file.checksum())
 }

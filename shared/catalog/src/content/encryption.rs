@@ -2,7 +2,7 @@
 //! held to the same rule by the metadata model.
 
 use serac_iceberg::ENCRYPTION_KEY_ID;
-use serac_model::{Error, Kind, Node, Pointer, Result, Table, sha256_hex};
+use serac_model::{Error, Kind, Node, Pointer, Result, sha256_hex};
 
 use super::metadata::{File, Metadata};
 use crate::gate::Granted;
@@ -22,8 +22,8 @@ pub(crate) async fn check_key_stays<M: Metadata>(
     let mut key = before.encryption_key.clone();
     if key.is_none() {
         // The version of Serac that wrote the pointer may not have recorded the key.
-        let table = Table { node: node.clone(), pointer: before.clone() };
-        match File::<M>::current(granted, &table).await {
+        let (file, checksum) = (&before.metadata_location, before.checksum());
+        match File::<M>::read_expecting(granted, file, checksum.as_ref()).await {
             Ok(current) => key = key_hash(&current.metadata),
             // Replacing the file is the cure for one that is lost or damaged.
             Err(error) if error.kind.is_final() => {}

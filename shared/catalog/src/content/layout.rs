@@ -25,6 +25,7 @@ pub(crate) struct Layout {
 }
 
 /// The part of a catalog's storage that one request may name.
+#[derive(Clone)]
 pub(crate) struct Boundary {
     warehouse: Arc<Warehouse>,
     /// Whether more is asked than lying in the catalog's allowed locations.

@@ -7,11 +7,12 @@ use bytes::Bytes;
 use flate2::read::MultiGzDecoder;
 use serac_iceberg::{Properties, TableMetadata, ViewMetadata};
 use serac_model::{
-    Added, Error, ErrorKind, Kind, Location, Result, Table, is_client_setting, limits,
+    Added, Checksum, Error, ErrorKind, Id, Kind, Location, Outcome, Result, is_client_setting,
+    limits,
 };
-use serac_store::Record;
 
 use super::cache::CacheKey;
+use super::current::overwritten;
 use super::document::Document;
 use crate::gate::Granted;
 
@@ -53,6 +54,11 @@ pub(crate) trait Metadata: Sized + Send + Sync + 'static {
 
     fn referenced_files(&self) -> impl Iterator<Item = &str> {
         std::iter::empty()
+    }
+
+    /// The current snapshot's manifest list, or the manifests that stand in its place.
+    fn current_snapshot_files(&self) -> Vec<&str> {
+        Vec::new()
     }
 
     /// The snapshot that this has and `before` had not. Of several, one that brings new rows.
@@ -110,6 +116,12 @@ impl Metadata for TableMetadata {
         Some(self.withheld_properties())
     }
 
+    fn current_snapshot_files(&self) -> Vec<&str> {
+        let current = self.current_snapshot_id().and_then(|id| self.snapshot(id));
+        let files = current.map(|it| it.manifest_list().into_iter().chain(it.inline_manifests()));
+        files.into_iter().flatten().collect()
+    }
+
     fn added_since(&self, before: Option<&Self>) -> Option<Added> {
         let is_new = |id| before.is_none_or(|before| before.snapshot(id).is_none());
         let newest_first = self.snapshots().rev().take_while(|snapshot| is_new(snapshot.id()));
@@ -142,6 +154,8 @@ pub(crate) struct File<M> {
     pub metadata: M,
     pub document: Document,
     short: OnceLock<Document>,
+    /// Of the bytes that were read, or else of those that will be written.
+    checksum: OnceLock<Checksum>,
 }
 
 /// The API's error for a refusal by the metadata model.
@@ -159,18 +173,35 @@ impl<M: Metadata> File<M> {
         let bytes = metadata.properties().iter().map(|(key, value)| key.len() + value.len()).sum();
         check_readable(bytes)?;
         let document = Document::new(metadata.to_json());
-        Ok(Self { location, metadata, document, short: OnceLock::new() })
+        Ok(Self { location, metadata, document, short: OnceLock::new(), checksum: OnceLock::new() })
     }
 
     pub async fn read(granted: &Granted<'_>, location: &Location) -> Result<Self> {
+        Self::read_expecting(granted, location, None).await
+    }
+
+    pub async fn read_expecting(
+        granted: &Granted<'_>,
+        location: &Location,
+        expected: Option<&Checksum>,
+    ) -> Result<Self> {
         let file = granted.warehouse()?.admit(location)?;
         let stored = granted.read_file(&file, limits::METADATA_BYTES).await?.ok_or_else(|| {
             ErrorKind::NotFound.because(format!("Metadata file does not exist: {location}"))
         })?;
-        Self::from_stored(location, stored)
+        Self::from_stored(location, stored, expected)
     }
 
-    pub fn from_stored(location: &Location, stored: Bytes) -> Result<Self> {
+    /// Refuses bytes that do not have the `expected` checksum, before it looks at them.
+    pub fn from_stored(
+        location: &Location,
+        stored: Bytes,
+        expected: Option<&Checksum>,
+    ) -> Result<Self> {
+        let checksum = Checksum::of(&stored);
+        if expected.is_some_and(|expected| *expected != checksum) {
+            return Err(overwritten(location));
+        }
         let unreadable = |reason| {
             let noun = M::KIND.noun().to_lowercase();
             Error::illegal(format!("{location} is not a {noun}'s metadata file: {reason}"))
@@ -180,33 +211,33 @@ impl<M: Metadata> File<M> {
             M::parse_for_clients(&json).map_err(|error| unreadable(error.to_string()))?;
         let json = if metadata.is_repaired() { metadata.to_json().into() } else { json };
         let (location, document) = (location.clone(), Document::new(json));
-        Ok(Self { location, metadata, document, short: OnceLock::new() })
+        Ok(Self { location, metadata, document, short: OnceLock::new(), checksum: checksum.into() })
     }
 
-    /// The file that `table` points at.
-    pub async fn current(granted: &Granted<'_>, table: &Table) -> Result<Arc<Self>> {
-        match Self::cached(granted, CacheKey::of(table), &table.pointer.metadata_location).await {
-            Err(error) if error.kind == ErrorKind::NotFound => {
-                // Later commits may have pruned it since the pointer was read.
-                let now = granted.store().get(&table.key()).await.ok().flatten();
-                let unmoved = now.is_some_and(|now| now.pointer.commit == table.pointer.commit);
-                Err(if unmoved { error } else { Error::contended(error.message) })
-            }
-            other => other,
-        }
+    pub fn checksum(&self) -> &Checksum {
+        self.checksum.get_or_init(|| Checksum::of(&self.stored_bytes()))
+    }
+
+    /// What an idempotency key records of a reply that carried this file.
+    pub fn outcome(&self, table: Id) -> Outcome {
+        let checksum = Some(self.checksum().clone());
+        Outcome::Metadata { table, file: self.location.clone(), checksum }
     }
 
     pub async fn cached(
         granted: &Granted<'_>,
         key: CacheKey,
         location: &Location,
+        expected: Option<&Checksum>,
     ) -> Result<Arc<Self>> {
         // A cached copy must not outlast the catalog's right to the file.
         granted.warehouse()?.admit(location)?;
-        if let Some(file) = granted.metadata_cache().get(granted.call().realm().id, key) {
+        if let Some(file) = granted.metadata_cache().get::<Self>(granted.call().realm().id, key)
+            && expected.is_none_or(|expected| expected == file.checksum())
+        {
             return Ok(file);
         }
-        let file = Arc::new(Self::read(granted, location).await?);
+        let file = Arc::new(Self::read_expecting(granted, location, expected).await?);
         file.remember(granted, key);
         Ok(file)
     }

@@ -4,6 +4,7 @@ pub mod cache;
 pub mod claims;
 pub mod commit;
 pub mod confines;
+pub mod current;
 pub mod document;
 mod encryption;
 pub mod layout;

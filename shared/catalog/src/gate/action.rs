@@ -118,6 +118,7 @@ actions! {
     // Serac's own.
     UNDROP_TABLE: Both(&[TableDrop], &[TableList, TableCreate]);
     UNDROP_VIEW: Both(&[ViewDrop], &[ViewList, ViewCreate]);
+    REUSE_ANY_LOCATION: All(&[CatalogManageContent]);
     LIST_DROPPED: Needs::Token;
     LIST_TABLE_HISTORY: All(&[TableReadProperties]);
     LIST_VIEW_HISTORY: All(&[ViewReadProperties]);

@@ -94,6 +94,13 @@ impl Lookup<'_> {
         objection.map_or(Ok(()), |reason| Err(self.refusal(action, &reason)))
     }
 
+    pub(super) async fn allows(&self, action: Action, target: &Resource) -> Result<bool> {
+        match self.authorize(action, target, None).await {
+            Err(error) if error.kind == ErrorKind::Forbidden => Ok(false),
+            other => other.map(|()| true),
+        }
+    }
+
     pub(super) fn refusal(&self, action: Action, reason: &str) -> Error {
         let principal = &self.read.principal.name;
         Error::forbidden(format!(

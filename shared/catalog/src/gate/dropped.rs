@@ -1,9 +1,9 @@
 //! Finds a table or view that was dropped, and the grants that still bear on it.
 
-use serac_model::{Address, Dropped, ErrorKind, Id, Kind, Node, Privileges, Result};
+use serac_model::{Address, Dropped, ErrorKind, FormerOwner, Id, Kind, Result};
 use serac_store::{Key, Keys, Series, Stored};
 
-use super::{Call, Lookup, Target, lineage};
+use super::{Call, Lookup, Target};
 
 /// One of the things that a catalog has dropped.
 #[derive(Debug, Clone)]
@@ -56,18 +56,7 @@ impl<'c> Lookup<'c> {
             return Ok(None);
         }
         let node = &dropped.table.node;
-        let mut resource = self.root().resource;
-        for level in lineage(&node.address) {
-            let held = if level == node.address {
-                self.held_on(node)
-            } else {
-                let now = self.read.batch.get(&Key::<Node>::at(&level))?;
-                let same = now
-                    .filter(|it| it.id == dropped.catalog || dropped.namespaces.contains(&it.id));
-                same.map_or_else(Privileges::default, |ancestor| self.held_on(&ancestor))
-            };
-            resource = resource.child(level.kind.into(), level.name(), held);
-        }
+        let mut resource = self.former_resource(&FormerOwner::from(&dropped.value), Some(node))?;
         resource.label =
             format!("dropped {} {}", node.address.kind.noun().to_lowercase(), node.address);
         Ok(Some(self.target(dropped, resource)))

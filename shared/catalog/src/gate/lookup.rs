@@ -95,7 +95,9 @@ impl Call {
         }
         let owners = Owner::all_of(&batch, catalog.as_ref(), addresses)?;
         let read = Arc::new(Read { batch, principal, roles, catalog, catalog_roles, owners });
-        Ok(Lookup { call: self, read })
+        let lookup = Lookup { call: self, read };
+        catalog_name.map_or(Ok(()), |name| lookup.check_holds_role(name))?;
+        Ok(lookup)
     }
 
     /// Looks up and finds a single entity.
@@ -138,6 +140,25 @@ impl<'c> Lookup<'c> {
         let is_admin = self.read.roles.contains_key(&self.call.realm.service_admin);
         let held = is_admin.then_some(Privilege::ServiceManageAccess).into_iter().collect();
         self.target((), Resource::root(held))
+    }
+
+    /// A caller with no role in a catalog gets one answer whatever it names there, and whether
+    /// or not the catalog exists. Roles say nothing under OPA, and a replay must not be refused.
+    fn check_holds_role(&self, catalog: &str) -> Result<()> {
+        let Call { realm, answered, .. } = self.call;
+        if self.holds_role() || realm.settings.opa.is_some() || answered.get().is_some() {
+            return Ok(());
+        }
+        Err(Error::forbidden(format!(
+            "Principal '{}' is not authorized: it holds no role in a catalog named '{catalog}'",
+            self.read.principal.name
+        )))
+    }
+
+    /// Whether the caller holds a role in the catalog, or administers the realm.
+    pub fn holds_role(&self) -> bool {
+        !self.read.catalog_roles.is_empty()
+            || self.read.roles.contains_key(&self.call.realm.service_admin)
     }
 
     /// The kind of entity that has this name. Any caller may learn that much.

@@ -18,6 +18,7 @@ mod browse;
 mod call;
 mod connect;
 mod dropped;
+mod former_owner;
 mod forward;
 mod idempotency;
 mod lookup;

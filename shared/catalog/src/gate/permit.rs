@@ -28,8 +28,8 @@ pub(crate) struct Permit<'c, T> {
 /// What every permit lends.
 #[derive(Clone)]
 pub(crate) struct Granted<'c> {
-    lookup: Lookup<'c>,
-    action: Action,
+    pub(super) lookup: Lookup<'c>,
+    pub(super) action: Action,
 }
 
 /// Leave to hand the caller access to a table's files.
@@ -60,10 +60,7 @@ impl<'c, T> Target<'c, T> {
 
     /// For deciding what to show beside the action that a permit is for.
     pub async fn allows(&self, action: Action) -> Result<bool> {
-        match self.lookup.authorize(action, &self.resource, None).await {
-            Err(error) if error.kind == ErrorKind::Forbidden => Ok(false),
-            other => other.map(|()| true),
-        }
+        self.lookup.allows(action, &self.resource).await
     }
 
     pub async fn permit_all(self, action: Action, others: &[Action]) -> Result<Permit<'c, T>> {
@@ -289,6 +286,10 @@ impl<'c> Granted<'c> {
 
     pub async fn read_file(&self, file: &Admitted, max_bytes: usize) -> Result<Option<Bytes>> {
         self.call().serac.storage.read(file, max_bytes, self.deadline()).boxed().await
+    }
+
+    pub async fn file_exists(&self, file: &Admitted) -> Result<bool> {
+        self.call().serac.storage.exists(file, self.deadline()).boxed().await
     }
 
     pub async fn write_file(&self, file: &Admitted, body: Bytes) -> Result<()> {

@@ -2,17 +2,19 @@
 
 use std::time::Duration;
 
-use serac_model::{Dropped, Id, Purge, PurgeProgress, Result};
+use serac_model::{Dropped, ErrorKind, Id, Purge, PurgeProgress, Result};
 use serac_store::{DroppedName, Key, Record, Stored};
 
 use super::purge::{Turn, take_turn};
 use super::{Next, alarm, catalog_of};
-use crate::content::claims::Claimant;
+use crate::content::claims::{Claimant, remember_drop};
 use crate::content::links::forget_node;
 use crate::gate::Steward;
 
 /// Covers the difference between two workers' clocks, and deletes that are still on their way.
 const LEASE_MARGIN: Duration = Duration::from_secs(60);
+const RETRY_CONTENDED: Duration = Duration::from_secs(30);
+const RETRY_SHARED: Duration = Duration::from_secs(3600);
 const RETRY_STOPPED: Duration = Duration::from_secs(24 * 3600);
 /// A purge that never ends would hold its folders for ever.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -25,6 +27,9 @@ pub(super) async fn expire(steward: &Steward<'_>, id: Id) -> Result<Next> {
         return Ok(Next::Again(seen.until));
     }
     let Some(purge) = &seen.purge else { return bury(steward, &seen, "EXPIRE_DROPPED").await };
+    if steward.realm().shares_files {
+        return Ok(Next::Again(steward.now() + RETRY_SHARED));
+    }
     let Some(progress) = &purge.progress else { return begin_purge(steward, &seen).await };
     if progress.leased_until > steward.now() {
         return Ok(Next::Again(progress.leased_until));
@@ -67,8 +72,14 @@ pub(super) async fn expire(steward: &Steward<'_>, id: Id) -> Result<Next> {
 async fn begin_purge(steward: &Steward<'_>, seen: &Stored<Dropped>) -> Result<Next> {
     let table = &seen.table;
     let claimant = Claimant::for_purge(steward.store(), steward.now(), &table.node);
-    let Some(reservation) = claimant.seize(&table.pointer.folders).await? else {
-        return bury(steward, seen, "CANCEL_PURGE").await;
+    let reservation = match claimant.seize(&table.pointer.folders).await {
+        Ok(Some(reservation)) => reservation,
+        Ok(None) => return bury(steward, seen, "CANCEL_PURGE").await,
+        // A request has asked for the folder, and has yet to get it or be refused.
+        Err(error) if error.kind == ErrorKind::Contended => {
+            return Ok(Next::Again(steward.now() + RETRY_CONTENDED));
+        }
+        Err(error) => return Err(error),
     };
     let progress = PurgeProgress {
         leased_until: steward.now(),
@@ -85,6 +96,7 @@ async fn begin_purge(steward: &Steward<'_>, seen: &Stored<Dropped>) -> Result<Ne
 
 async fn bury(steward: &Steward<'_>, seen: &Stored<Dropped>, action: &str) -> Result<Next> {
     let (store, table) = (steward.store(), &seen.table);
+    remember_drop(&store, seen).await?;
     let claimant = Claimant::for_purge(steward.store(), steward.now(), &table.node);
     let left = seen.progress().and_then(|progress| progress.left.describe());
     let remark = left.map(|left| format!(", leaving {left}")).unwrap_or_default();

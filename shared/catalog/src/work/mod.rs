@@ -16,9 +16,11 @@ mod survey;
 mod sweep;
 mod verdict;
 
+use std::sync::Arc;
+
 pub(crate) use event::Event;
 pub(crate) use follow::follow;
-use serac_model::{Address, Admitted, Catalog, Error, Millis, Result, Table, limits};
+use serac_model::{Address, Catalog, Error, Millis, Result, Table, Warehouse, limits};
 use serac_store::Key;
 pub(crate) use sweep::sweep;
 
@@ -41,11 +43,13 @@ async fn catalog_of(steward: &Steward<'_>, table: &Table) -> Result<Option<Catal
     Ok(steward.store().get(&Key::<Catalog>::at(&address)).await?.map(|catalog| catalog.value))
 }
 
-/// `None` if the file is gone.
+/// The file that `table` points at, or `None` if it is gone.
 async fn read_metadata<M: Metadata>(
     steward: &Steward<'_>,
-    file: &Admitted,
+    warehouse: &Arc<Warehouse>,
+    table: &Table,
 ) -> Result<Option<File<M>>> {
-    let stored = steward.read_file(file, limits::METADATA_BYTES).await?;
-    stored.map(|stored| File::from_stored(file.location(), stored)).transpose()
+    let (location, expected) = (&table.pointer.metadata_location, table.pointer.checksum());
+    let stored = steward.read_file(&warehouse.admit(location)?, limits::METADATA_BYTES).await?;
+    stored.map(|stored| File::from_stored(location, stored, expected.as_ref())).transpose()
 }

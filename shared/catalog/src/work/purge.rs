@@ -17,7 +17,6 @@ use super::read_metadata;
 use super::sweep::TASK_ALLOWANCE;
 use crate::gate::Steward;
 
-const AVRO_FILE_BYTES: usize = 64 * 1024 * 1024;
 const PARALLEL_DELETES: usize = 32;
 const FILES_PER_STEP: usize = 256;
 /// After this many the other tasks get their turn.
@@ -52,10 +51,10 @@ pub(super) async fn take_turn(
         Purger { steward, warehouse, table, progress, reported, manifests_done, deleted: 0 };
     let current = warehouse.admit(&table.pointer.metadata_location)?;
     if table.node.address.kind == Kind::View {
-        let file = read_metadata::<ViewMetadata>(steward, &current).await?;
+        let file = read_metadata::<ViewMetadata>(steward, warehouse, table).await?;
         purger.progress.left.gc_disabled =
             file.is_some_and(|file| is_gc_disabled(file.metadata.properties()));
-    } else if let Some(file) = read_metadata::<TableMetadata>(steward, &current).await? {
+    } else if let Some(file) = read_metadata::<TableMetadata>(steward, warehouse, table).await? {
         if let Turn::Paused = purger.purge_contents(&file.metadata).await? {
             return Ok(Turn::Paused);
         }
@@ -172,7 +171,7 @@ impl Purger<'_> {
 
     async fn read(&mut self, path: &str) -> Result<Option<Bytes>> {
         let Some(file) = self.own(path)? else { return Ok(None) };
-        let avro = self.steward.read_file(&file, AVRO_FILE_BYTES).await?;
+        let avro = self.steward.read_file(&file, serac_model::limits::AVRO_BYTES).await?;
         if avro.as_deref().is_some_and(ListedFiles::is_encrypted) {
             return Err(Error::illegal(format!(
                 "{path} is encrypted, and Serac has no key with which to see the files that it \

@@ -94,7 +94,7 @@ async fn nodes_down_to(steward: &Steward<'_>, table: &Address) -> Result<Vec<Sto
 async fn current_file(steward: &Steward<'_>, table: &Table) -> Result<Option<File<TableMetadata>>> {
     let Some(catalog) = catalog_of(steward, table).await? else { return Ok(None) };
     let warehouse = steward.warehouse(catalog.name(), &catalog.storage)?;
-    read_metadata(steward, &warehouse.admit(&table.pointer.metadata_location)?).await
+    read_metadata(steward, &warehouse, table).await
 }
 
 async fn signal(

@@ -37,6 +37,7 @@ fn open(config: &StorageConfig) -> Result<Arc<Warehouse>> {
         keys: Vec::new(),
         settings: RealmSettings { limits, ..RealmSettings::default() },
         storage_keys: Default::default(),
+        shares_files: false,
         deleting: false,
     };
     Warehouse::open(Arc::new(realm), "lake", config)

@@ -75,6 +75,7 @@ impl<'a> Azure<'a> {
         };
         let (method, mut url, parameters) = match operation {
             Operation::Read { .. } => ("GET", blob, None),
+            Operation::Probe => ("HEAD", blob, None),
             Operation::Write(_) => ("PUT", blob, None),
             Operation::Delete => ("DELETE", blob, None),
             Operation::DeleteVersion(id) => ("DELETE", blob, Some(query(&[("versionid", id)]))),

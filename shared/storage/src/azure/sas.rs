@@ -39,7 +39,11 @@ impl Azure<'_> {
     pub(super) async fn sas(&self, reach: &Reach<'_>) -> Result<Token> {
         let covered = self.covered(reach)?;
         // Never `x` or `y`, which delete versions and what soft delete keeps.
-        let permissions = if reach.may_write() { "racwdl" } else { "rl" };
+        let permissions = match (reach.may_write(), reach.may_delete()) {
+            (true, true) => "racwdl",
+            (true, false) => "racwl",
+            (false, _) => "rl",
+        };
         let fetch = async {
             let key = self.delegation_key(&covered).await?;
             let now = self.call.platform.now();

@@ -34,7 +34,8 @@ pub(super) fn of(reach: &Reach<'_>) -> Result<String> {
             })
         };
         rules.push(rule("objectViewer", &readable));
-        rules.extend(reach.may_write().then(|| rule("objectUser", &objects)));
+        let writer = if reach.may_delete() { "objectUser" } else { "objectCreator" };
+        rules.extend(reach.may_write().then(|| rule(writer, &objects)));
     }
     if rules.len() > MAX_RULES {
         return Err(does_not_fit(format_args!("a token has at most {MAX_RULES} rules")));

@@ -77,6 +77,7 @@ impl Cloud for Gcs<'_> {
             Operation::Read { .. } => {
                 Request::get(format!("{host}/download/{objects}/{name}?alt=media"))
             }
+            Operation::Probe => Request::get(format!("{host}/{objects}/{name}")),
             Operation::Write(body) => {
                 Request::post(format!("{host}/upload/{objects}?uploadType=media&name={name}"))
                     .header("content-type", "application/octet-stream")

@@ -87,6 +87,7 @@ impl<'a> S3<'a> {
         let object = format!("{bucket_url}/{}", encode_path(location.path()));
         let request = match operation {
             Operation::Read { .. } => Request::get(object),
+            Operation::Probe => Request::head(object),
             Operation::Write(body) => Request::put(object).header("content-length", body.len()),
             Operation::Delete => Request::delete(object),
             Operation::DeleteVersion(id) => {

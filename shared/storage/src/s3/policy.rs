@@ -55,11 +55,13 @@ impl S3<'_> {
         let objects = reach.folders.iter();
         let objects = objects.map(|f| format!("{}/{}", self.arn(f.bucket()), below(&f.prefix())));
         let erases = reach.purpose == Purpose::Erasing;
-        let (actions, list) = match (erases, reach.may_write()) {
+        let (mut actions, list) = match (erases, reach.may_write()) {
             (true, _) => (ERASE.to_vec(), "s3:ListBucketVersions"),
             (false, true) => ([&READ[..], &WRITE].concat(), "s3:ListBucket"),
             (false, false) => (READ.to_vec(), "s3:ListBucket"),
         };
+
+        actions.retain(|action| *action != "s3:DeleteObject" || reach.may_delete());
 
         let mut statements = vec![allow(&actions, objects)];
         for (bucket, prefixes) in &buckets {

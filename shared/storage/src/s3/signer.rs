@@ -163,6 +163,11 @@ impl Target<'_> {
             ));
         }
 
+        let deletes = has("delete") || (request.method == "DELETE" && !has("uploadId"));
+        if deletes && !reach.may_delete() {
+            return Err(refused("the realm was restored, and deletes no file until it owns them"));
+        }
+
         if on_object {
             check_key(reach, self.bucket, &self.key, "its key")?;
             let uploads = among("PUT POST", &request.method);

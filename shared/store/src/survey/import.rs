@@ -3,7 +3,11 @@
 //! Every write is conditioned on the realm's item. So nothing from a run that was interrupted,
 //! or that another has taken over, can land once the realm has opened.
 
-use serac_model::{Error, ErrorKind, Job, Realm, RealmId, Result, Task};
+use std::collections::BTreeMap;
+
+use serac_model::{
+    Departure, Error, ErrorKind, Job, Location, Realm, RealmId, Result, Task, VacatedFolder,
+};
 use serac_platform::Backoff;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -13,7 +17,7 @@ use super::inventory::Inventory;
 use super::source::Source;
 use super::{Class, Progress};
 use crate::failure::Failure;
-use crate::item::{Item, REV, fields, item_bytes, number};
+use crate::item::{Item, REV, decode, fields, item_bytes, number};
 use crate::key::{PARTITION, SORT, Slot};
 use crate::stream::DERIVED;
 use crate::transaction::{Action, Condition, Effect};
@@ -43,6 +47,8 @@ pub struct Import<'a> {
     former: RealmId,
     progress: Progress<'a>,
     inventory: Inventory,
+    /// Written last, since a dropped table's item can add to them.
+    vacated: BTreeMap<Slot, VacatedFolder>,
     waiting: Vec<(Slot, Item)>,
     waiting_bytes: usize,
 }
@@ -54,8 +60,8 @@ impl<'a> Import<'a> {
         former: RealmId,
         progress: Progress<'a>,
     ) -> Self {
-        let (inventory, waiting) = Default::default();
-        Self { store, closed, former, progress, inventory, waiting, waiting_bytes: 0 }
+        let (inventory, vacated, waiting) = Default::default();
+        Self { store, closed, former, progress, inventory, vacated, waiting, waiting_bytes: 0 }
     }
 
     /// Refuses what [`Self::add`] would refuse.
@@ -68,6 +74,9 @@ impl<'a> Import<'a> {
         match parse(&row)? {
             (slot, Some(mut source)) => {
                 if let Source::Dropped(dropped) = &mut source.value {
+                    for folder in &dropped.table.pointer.folders {
+                        self.add_departure(folder, Departure::from(&**dropped));
+                    }
                     // Its files may have found another owner since, so a restore purges nothing.
                     if dropped.purge.take().is_some_and(|purge| purge.progress.is_some()) {
                         return Ok(());
@@ -77,6 +86,11 @@ impl<'a> Import<'a> {
                     self.put(task.key().slot, fields(&task)?).await?;
                 }
                 self.inventory.sources.insert(slot, source);
+                Ok(())
+            }
+            (slot, None) if slot.kind() == "vacated" => {
+                let VacatedFolder { folder, departures } = decode(&row)?.value;
+                departures.into_iter().for_each(|it| self.add_departure(&folder, it));
                 Ok(())
             }
             (slot, None) => {
@@ -104,7 +118,15 @@ impl<'a> Import<'a> {
         for (slot, expected) in derive(&inventory)? {
             self.put(slot, fields(&expected.attributes)?).await?;
         }
+        for (slot, record) in std::mem::take(&mut self.vacated) {
+            self.put(slot, fields(&record)?).await?;
+        }
         self.flush().await
+    }
+
+    fn add_departure(&mut self, folder: &Location, departure: Departure) {
+        let record = self.vacated.entry(Key::vacated(folder).slot);
+        record.or_insert_with(|| VacatedFolder::new(folder.clone())).add(departure);
     }
 
     /// The realm is the parent of its catalogs, and has a history of its own.

@@ -47,6 +47,7 @@ pub const ITEM_KINDS: &[(&str, Class)] = &[
     ("dropped", Class::Source),
     ("journal", Class::Kept),
     ("history", Class::Kept),
+    ("vacated", Class::Kept),
     ("client", Class::Derived),
     ("list", Class::Derived),
     ("place", Class::Derived),

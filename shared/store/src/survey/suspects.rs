@@ -17,7 +17,10 @@ use crate::{Key, Place};
 #[serde(rename_all = "kebab-case")]
 pub enum Problem {
     Unreadable,
+    /// A table's metadata file is gone, or a manifest list or manifest of its current snapshot.
     MissingFile,
+    /// A metadata file is not the one that was committed.
+    OverwrittenFile,
     /// One entity has two names.
     Duplicate,
     Orphan,

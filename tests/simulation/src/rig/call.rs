@@ -30,6 +30,7 @@ pub struct Call {
     /// DynamoDB's or Secrets Manager's name for it, or else the HTTP method.
     pub operation: String,
     pub path: String,
+    pub query: String,
     pub body: Bytes,
     /// The partition and sort keys of the items that a write to DynamoDB names.
     pub keys: Vec<(String, String)>,
@@ -51,6 +52,7 @@ impl Call {
             service,
             operation: operation.to_owned(),
             path: request.uri().path().to_owned(),
+            query: request.uri().query().unwrap_or_default().to_owned(),
             body: request.into_body(),
             keys: Vec::new(),
         };

@@ -22,7 +22,7 @@ pub use network::{Held, Network};
 pub use request::Request;
 pub use sabotage::Sabotage;
 pub use services::Services;
-pub use watch::Watch;
+pub use watch::{INTRUDERS_TABLE, Watch};
 pub use world::{REALM, World};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -138,6 +138,11 @@ impl Right {
         Self(json!({ "type": "catalog", "privilege": "CATALOG_MANAGE_CONTENT" }))
     }
 
+    pub fn everything_in(namespace: &str) -> Self {
+        let privilege = "CATALOG_MANAGE_CONTENT";
+        Self(json!({ "type": "namespace", "namespace": levels(namespace), "privilege": privilege }))
+    }
+
     pub fn to_read(table: &str) -> Self {
         let (namespace, name) = split(table);
         Self(json!({

@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 use http::Response;
+use serde_json::{Value, json};
 
 use super::Call;
 
@@ -15,6 +16,10 @@ pub enum Sabotage {
     OverlapClaim,
     /// An undrop leaves the table's purge in the queue
     PurgeCancellation,
+    /// Nothing records who owned a folder last
+    FormerOwner,
+    /// A commit records no checksum of its file
+    Checksum,
 }
 
 impl Sabotage {
@@ -38,6 +43,16 @@ impl Sabotage {
                         writes.retain(|write| write.get("Delete").is_none());
                     }
                 }))
+            }
+            Self::FormerOwner if call.writes("vacated") => Some(call.edited(|request| {
+                match request.get_mut("TransactItems").and_then(Value::as_array_mut) {
+                    Some(writes) => writes.retain(|it| !it.to_string().contains("#vacated#")),
+                    None => request["Item"]["departures"] = json!({ "L": [] }),
+                }
+            })),
+            Self::Checksum if call.writes("table") => {
+                let body = String::from_utf8_lossy(&call.body).replace("sha256", "ignored");
+                Some(Call { body: body.into(), ..call.clone() })
             }
             _ => None,
         }

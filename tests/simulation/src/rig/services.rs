@@ -49,6 +49,15 @@ impl Services {
         lock(&self.files).get(&path_of(location)).cloned()
     }
 
+    pub fn files_in(&self, folder: &Location) -> Vec<Location> {
+        let (files, prefix) = (lock(&self.files), format!("{}/", path_of(folder)));
+        let paths = files.range(prefix.clone()..).map(|(path, _)| path);
+        let paths = paths.take_while(|path| path.starts_with(&prefix));
+        paths
+            .map(|path| Location::parse(&format!("s3:/{path}")).expect("it is a location"))
+            .collect()
+    }
+
     pub fn set_file(&self, location: &Location, content: Option<Bytes>) {
         let mut files = lock(&self.files);
         match content {
@@ -135,7 +144,19 @@ impl Services {
     fn s3(&self, call: &Call) -> Response<Bytes> {
         let mut files = lock(&self.files);
         match call.operation.as_str() {
-            "GET" => match files.get(&call.path) {
+            "GET" if call.query.contains("list-type=2") => {
+                let prefix = call.query.split('&').find_map(|it| it.strip_prefix("prefix="));
+                let bucket = format!("{}/", call.path.trim_end_matches('/'));
+                let start = format!("{bucket}{}", prefix.unwrap_or_default().replace("%2F", "/"));
+                let first = files.keys().find(|path| path.starts_with(&start));
+                let entry = first
+                    .map(|it| format!("<Contents><Key>{}</Key></Contents>", &it[bucket.len()..]));
+                response(
+                    200,
+                    format!("<ListBucketResult>{}</ListBucketResult>", entry.unwrap_or_default()),
+                )
+            }
+            "GET" | "HEAD" => match files.get(&call.path) {
                 Some(content) => response(200, content.clone()),
                 None => call.refusal(404, "NoSuchKey", None),
             },

@@ -1,6 +1,6 @@
 //! Looks at the table after every write, and checks what must hold at every moment.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
 use serac_model::{Address, Id, Kind, Location};
@@ -8,6 +8,9 @@ use serde::Deserialize;
 
 use super::services::path_of;
 use super::{Call, Services};
+
+/// Only a principal with rights in the namespace `a` alone makes this table.
+pub const INTRUDERS_TABLE: &str = "a.mine";
 
 #[derive(Default)]
 pub struct Watch {
@@ -23,6 +26,8 @@ pub struct Watch {
     live: BTreeMap<String, Entity>,
     /// The last file of every table that there has been, with the time that it became current.
     last_files: BTreeMap<Id, (u64, Bytes)>,
+    /// The files that were last left behind by a table outside the namespace `a`.
+    forbidden: BTreeSet<String>,
     writes: u64,
 }
 
@@ -74,6 +79,11 @@ impl Watch {
                 continue;
             };
             let now = Entity::deserialize(item).expect("the item is an entity");
+            if before.is_none() && now.address.to_string() == INTRUDERS_TABLE {
+                for folder in &now.folders {
+                    self.check_intruder_may_have(folder, None, services);
+                }
+            }
             if before.is_none_or(|before| before.metadata_location != now.metadata_location) {
                 changed = true;
                 self.follow_pointer(call, &now, services);
@@ -86,9 +96,46 @@ impl Watch {
             if !renamed && services.item(&format!("{realm}#dropped#{}", gone.id), "-").is_none() {
                 self.violations.push(format!("{call} lost {}", gone.address));
             }
+            if !renamed {
+                self.note_files_left(gone, services);
+            }
         }
         if changed {
             self.check_shape(call);
+        }
+    }
+
+    pub fn forbidden_files(&self) -> BTreeSet<String> {
+        self.forbidden.clone()
+    }
+
+    /// For the intruder's staged create, given the files that were forbidden `before` it began.
+    pub fn check_staged(&mut self, folder: &str, before: &BTreeSet<String>, services: &Services) {
+        let folder = Location::parse(folder).expect("it is a location");
+        self.check_intruder_may_have(&folder, Some(before), services);
+    }
+
+    fn check_intruder_may_have(
+        &mut self,
+        folder: &Location,
+        among: Option<&BTreeSet<String>>,
+        services: &Services,
+    ) {
+        let mut files = services.files_in(folder).into_iter().map(|file| file.to_string());
+        let is_forbidden =
+            |it: &String| self.forbidden.contains(it) && among.is_none_or(|all| all.contains(it));
+        if let Some(file) = files.find(is_forbidden) {
+            self.violations.push(format!("the intruder gained {file}"));
+        }
+    }
+
+    fn note_files_left(&mut self, dropped: &Entity, services: &Services) {
+        let files = dropped.folders.iter().flat_map(|folder| services.files_in(folder));
+        for file in files.map(|file| file.to_string()) {
+            match dropped.address.path[0] == "a" {
+                true => self.forbidden.remove(&file),
+                false => self.forbidden.insert(file),
+            };
         }
     }
 

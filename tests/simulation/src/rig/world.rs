@@ -7,10 +7,12 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::FutureExt;
 use serac_api::{Api, Slice};
+use serac_core::gate::CheckOptions;
 use serac_core::gate::auth::Credentials;
 use serac_core::{Admin, Serac, Settings, Worker};
-use serac_model::{OperatorLimits, RealmSettings};
+use serac_model::{OperatorLimits, RealmSettings, Result};
 use serac_platform::{Deadline, EventBus, Platform};
+use serac_store::Finding;
 use tokio::sync::watch;
 
 use super::call::ORIGIN;
@@ -116,6 +118,13 @@ impl World {
     /// One scheduled run of the worker. Says whether it did all that was due.
     pub async fn sweep(&self) -> bool {
         self.worker.sweep(Deadline::after(Api::BUDGET)).await.unwrap_or(false)
+    }
+
+    /// What `serac check` finds, less the manifest lists that the tables name and nobody writes.
+    pub async fn check(&self, realm: &str, options: CheckOptions) -> Result<Vec<Finding>> {
+        let mut findings = self.admin.check(realm, options, &|_| ()).await?;
+        findings.retain(|finding| !finding.detail.ends_with(".avro, which does not exist"));
+        Ok(findings)
     }
 
     pub fn restart_instances(&self) {

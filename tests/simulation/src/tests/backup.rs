@@ -15,7 +15,7 @@ use super::{check, scenario};
 use crate::rig::request::{self, Right, management, object};
 use crate::rig::{Client, Fault, REALM, Request, World};
 
-/// Made by `furnish`. Every later version of Serac must go on restoring it.
+/// What the first release wrote of `furnish`. Every later one must restore it, so it never changes.
 const FIXTURE_FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/backup-v1.jsonl");
 const FIXTURE_ROOT: (&str, &str) = ("fixture-root", "fixture-secret");
 
@@ -135,21 +135,16 @@ fn a_restore_purges_nothing_and_announces_no_old_change() {
 }
 
 #[test]
-fn the_fixture_has_every_kind_of_item_and_restores() {
-    scenario(async |world, root| {
-        furnish(world, root).await;
-        if std::env::var_os("SERAC_WRITE_FIXTURE").is_some() {
-            let (id, secret) = FIXTURE_ROOT;
-            let fixed = json!({ "clientId": id, "clientSecret": secret });
-            root.ok(Request::post(management("principals/root/reset"), fixed)).await;
-            return std::fs::write(FIXTURE_FILE, back_up(world).await).unwrap();
-        }
+fn the_first_releases_backup_has_every_kind_of_item_and_restores() {
+    scenario(async |world, _| {
         let lines = lines(fixture().as_bytes());
         let kinds: BTreeSet<_> =
             lines.iter().filter_map(|it| it["pk"].as_str()?.split('#').next()).collect();
         let backed_up =
             ITEM_KINDS.iter().filter(|(_, class)| matches!(class, Class::Source | Class::Kept));
-        assert_eq!(kinds, backed_up.map(|(kind, _)| *kind).collect());
+        // The first release had no records of vacated folders.
+        let backed_up = backed_up.map(|(kind, _)| *kind).filter(|kind| *kind != "vacated");
+        assert_eq!(kinds, backed_up.collect());
 
         for field in ["mount", "stub_in", "imported"] {
             assert!(lines.iter().any(|it| !it[field].is_null()), "no item has {field}");

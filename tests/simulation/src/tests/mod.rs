@@ -31,7 +31,7 @@ fn scenario(body: impl AsyncFnOnce(&Arc<World>, &Client)) {
 
 async fn check(world: &World, realm: &str, repair: bool) -> Vec<Finding> {
     let options = CheckOptions { repair, ..CheckOptions::default() };
-    world.admin.check(realm, options, &|_| ()).await.unwrap()
+    world.check(realm, options).await.unwrap()
 }
 
 /// A request that has been stopped at one of its calls.

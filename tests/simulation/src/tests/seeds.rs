@@ -19,6 +19,9 @@ fn the_invariants_hold_under_random_faults() {
         let statuses = &total.outcomes[kind];
         assert!(statuses.keys().any(|status| *status < 300), "no {kind} succeeded:\n{total}");
     }
+    for (kind, status) in [("intrude", 200), ("intrude", 403), ("use forged table", 422)] {
+        assert!(total.outcomes[kind].contains_key(&status), "no {kind} gave {status}:\n{total}");
+    }
     assert!(total.purged > 0 && total.outcomes.contains_key("register purged"), "{total}");
 }
 
@@ -52,4 +55,14 @@ fn it_fails_without_the_overlap_claim() {
 #[test]
 fn it_fails_if_an_undrop_does_not_cancel_the_purge() {
     is_caught(Sabotage::PurgeCancellation, "deleted the file of");
+}
+
+#[test]
+fn it_fails_without_the_record_of_a_folders_last_owner() {
+    is_caught(Sabotage::FormerOwner, "the intruder gained");
+}
+
+#[test]
+fn it_fails_without_the_checksum() {
+    is_caught(Sabotage::Checksum, "metadata that nobody committed");
 }

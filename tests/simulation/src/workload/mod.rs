@@ -3,6 +3,8 @@
 //! To add an operation, give it a line in `writer.rs`'s `MOVES`. The [`Ledger`] then holds its
 //! replies against what landed, and the rig's watch checks the state after each of its writes.
 
+mod forger;
+mod intruder;
 mod ledger;
 mod operator;
 mod warden;
@@ -14,7 +16,7 @@ use std::fmt;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use futures_util::future::{join_all, join5};
+use futures_util::future::{join_all, join3, join5};
 
 use self::ledger::Ledger;
 use crate::rig::request::{self, Right};
@@ -87,6 +89,7 @@ pub fn simulate(plan: &Plan) -> anyhow::Result<Summary> {
         for namespace in NAMESPACES {
             root.ok(request::create_namespace(namespace)).await;
         }
+        let intruder = intruder::enrol(&root).await;
         root.ok(request::keep_dropped_for(1)).await;
         *lock(&world.network.sabotage) = plan.sabotage;
         brew_storm(&world, &dice);
@@ -94,12 +97,16 @@ pub fn simulate(plan: &Plan) -> anyhow::Result<Summary> {
         let ledger = Ledger::new(&world, plan.operations);
         let writers: Vec<&Client> =
             (0..dice.within(3..9)).map(|_| *dice.pick(&[&root, &partner])).collect();
-        let (_, _, backup, (), ()) = join5(
+        let (_, _, backup, (), _) = join5(
             join_all(writers.into_iter().map(|client| writer::run(&ledger, client))),
             join_all(wardens.iter().map(|warden| warden.run(&ledger, &root))),
             operator::run(&ledger),
             worker::run(&ledger, dice.one_in(4)),
-            pass_time(&ledger, dice.one_in(2)),
+            join3(
+                pass_time(&ledger, dice.one_in(2)),
+                intruder::run(&ledger, &root, &intruder),
+                forger::run(&ledger, &partner),
+            ),
         )
         .await;
 

@@ -7,6 +7,7 @@ use serac_core::gate::CheckOptions;
 use serac_store::{Finding, Problem};
 use serde_json::Value;
 
+use super::forger;
 use super::ledger::Ledger;
 use crate::rig::{REALM, lock};
 
@@ -34,7 +35,7 @@ pub(super) async fn run(ledger: &Ledger<'_>) -> Option<Vec<u8>> {
         }
     }
     let repair = CheckOptions { repair: true, ..CheckOptions::default() };
-    if let Ok(findings) = world.admin.check(REALM, repair, &|_| ()).await {
+    if let Ok(findings) = world.check(REALM, repair).await {
         report(ledger, "under load", findings.iter().filter(|it| !is_expected(it)));
     }
     taken.ok().map(|_| backup)
@@ -42,7 +43,7 @@ pub(super) async fn run(ledger: &Ledger<'_>) -> Option<Vec<u8>> {
 
 pub(super) async fn audit(ledger: &Ledger<'_>, backup: Option<Vec<u8>>) {
     let admin = &ledger.world.admin;
-    let findings = admin.check(REALM, CheckOptions::default(), &|_| ()).await.expect("it is calm");
+    let findings = ledger.world.check(REALM, CheckOptions::default()).await.expect("it is calm");
     report(ledger, "at the end", findings.iter().filter(|it| !is_expected(it)));
 
     let Some(backup) = backup else { return };
@@ -53,9 +54,10 @@ pub(super) async fn audit(ledger: &Ledger<'_>, backup: Option<Vec<u8>>) {
     report(ledger, "in the restored realm", findings.iter());
 }
 
-/// What a request leaves behind by design, if it dies.
+/// What a request leaves behind by design if it dies, and what the forger does.
 fn is_expected(finding: &Finding) -> bool {
     finding.problem == Problem::LapsedClaim
+        || finding.problem == Problem::OverwrittenFile && finding.detail.contains(forger::TABLE)
         || finding.problem == Problem::StrayIndex && finding.detail.starts_with("links#")
         // The grant of a role that was deleted during an undrop. Nobody holds that role.
         || finding.problem == Problem::DanglingEdge && finding.detail.starts_with("table ")

@@ -75,7 +75,7 @@ async fn try_callers(world: &mut World, case: &Case) -> Vec<String> {
     let requirements = match &case.needs {
         Needs::Token => {
             world.expect_success(Privileges::default(), case).await;
-            return vec!["any token".into()];
+            return vec!["any role in the catalog".into()];
         }
         Needs::Root => {
             world.expect_refusal(holdable(), case, &["only the principal root".into()]).await;
@@ -85,7 +85,9 @@ async fn try_callers(world: &mut World, case: &Case) -> Vec<String> {
         Needs::Privileges(requirements) => requirements,
     };
 
-    let named: Vec<_> = requirements.iter().flatten().map(|it| format!("{it} on ")).collect();
+    let mut named: Vec<_> = requirements.iter().flatten().map(|it| format!("{it} on ")).collect();
+    // The caller has no role in a catalog that was made for this one try.
+    named.extend(case.call.path.ends_with("catalogs/c#").then(|| "holds no role".into()));
     world.expect_refusal(Privileges::default(), case, &named).await;
     let sufficient: Vec<Privileges> =
         requirements.iter().map(|it| sufficient_for(case, it)).collect();
@@ -117,7 +119,7 @@ async fn try_callers(world: &mut World, case: &Case) -> Vec<String> {
         let enough = enough.unwrap_or("nothing that can be granted".into());
         lines.push(format!("{}: {enough}", needed.join(" or ")));
     }
-    lines.extend(case.is_listing.then(|| "other privileges get a filtered list".into()));
+    lines.extend(case.is_listing.then(|| "other privileges get a filtered answer".into()));
     lines
 }
 

@@ -55,6 +55,12 @@ impl World {
         let mut world =
             Self { rig, foreigner, caller, tokens: BTreeMap::new(), values, arranged: 0 };
         world.run(&cases::fixtures()).await;
+        let named = json!({ "name": "caller" });
+        let role_in_fed = [
+            step("POST M/catalogs/fed/catalog-roles", named.clone()),
+            step("PUT M/principal-roles/caller/catalog-roles/fed", named),
+        ];
+        world.run(&role_in_fed).await;
         world.run(&keep_service_admin_out_of_catalogs()).await;
         for privilege in holdable().iter() {
             world.run(&give_role(privilege)).await;

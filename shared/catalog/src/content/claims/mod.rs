@@ -3,19 +3,24 @@
 //! A claimant first writes a pending claim, and only then reads the claims above and below it.
 //! Of two racers at least one therefore sees the other, and withdraws. The transaction that
 //! creates the owner confirms the claim, on the condition that nobody has touched it since.
+//!
+//! A folder that is free may still hold the files of its last owner. `former_owners.rs` decides
+//! who may have those.
 
+mod former_owners;
 mod neighbours;
 mod reservation;
 
 use std::time::Duration;
 
-use futures_util::future::{join_all, try_join_all};
+use futures_util::future::{join_all, try_join, try_join_all};
 use serac_model::{
     Address, Claim, Error, ErrorKind, Holder, Id, Kind, Location, Millis, Node, Pending, Result,
     Role, Space, Switch, Tenure, sha256_hex,
 };
 use serac_store::{Key, Store, Stored};
 
+pub(crate) use former_owners::remember_drop;
 use neighbours::Standing;
 pub(crate) use reservation::Reservation;
 
@@ -33,14 +38,16 @@ pub(crate) struct Claimant<'a> {
     role: Role,
     author: String,
     may_overlap: bool,
-    /// A purge yields to every other table, even a dropped one.
-    purges: bool,
+    /// `None` for a purge, which yields to every other table, even a dropped one.
+    request: Option<&'a Granted<'a>>,
+    /// Folders that the entity comes back to. It may have them wherever they lie.
+    returns_to: &'a [Location],
     /// The mount that the entity lies in, whose claims are there for its sake.
     within: Option<Id>,
 }
 
 impl<'a> Claimant<'a> {
-    pub fn new(granted: &Granted<'_>, node: &'a Node) -> Self {
+    pub fn new(granted: &'a Granted<'a>, node: &'a Node) -> Self {
         let (space, role, opt_out) = match node.address.kind {
             Kind::Catalog => (Space::Catalogs, Role::Exclusive, Switch::CatalogOverlap),
             Kind::Namespace => {
@@ -55,7 +62,8 @@ impl<'a> Claimant<'a> {
             now: granted.now(),
             author: sha256_hex(author.as_bytes()),
             may_overlap: granted.is_on(opt_out),
-            purges: false,
+            request: Some(granted),
+            returns_to: &[],
             within: granted.owner_of(&node.address).map(|owner| owner.node.id),
             node,
             space,
@@ -64,7 +72,7 @@ impl<'a> Claimant<'a> {
     }
 
     /// A mount has its folders to itself, as a table has.
-    pub fn for_mount(granted: &Granted<'_>, node: &'a Node) -> Self {
+    pub fn for_mount(granted: &'a Granted<'a>, node: &'a Node) -> Self {
         Self { role: Role::Exclusive, may_overlap: false, ..Self::new(granted, node) }
     }
 
@@ -79,20 +87,32 @@ impl<'a> Claimant<'a> {
             role,
             author,
             may_overlap: false,
-            purges: true,
+            request: None,
+            returns_to: &[],
             within: None,
         }
+    }
+
+    /// For a table that had `folders` before, perhaps since before a rename.
+    pub fn returning_to(self, folders: &'a [Location]) -> Self {
+        Self { returns_to: folders, ..self }
     }
 
     /// Prepares the move from the folders that the entity `owns` to those that it `wants`.
     /// A create owns none, and a drop wants none. Neither list may overlap itself.
     pub async fn reserve(&self, owns: &[Location], wants: &[Location]) -> Result<Reservation> {
-        self.exchange(owns, without(wants, owns).collect(), wants).await
+        let mut reservation = self.exchange(owns, without(wants, owns).collect(), wants).await?;
+        if self.owns_files() {
+            reservation.vacated = self.vacate(without(owns, wants), owns).await?;
+        }
+        Ok(reservation)
     }
 
-    /// [`Self::reserve`] for an entity whose role changes, so that what it keeps is claimed anew.
+    /// [`Self::reserve`] for a mount that becomes a namespace. What it keeps is claimed anew.
     pub async fn reserve_anew(&self, owns: &[Location], wants: &[Location]) -> Result<Reservation> {
-        self.exchange(owns, wants.iter().collect(), wants).await
+        let mut reservation = self.exchange(owns, wants.iter().collect(), wants).await?;
+        reservation.vacated = self.vacate(owns.iter(), owns).await?;
+        Ok(reservation)
     }
 
     async fn exchange(
@@ -101,7 +121,7 @@ impl<'a> Claimant<'a> {
         takes: Vec<&Location>,
         wants: &[Location],
     ) -> Result<Reservation> {
-        let gained = self.take(takes.into_iter(), self.now + PENDING_LIFE, false);
+        let gained = self.take(&takes, owns, self.now + PENDING_LIFE, false);
 
         let mut reservation = match gained.await {
             Err(error) if owns.is_empty() && error.kind.is_final() => {
@@ -118,7 +138,11 @@ impl<'a> Claimant<'a> {
     /// Prepares the drop of a table. What stays of its claims tells a purge, later, that no
     /// other table has had the folders since.
     pub async fn leave(&self, owns: &[Location]) -> Result<Reservation> {
-        Ok(self.with_tenure(self.claims_on(owns.iter()).await?, &Tenure::Dropped))
+        let (claims, vacated) =
+            try_join(self.claims_on(owns.iter()), self.vacate(owns.iter(), owns)).await?;
+        let mut reservation = self.with_tenure(claims, &Tenure::Dropped);
+        reservation.vacated = vacated;
+        Ok(reservation)
     }
 
     /// Prepares a purge, unless another table has or had a share in the folders.
@@ -132,7 +156,7 @@ impl<'a> Claimant<'a> {
         for claim in &claims {
             let alone = async {
                 self.check_against(&claim.folder, claim)?;
-                self.check_around(&claim.folder).await
+                self.clear(&claim.folder, self.check_around(&claim.folder).await?).await
             };
             match alone.await {
                 Err(error) if error.kind == ErrorKind::Forbidden => return Ok(None),
@@ -161,7 +185,7 @@ impl<'a> Claimant<'a> {
 
     /// Keeps others out of `folders` for as long as a staged create has credentials for them.
     pub async fn stage(&self, folders: &[Location], until: Millis) -> Result<()> {
-        self.take(folders.iter(), until, true).await.map(drop)
+        self.take(&Vec::from_iter(folders), &[], until, true).await.map(drop)
     }
 
     /// A create that lost the race for its name must hear that, and not about the winner's folder.
@@ -174,43 +198,73 @@ impl<'a> Claimant<'a> {
 
     async fn take(
         &self,
-        folders: impl Iterator<Item = &Location>,
+        folders: &[&Location],
+        owns: &[Location],
         until: Millis,
         staged: bool,
     ) -> Result<Reservation> {
-        let folders: Vec<&Location> = folders.collect();
         let pending = Pending { author: self.author.clone(), until, staged };
         let mut reservation = Reservation::default();
-        let mut outcome = Ok(());
+        let (mut announced, mut failure) = (Vec::new(), None);
         let announcements: Vec<_> = folders.iter().map(|it| self.announce(it, &pending)).collect();
-        for announced in join_all(announcements).await {
-            match announced {
+        for announcement in join_all(announcements).await {
+            match announcement {
                 Ok((claim, before)) => {
                     reservation.written.extend(before.map(|before| (claim.clone(), before)));
-                    let holders = reservation.edit(claim);
-                    holders.retain(|holder| !self.is_mine(holder) && !self.is_self(holder));
-                    holders.push(Holder {
-                        entity: self.node.id,
-                        role: self.role,
-                        tenure: Tenure::Owned,
-                    });
+                    announced.push(claim);
                 }
-                Err(error) => outcome = Err(error),
+                Err(error) => failure = Some(error),
             }
         }
-        if outcome.is_ok() {
-            let checks: Vec<_> = folders.iter().map(|it| self.check_around(it)).collect();
-            outcome = try_join_all(checks).await.map(|attempts| {
-                // Confirming touches these, which stops the other attempts from confirming too.
-                for claim in attempts.into_iter().flatten() {
-                    reservation.edit(claim);
-                }
+        let checked = match failure {
+            Some(error) => Err(error),
+            None => self.check_and_clear(&announced, owns, staged).await,
+        };
+        let attempts = match checked {
+            Ok(attempts) => attempts,
+            Err(error) => {
+                reservation.withdraw(&self.store).await;
+                return Err(error);
+            }
+        };
+        for claim in announced {
+            let folder = claim.folder.clone();
+            let holders = reservation.edit(claim);
+            holders.retain(|holder| {
+                !self.is_self(holder)
+                    && self.standing(&folder, &folder, holder) == Standing::Harmless
             });
+            holders.push(Holder { entity: self.node.id, role: self.role, tenure: Tenure::Owned });
         }
-        if outcome.is_err() {
-            reservation.withdraw(&self.store).await;
+        // Confirming touches these, which stops the other attempts from confirming too.
+        for claim in attempts {
+            reservation.edit(claim);
         }
-        outcome.map(|()| reservation)
+        Ok(reservation)
+    }
+
+    /// Removes the claims that yield to ours, but only once every folder has passed every check,
+    /// so that a request which is refused cancels no purge. Returns the claims that our author's
+    /// other attempts have.
+    async fn check_and_clear(
+        &self,
+        announced: &[Stored<Claim>],
+        owns: &[Location],
+        staged: bool,
+    ) -> Result<Vec<Stored<Claim>>> {
+        let checks = announced.iter().map(|own| async move {
+            let mut claims = self.check_around(&own.folder).await?;
+            self.remember_drops(claims.iter().chain([own])).await?;
+            self.check_former_owners(&own.folder, owns).await?;
+            // A staged create confirms nothing, so it clears its own folder too.
+            claims.extend(staged.then(|| own.clone()));
+            Ok::<_, Error>((&own.folder, claims))
+        });
+        let mut attempts = Vec::new();
+        for (folder, claims) in try_join_all(checks.collect::<Vec<_>>()).await? {
+            attempts.extend(self.clear(folder, claims).await?);
+        }
+        Ok(attempts)
     }
 
     /// Makes sure that the folder has our pending claim. If that took a write, also returns
@@ -248,10 +302,9 @@ impl<'a> Claimant<'a> {
         }
         let until = standing.map_or(pending.until, |it| it.max(pending.until));
         let mine = Holder { tenure: Tenure::Pending(Pending { until, ..pending.clone() }), ..mine };
-        let others = seen
-            .holders
-            .iter()
-            .filter(|it| self.standing(folder, folder, it) == Standing::Harmless);
+        let others = seen.holders.iter().filter(|it| {
+            it.tenure == Tenure::Dropped || self.standing(folder, folder, it) == Standing::Harmless
+        });
         let holders = others.cloned().chain([mine]).collect();
         let written = self.store.save(Some(&seen), claim(holders)).await?;
         Ok((written, Some(seen.value.holders)))

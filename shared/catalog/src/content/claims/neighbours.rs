@@ -23,22 +23,32 @@ pub(super) enum Standing {
 }
 
 impl Claimant<'_> {
-    /// Returns the claims around `folder` that our author's other attempts have.
+    /// Refuses `folder` if a claim around it is a rival. Otherwise returns the claims that
+    /// [`Self::clear`] has to deal with.
     pub(super) async fn check_around(&self, folder: &Location) -> Result<Vec<Stored<Claim>>> {
         let above = self.keys_from(folder.parent());
         let below = self.store.claims_below(self.space, folder, None, CLAIMS_PER_QUERY);
         let (above, mut below) = try_join(self.store.get_all(above), below).await?;
 
-        below.iter().try_for_each(|claim| self.check_against(folder, claim))?;
-        let mut attempts = self.clear(folder, above).await?;
-        let mut searched = 0;
+        let (mut found, mut searched) = (Vec::new(), 0);
+        let mut examine = |claims: Vec<Stored<Claim>>| -> Result<()> {
+            for claim in claims {
+                self.check_against(folder, &claim)?;
+                let matters = |it| self.standing(folder, &claim.folder, it) != Standing::Harmless;
+                if claim.holders.iter().any(matters) {
+                    found.push(claim);
+                }
+            }
+            Ok(())
+        };
+        examine(above)?;
         loop {
             searched += below.len();
             let last = below.get(CLAIMS_PER_QUERY - 1).map(|claim| claim.folder.clone());
-            attempts.extend(self.clear(folder, below).await?);
+            examine(below)?;
             let gives_up = self.role != Role::Exclusive && searched >= CLAIMS_SEARCHED_BY_NAMESPACE;
             if last.is_none() || gives_up {
-                return Ok(attempts);
+                return Ok(found);
             }
             below = self
                 .store
@@ -47,41 +57,45 @@ impl Claimant<'_> {
         }
     }
 
-    /// Refuses folders that are taken, and writes nothing, so it keeps nobody out.
+    /// Refuses folders that the claimant could not have. It claims nothing, so it keeps nobody out.
     pub async fn probe(&self, folders: &[Location]) -> Result<()> {
         for folder in folders {
             let above = self.store.get_all(self.keys_from(Some(folder.clone())));
             let below = self.store.claims_below(self.space, folder, None, CLAIMS_PER_QUERY);
             let (above, below) = try_join(above, below).await?;
             above.iter().chain(&below).try_for_each(|claim| self.check_against(folder, claim))?;
+            self.remember_drops(above.iter().chain(&below)).await?;
+            self.check_former_owners(folder, &[]).await?;
         }
         Ok(())
     }
 
     /// Refuses a file in another table's folder, of which even a parse error would tell too much.
-    pub async fn check_file(&self, file: &Location) -> Result<()> {
-        for mut claim in self.store.get_all(self.keys_from(file.parent())).await? {
+    /// Returns the folders of the table that last had the file, if that table was in the
+    /// claimant's namespace.
+    pub async fn check_file(&self, file: &Location, owns: &[Location]) -> Result<Vec<Location>> {
+        let mut claims = self.store.get_all(self.keys_from(file.parent())).await?;
+        for claim in &mut claims {
             claim.value.holders.retain(|holder| holder.role == Role::Exclusive);
-            if let Err(overlap) = self.check_against(&claim.folder, &claim) {
-                return self.blame(overlap).await.map(drop);
+            if let Err(overlap) = self.check_against(&claim.folder, claim) {
+                return self.blame(overlap).await.map(|_| Vec::new());
             }
         }
-        Ok(())
+        self.remember_drops(claims.iter()).await?;
+        self.check_former_owners_of_file(file, owns).await
     }
 
-    /// The keys of `start` and of the folders above it, where those can have a claim.
+    /// The keys of the claims on `start` and on the folders above it.
     fn keys_from(&self, start: Option<Location>) -> Vec<Key<Claim>> {
-        let folders = std::iter::successors(start, Location::parent);
-        let folders = folders.filter(|folder| folder.path().len() <= limits::FOLDER_BYTES);
-        folders.map(|folder| Key::claim(self.space, &folder)).collect()
+        folders_from(start).map(|folder| Key::claim(self.space, &folder)).collect()
     }
 
-    async fn clear(
+    /// Removes the holders that yield, and returns the claims that our author has.
+    pub(super) async fn clear(
         &self,
         folder: &Location,
         claims: Vec<Stored<Claim>>,
     ) -> Result<Vec<Stored<Claim>>> {
-        claims.iter().try_for_each(|claim| self.check_against(folder, claim))?;
         let mut attempts = Vec::new();
         for claim in claims {
             let stays =
@@ -101,7 +115,8 @@ impl Claimant<'_> {
             |holder: &&Holder| self.standing(folder, &claim.folder, holder) == Standing::Rival;
         let Some(rival) = claim.holders.iter().find(is_rival) else { return Ok(()) };
         let (kind, owner) = match (&rival.tenure, self.space) {
-            (Tenure::Pending(pending), _) if pending.staged => {
+            // A purge waits instead, since the stage may yet be refused.
+            (Tenure::Pending(pending), _) if pending.staged && self.request.is_some() => {
                 (ErrorKind::Forbidden, "a staged table")
             }
             (Tenure::Pending(_), _) => (ErrorKind::Contended, "another request that is under way"),
@@ -125,7 +140,7 @@ impl Claimant<'_> {
             _ if self.is_self(holder) => Standing::Harmless,
             Tenure::Owned if self.within == Some(holder.entity) => Standing::Harmless,
             Tenure::Pending(pending) if pending.until <= self.now => Standing::Yields,
-            _ if self.purges => rival_if(holder.role == Role::Exclusive),
+            _ if self.request.is_none() => rival_if(holder.role == Role::Exclusive),
             Tenure::Dropped if self.role == Role::Exclusive => Standing::Yields,
             Tenure::Dropped | Tenure::Purging => rival_if(self.role == Role::Exclusive),
             Tenure::Pending(_) | Tenure::Owned => {
@@ -138,7 +153,8 @@ impl Claimant<'_> {
         match (self.role, their_role) {
             (Role::Exclusive, Role::Exclusive) => true,
             (Role::Exclusive, Role::Container { parent }) => {
-                ours.contains(theirs) || parent == self.node.parent
+                let returns = self.returns_to.iter().any(|folder| folder.contains(ours));
+                ours.contains(theirs) || (parent == self.node.parent && !returns)
             }
             // A table that was renamed away keeps its folder in its old namespace's.
             (Role::Container { .. }, Role::Exclusive) => theirs.contains(ours),
@@ -153,4 +169,10 @@ impl Claimant<'_> {
     pub(super) fn is_self(&self, holder: &Holder) -> bool {
         holder.pending().is_none() && holder.entity == self.node.id
     }
+}
+
+/// `start` and the folders above it, less those that are too long to be anyone's.
+pub(super) fn folders_from(start: Option<Location>) -> impl Iterator<Item = Location> {
+    let folders = std::iter::successors(start, Location::parent);
+    folders.filter(|folder| folder.path().len() <= limits::FOLDER_BYTES)
 }

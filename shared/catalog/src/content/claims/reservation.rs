@@ -1,6 +1,6 @@
 //! The edits to claims that go into an owner's transaction.
 
-use serac_model::{Claim, ErrorKind, Holder, Result};
+use serac_model::{Claim, ErrorKind, Holder, Result, VacatedFolder};
 use serac_store::{Store, Stored, Transaction};
 
 /// Folders that nobody else can get, and the edits that make that last.
@@ -10,7 +10,11 @@ pub(crate) struct Reservation {
     edits: Vec<(Stored<Claim>, Vec<Holder>)>,
     /// Each claim that this request wrote, with the holders that it had before.
     pub(super) written: Vec<(Stored<Claim>, Vec<Holder>)>,
+    /// The record of each folder that is given up: as it was read, and as it will be.
+    pub(super) vacated: Vec<RecordUpdate>,
 }
+
+pub(super) type RecordUpdate = (Option<Stored<VacatedFolder>>, VacatedFolder);
 
 impl Reservation {
     pub fn confirm(&self, transaction: &mut Transaction) -> Result<()> {
@@ -22,7 +26,9 @@ impl Reservation {
                     .replace(seen, &Claim { holders: holders.clone(), ..seen.value.clone() })?;
             }
         }
-        Ok(())
+        self.vacated
+            .iter()
+            .try_for_each(|(seen, it)| transaction.insert_or_replace(seen.as_ref(), it))
     }
 
     /// Confirms the reservation in the owner's `transaction`, and writes that.

@@ -78,8 +78,14 @@ impl Admin {
         }
         // With an id and keys of its own, it honours no token that the former realm issued.
         let id = seen.as_ref().map_or_else(|| RealmId(self.platform.new_id()), |seen| seen.id);
-        let realm =
-            Realm { id, name: name.to_owned(), keys: Vec::new(), deleting: true, ..former.clone() };
+        let realm = Realm {
+            id,
+            name: name.to_owned(),
+            keys: Vec::new(),
+            deleting: true,
+            shares_files: true,
+            ..former.clone()
+        };
         let mut transaction =
             self.begin(&realm, id.0, seen.as_ref().map(|it| it.revision), "BEGIN_RESTORE", name)?;
         transaction.insert_or_replace(seen.as_ref(), &realm)?;

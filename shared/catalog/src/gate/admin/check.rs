@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serac_model::{Realm, Result, Table, Warehouse, limits};
+use serac_model::{Realm, Result, Warehouse};
 use serac_platform::Deadline;
 use serac_storage::Storage;
-use serac_store::{Finding, Problem, Progress, Record, Store};
+use serac_store::{Finding, Progress, Store};
 
-use super::{Admin, BUDGET};
+use super::Admin;
+use super::check_files::check_files;
 
 const PARALLEL_READS: usize = 8;
 /// For tasks that take as long as the realm is large.
@@ -45,7 +46,7 @@ impl Admin {
         let mut looks = Vec::new();
         for table in &checked.tables {
             let warehouse = warehouses.get(table.node.address.catalog.as_str());
-            looks.extend(warehouse.map(|it| look_for_file(&store, &storage, it, table)));
+            looks.extend(warehouse.map(|it| check_files(&store, &storage, it, table)));
         }
         let missing = stream::iter(looks).buffered(PARALLEL_READS).inspect(|_| progress(1));
         checked.findings.extend(missing.try_collect::<Vec<_>>().await?.into_iter().flatten());
@@ -55,30 +56,4 @@ impl Admin {
     pub(super) fn patient_store(&self, realm: &Realm) -> Store {
         self.database.store(realm.id, Deadline::after(LONG_BUDGET))
     }
-}
-
-async fn look_for_file(
-    store: &Store,
-    storage: &Storage,
-    warehouse: &Result<Arc<Warehouse>>,
-    table: &Table,
-) -> Result<Option<Finding>> {
-    let Table { node, pointer } = table;
-    let read = async {
-        let file = warehouse.clone()?.admit(&pointer.metadata_location)?;
-        storage.read(&file, limits::METADATA_BYTES, Deadline::after(BUDGET)).await
-    };
-    let (problem, cause) = match read.await {
-        Ok(Some(_)) => return Ok(None),
-        Ok(None) => (Problem::MissingFile, "which does not exist".to_owned()),
-        Err(error) if !error.kind.is_final() => return Err(error),
-        Err(error) => (Problem::Unreadable, format!("which cannot be read: {error}")),
-    };
-    // Later commits may have pruned it since the scan.
-    if store.get(&table.key()).await?.is_none_or(|now| now.pointer.commit != pointer.commit) {
-        return Ok(None);
-    }
-    let (address, file) = (&node.address, &pointer.metadata_location);
-    let detail = format!("{}.{address} points at {file}, {cause}", address.catalog);
-    Ok(Some(Finding { problem, detail, repaired: false }))
 }

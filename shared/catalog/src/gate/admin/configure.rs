@@ -38,6 +38,14 @@ impl Admin {
         self.update(&seen, realm, "CONFIGURE_REALM").await
     }
 
+    /// Records whether another realm may point at this one's files. While one may, this realm
+    /// deletes none.
+    pub async fn set_shares_files(&self, name: &str, shares_files: bool) -> Result<Realm> {
+        let seen = self.live(name).await?;
+        let action = if shares_files { "SHARE_FILES" } else { "OWN_FILES" };
+        self.update(&seen, Realm { shares_files, ..seen.value.clone() }, action).await
+    }
+
     /// Keeps the newest signing key alone, which ends every token that the others signed.
     pub async fn revoke_older_signing_keys(&self, name: &str) -> Result<Realm> {
         let seen = self.live(name).await?;

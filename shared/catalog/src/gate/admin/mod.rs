@@ -4,8 +4,10 @@
 mod archive;
 mod backup;
 mod check;
+mod check_files;
 mod configure;
 mod delete;
+mod regain;
 
 use std::time::Duration;
 
@@ -97,6 +99,7 @@ impl Admin {
             keys: Vec::new(),
             settings,
             storage_keys: Default::default(),
+            shares_files: false,
             deleting: false,
         };
         add_signing_key(&self.platform, &self.secrets, &mut realm).await?;
@@ -148,10 +151,7 @@ impl Admin {
     pub async fn move_s3_endpoint(&self, from: &str, to: &str) -> Result<()> {
         for realm in self.realms().await? {
             let store = self.store(&realm);
-            let listing = Listing::Children { parent: realm.id.0, kind: Kind::Catalog };
-            let names = store.list(listing, None, None).await?.names;
-            let keys: Vec<_> = names.iter().map(|name| Key::at(&Address::catalog(name))).collect();
-            for seen in store.get_all::<Catalog>(keys).await? {
+            for seen in self.catalogs(&realm).await? {
                 let mut catalog = seen.value.clone();
                 let Backend::S3(s3) = &mut catalog.storage.backend else { continue };
                 for endpoint in [&mut s3.endpoint, &mut s3.endpoint_internal, &mut s3.sts_endpoint]
@@ -166,6 +166,14 @@ impl Admin {
             }
         }
         Ok(())
+    }
+
+    async fn catalogs(&self, realm: &Realm) -> Result<Vec<Stored<Catalog>>> {
+        let store = self.store(realm);
+        let listing = Listing::Children { parent: realm.id.0, kind: Kind::Catalog };
+        let names = store.list(listing, None, None).await?.names;
+        let keys: Vec<_> = names.iter().map(|name| Key::at(&Address::catalog(name))).collect();
+        store.get_all(keys).await
     }
 
     async fn existing(&self, name: &str) -> Result<Stored<Realm>> {

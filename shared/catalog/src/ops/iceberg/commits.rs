@@ -82,8 +82,7 @@ impl Call {
         let permit = permit_changes(&lookup, address, &[change]).await?;
         match apply(&permit, permit.new_id(), &[change]).await? {
             Applied::Unchanged(file) => {
-                let (table, location) = (permit.target.node.id, file.location.clone());
-                permit.finish_unchanged(Outcome::Metadata { table, file: location }).await?;
+                permit.finish_unchanged(file.outcome(permit.target.node.id)).await?;
                 Ok(Loaded::after_change(&permit, &file))
             }
             Applied::Changed(draft) => {
@@ -176,7 +175,7 @@ async fn permit_updates<'c, T>(
 
 async fn apply(permit: &TablePermit<'_>, id: Id, changes: &[&TableChange]) -> Result<Applied> {
     let table = &permit.target.value;
-    let current = File::<TableMetadata>::current(permit, table).await?;
+    let current = File::<TableMetadata>::current(permit, &permit.target).await?;
     let next = current.metadata.commit(changes, &current.location.to_string(), permit.now().0);
     let Some(next) = next.map_err(refusal)? else { return Ok(Applied::Unchanged(current)) };
     let references: Vec<&str> = updates(changes).flat_map(TableUpdate::referenced_files).collect();

@@ -101,6 +101,7 @@ impl Call {
                 ))
                 .await;
             }
+            lookup.check_not_visibly_taken(address).await?;
             let home = lookup.home_of(address)?;
             let permit = home.permit_widest(action::CREATE, delegation.is_wanted()).await?;
             check_internal(&permit, "create table")?;

@@ -25,6 +25,14 @@ pub struct LoadedNamespace {
     pub properties: Properties,
 }
 
+impl LoadedNamespace {
+    /// A caller who may not read the properties gets only the location, where engines put tables.
+    pub(super) fn limited_unless(mut self, whole: bool) -> Self {
+        self.properties.retain(|key, _| whole || key == LOCATION);
+        self
+    }
+}
+
 /// What became of each key that an update named.
 #[derive(Debug, Serialize)]
 pub struct PropertyChanges {
@@ -53,7 +61,8 @@ impl Call {
         if let Some(target) = lookup.remote(address)? {
             return Box::pin(forwarded::namespaces::load(target, action)).await;
         }
-        Ok(shown(&lookup.find::<Namespace>(address)?.permit(action).await?.target))
+        let (permit, whole) = lookup.find::<Namespace>(address)?.permit_if_listed(action).await?;
+        Ok(shown(&permit.target).limited_unless(whole))
     }
 
     pub async fn create_namespace(
@@ -70,8 +79,15 @@ impl Call {
         self.retrying(|| async {
             let lookup = self.look_up(&[address], Keys::default()).await?;
             if let Some(home) = lookup.remote_home(address)? {
-                return Box::pin(forwarded::namespaces::create(home, address, given)).await;
+                let created = Box::pin(forwarded::namespaces::create(home, address, given)).await;
+                // Only the remote knows whether the name is taken.
+                let is_refused = created.as_ref().is_err_and(|it| it.kind == ErrorKind::Forbidden);
+                return match is_refused && self.namespace_exists(address).await.is_ok() {
+                    true => Err(address.taken_by(address.kind)),
+                    false => created,
+                };
             }
+            lookup.check_not_visibly_taken(address).await?;
             let permit = lookup.container(&parent)?.permit(action::CREATE_NAMESPACE).await?;
             if let Some(holder) = lookup.holder_of(address)? {
                 return Err(address.taken_by(holder));

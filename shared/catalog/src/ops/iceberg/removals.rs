@@ -5,7 +5,7 @@ use serac_model::{
     Address, Dropped, Error, ErrorKind, Job, Kind, Node, Outcome, Purge, Result, Switch, Table,
     Task,
 };
-use serac_store::{DroppedName, Key, Keys, Stored};
+use serac_store::{DroppedName, Keys, Stored};
 
 use super::{Loaded, Snapshots, check_internal, forwarded};
 use crate::Call;
@@ -80,8 +80,7 @@ impl Call {
                 self.find::<Table>(address).await?.permit(action::UNREGISTER_TABLE).await?;
             let file = File::<TableMetadata>::current(&permit, &permit.target).await?;
             let loaded = Loaded::on_request(&permit, &file, Snapshots::All)?;
-            let outcome =
-                Outcome::Metadata { table: permit.target.node.id, file: file.location.clone() };
+            let outcome = file.outcome(permit.target.node.id);
             remove(&permit, &permit.target, false, outcome).await.map(|()| loaded)
         });
         self.or_replay::<TableMetadata>(address, unregistered.await).await
@@ -131,15 +130,10 @@ pub(crate) async fn remove(
     outcome: Outcome,
 ) -> Result<()> {
     let (node, catalog) = (&seen.node, granted.catalog()?);
-    let above = std::iter::successors(node.address.parent(), Address::parent);
-    let namespaces = above.filter(|it| it.kind == Kind::Namespace).map(|namespace| {
-        let seen = granted.seen(&Key::<Node>::at(&namespace))?;
-        seen.map(|it| it.id).ok_or_else(|| namespace.missing())
-    });
     let dropped = Dropped {
         table: seen.value.clone(),
         catalog: catalog.node.id,
-        namespaces: namespaces.collect::<Result<_>>()?,
+        namespaces: granted.namespaces_above(&node.address)?,
         dropper: granted.caller().name.clone(),
         at: granted.now(),
         until: granted.now() + Dropped::retention(&catalog.properties)?,

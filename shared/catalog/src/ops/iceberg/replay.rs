@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use serac_model::{Address, Error, ErrorKind, Id, Kind, Location, Outcome, Result, Table};
+use serac_model::{
+    Address, Checksum, Error, ErrorKind, Id, Kind, Location, Outcome, Result, Table,
+};
 
 use serde::Serialize;
 
@@ -25,12 +27,12 @@ impl Call {
         address: &Address,
         error: Error,
     ) -> Result<(Id, Loaded)> {
-        let Outcome::Metadata { table, file } = self.conclude(error).await? else {
+        let Outcome::Metadata { table, file, checksum } = self.conclude(error).await? else {
             return Err(Error::internal("The recorded answer is of another kind of request"));
         };
         let loaded = async {
             let granted = self.permit_replay(&address.catalog).await?;
-            let file = recorded_or_current::<M>(&granted, address, table, &file).await?;
+            let file = recorded_or_current::<M>(&granted, address, table, &file, checksum).await?;
             Ok((table, Loaded::after_change(&granted, &file)))
         };
         // Any other status would tell the client that the change was not made.
@@ -54,15 +56,16 @@ impl Call {
     }
 }
 
-/// Later commits may have pruned the recorded file.
+/// The recorded file may have been pruned or overwritten since.
 async fn recorded_or_current<M: Metadata>(
     granted: &Granted<'_>,
     address: &Address,
     table: Id,
     file: &Location,
+    checksum: Option<Checksum>,
 ) -> Result<Arc<File<M>>> {
-    match File::read(granted, file).await {
-        Err(error) if error.kind == ErrorKind::NotFound => {
+    match File::read_expecting(granted, file, checksum.as_ref()).await {
+        Err(error) if matches!(error.kind, ErrorKind::NotFound | ErrorKind::Unprocessable) => {
             // The caller was never sent this one, so it needs the right to load it now.
             let load = if M::KIND == Kind::View { action::LOAD_VIEW } else { action::LOAD_TABLE };
             let permit = granted.call().find::<Table>(address).await?.permit(load).await?;

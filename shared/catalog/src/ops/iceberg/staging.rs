@@ -16,8 +16,6 @@ use crate::content::layout::Layout;
 use crate::gate::{Granted, Permit, action};
 use crate::{Call, Document};
 
-/// Google's tokens last this long, whatever the realm asks for.
-const SHORTEST_STAGING: Duration = Duration::from_secs(3600);
 /// Covers the difference between our clock and the store's.
 const STAGING_MARGIN: Duration = Duration::from_secs(120);
 
@@ -58,6 +56,9 @@ impl Call {
                 home, address, definition, delegation,
             ))
             .await;
+        }
+        if earlier.is_none() {
+            lookup.check_not_visibly_taken(address).await?;
         }
         let permit =
             lookup.home_of(address)?.permit_widest(action::STAGE, delegation.is_wanted()).await?;
@@ -177,6 +178,5 @@ fn is_live(staging: &Staging, granted: &Granted<'_>, namespace: &Node) -> bool {
 }
 
 fn credentials_end(granted: &Granted<'_>) -> Millis {
-    let seconds = granted.call().realm().settings.vending.duration_seconds;
-    granted.now() + Duration::from_secs(seconds.into()).max(SHORTEST_STAGING) + STAGING_MARGIN
+    granted.now() + granted.call().realm().settings.vending.longest_life() + STAGING_MARGIN
 }

@@ -3,7 +3,7 @@
 use serac_iceberg::{
     NewView, Properties, Schema, ViewChange, ViewMetadata, ViewUpdate, ViewVersion,
 };
-use serac_model::{Address, Kind, Location, Namespace, Outcome, Result, Table, properties};
+use serac_model::{Address, Kind, Location, Namespace, Result, Table, properties};
 use serac_store::{Keys, Stored, Transaction};
 
 use super::commits::gave_up;
@@ -122,12 +122,10 @@ impl Call {
             check_internal(&permit, "replace view")?;
             check_client_may_place(&permit, moves, keys_set.clone())?;
             let view = &permit.target.value;
-            let current = File::<ViewMetadata>::current(&permit, view).await?;
+            let current = File::<ViewMetadata>::current(&permit, &permit.target).await?;
             let Some(next) = current.metadata.commit(change, permit.now().0).map_err(refusal)?
             else {
-                let outcome =
-                    Outcome::Metadata { table: view.node.id, file: current.location.clone() };
-                permit.finish_unchanged(outcome).await?;
+                permit.finish_unchanged(current.outcome(view.node.id)).await?;
                 return Ok(Loaded::after_change(&permit, &current));
             };
             let boundary = wide_boundary(&permit, view)?;
@@ -145,6 +143,7 @@ async fn permit_new_view<'c>(
     address: &Address,
     action: Action,
 ) -> Result<Permit<'c, Stored<Namespace>>> {
+    lookup.check_not_visibly_taken(address).await?;
     let permit = lookup.home_of(address)?.permit(action).await?;
     lookup.check_free(address).map(|()| permit)
 }

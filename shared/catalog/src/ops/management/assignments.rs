@@ -3,6 +3,7 @@
 use serac_model::{Error, ErrorKind, Id, Principal, PrincipalRole, Result, limits};
 use serac_store::{Key, Keys, Link, LinkKind, Record, Stored};
 
+use super::administrators::check_realm_keeps_one;
 use super::{check_not_deleting, load_named};
 use crate::Call;
 use crate::gate::action::{self, Action};
@@ -61,6 +62,9 @@ impl Call {
             let action = action::REVOKE_PRINCIPAL_ROLE;
             let permit = self.permit_on_assignment(principal, role, action).await?;
             let (held, holder) = &permit.target;
+            if held.id == self.realm().service_admin {
+                check_realm_keeps_one(&permit, holder).await?;
+            }
             if unassign(&permit, holder, held.id).await? {
                 return Ok(());
             }

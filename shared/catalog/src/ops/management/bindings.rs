@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serac_model::{Address, Binding, CatalogRole, ErrorKind, Id, Node, PrincipalRole, Result};
 use serac_store::{Key, Keys, Link, LinkKind, Record, Stored};
 
+use super::administrators::{Administrator, check_catalog_keeps_one};
 use super::catalog_roles::roles_of_catalog;
 use super::{check_not_deleting, load_named};
 use crate::Call;
@@ -92,6 +93,9 @@ impl Call {
             let action = action::REVOKE_CATALOG_ROLE_FROM_PRINCIPAL_ROLE;
             let permit = self.permit_on_binding(principal_role, catalog, role, action).await?;
             let (held, holder) = &permit.target;
+            let removes =
+                |it: &Administrator| it.principal_role == holder.id && it.catalog_role == held.id;
+            check_catalog_keeps_one(&permit, permit.catalog()?, removes).await?;
             if unbind(&permit, holder.id, &holder.name, held).await? {
                 return Ok(());
             }

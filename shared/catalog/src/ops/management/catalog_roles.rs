@@ -3,6 +3,7 @@
 use serac_model::{Address, CATALOG_ADMIN, CatalogRole, Node, Result, Version};
 use serac_store::{Key, LinkKind, Listing, Stored, Transaction};
 
+use super::administrators::check_catalog_keeps_one;
 use super::bindings::unbind;
 use super::{Named, PropertiesUpdate, Securable, load_listed, name_taken, protected};
 use crate::Call;
@@ -76,6 +77,8 @@ impl Call {
                 return Err(protected("Catalog role", name));
             }
             let seen = &permit.target;
+            check_catalog_keeps_one(&permit, permit.catalog()?, |it| it.catalog_role == seen.id)
+                .await?;
             let marked = CatalogRole { deleting: true, ..seen.value.clone() };
             permit
                 .recorded_as("BEGIN_DELETE_CATALOG_ROLE")

@@ -66,7 +66,7 @@ impl Call {
         }
         let address = Address::catalog(&new.name);
         self.retrying(|| async {
-            let lookup = self.look_up(&[&address], Keys::default()).await?;
+            let lookup = self.look_up_one(Key::<Node>::at(&address)).await?;
             let permit = lookup.root().permit(action::CREATE_CATALOG).await?;
             let mut catalog = Catalog {
                 node: Node::new(permit.new_id(), self.realm().id.0, address.clone()),

@@ -9,6 +9,7 @@ use serac_model::{
 use serac_store::{Key, Keys, Link, Record, Stored};
 use serde::{Deserialize, Serialize};
 
+use super::administrators::{Administrator, check_catalog_keeps_one};
 use super::check_not_deleting;
 use crate::Call;
 use crate::content::stubs;
@@ -161,6 +162,10 @@ impl Call {
                 return Err(grant_not_found(role, &grant.privilege, &seen.address));
             }
 
+            if grant.on == Securable::Catalog && grant.privilege == Privilege::CatalogManageAccess {
+                let removes = |it: &Administrator| it.catalog_role == role.id;
+                check_catalog_keeps_one(&permit, permit.catalog()?, removes).await?;
+            }
             let detail = format!("{what} from {}", role.name);
             let mut transaction = permit.begin(seen.id, Some(seen.revision), detail)?;
             let left = held.without(grant.privilege);

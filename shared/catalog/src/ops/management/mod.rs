@@ -3,6 +3,7 @@
 //! Each fact that decides access lives in one item, and has a [`Link`](serac_store::Link) that
 //! leads back to it from the role. The two are written together, and the item decides.
 
+mod administrators;
 mod assignments;
 mod bindings;
 mod catalog_roles;
@@ -12,6 +13,7 @@ mod grants;
 mod principal_roles;
 mod principals;
 
+pub(crate) use administrators::administrators;
 pub use catalogs::{CatalogUpdate, NewCatalog};
 pub use credentials::{CredentialReset, PrincipalWithCredentials};
 pub use grants::{DroppedGrant, DroppedSecurable, Grant, RoleGrants, Securable};

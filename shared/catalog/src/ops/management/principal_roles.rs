@@ -4,6 +4,7 @@ use serac_model::{Id, PrincipalRole, Result, SERVICE_ADMIN, Version};
 use serac_store::{Key, Keys, Link, LinkKind, Listing, Record, Stored};
 use serde::Deserialize;
 
+use super::administrators::check_catalogs_keep_one;
 use super::assignments::unassign;
 use super::{Named, PropertiesUpdate, load_listed, name_taken, protected};
 use crate::Call;
@@ -80,6 +81,7 @@ impl Call {
                 return Err(protected("Principal role", name));
             }
             let seen = &permit.target;
+            check_catalogs_keep_one(&permit, seen.id).await?;
             let marked = PrincipalRole { deleting: true, ..seen.value.clone() };
             permit
                 .recorded_as("BEGIN_DELETE_PRINCIPAL_ROLE")

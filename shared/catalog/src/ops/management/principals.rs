@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serac_model::{ClientId, Principal, ROOT, Result, Version};
 use serac_store::{Key, Keys, Link, LinkKind, Listing, Stored};
 
+use super::administrators::check_realm_keeps_one;
 use super::{
     Named, PrincipalWithCredentials, PropertiesUpdate, load_listed, name_taken, protected,
 };
@@ -81,6 +82,7 @@ impl Call {
                 return Err(protected("Principal", name));
             }
             let seen = &permit.target;
+            check_realm_keeps_one(&permit, seen).await?;
             let mut transaction = permit.begin(seen.id, Some(seen.revision), name)?;
             transaction.destroy(seen);
             transaction.delete(Key::client_id(&seen.client_id));

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use futures_util::future::try_join_all;
-use serac_model::{Address, Backend, Id, Node, Result};
+use serac_model::{Address, Backend, ErrorKind, Id, Node, Result};
 use serac_store::{Key, Keys, LinkKind};
 
 use crate::Call;
@@ -18,7 +18,7 @@ pub struct Standing {
     /// Whether it may list the realm's principals.
     pub administers: bool,
     pub must_rotate: bool,
-    /// Absent if no catalog was named, or there is none of that name.
+    /// Absent if no catalog was named, or none of that name that the caller holds a role in.
     pub in_catalog: Option<CatalogStanding>,
 }
 
@@ -51,7 +51,12 @@ impl Call {
     /// Only says what is worth offering. Each operation still decides for itself.
     pub async fn standing(&self, catalog: Option<&str>) -> Result<Standing> {
         let address = catalog.map(Address::catalog);
-        let lookup = self.look_up(address.as_ref().as_slice(), Keys::default()).await?;
+        let lookup = match self.look_up(address.as_ref().as_slice(), Keys::default()).await {
+            Err(error) if error.kind == ErrorKind::Forbidden => {
+                self.look_up(&[], Keys::default()).await?
+            }
+            lookup => lookup?,
+        };
         let permit = lookup.root().permit(action::DESCRIBE_SELF).await?;
         let in_catalog = match &address {
             Some(address) if lookup.holder_of(address)?.is_some() => {

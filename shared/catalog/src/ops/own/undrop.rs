@@ -3,7 +3,7 @@
 use serac_iceberg::{TableMetadata, ViewMetadata};
 use serac_model::{
     Address, Dropped, Error, ErrorKind, Id, Job, Kind, Location, Millis, Node, ObjectName,
-    Privilege, Result, Table, Task,
+    Privilege, Realm, Result, Table, Task,
 };
 use serac_store::{DroppedName, Key, Keys, Link, Record, Series};
 use serde::Serialize;
@@ -51,10 +51,17 @@ pub struct Restored {
     pub metadata_location: Location,
 }
 
-impl From<&Dropped> for DroppedObject {
-    fn from(dropped: &Dropped) -> Self {
+impl DroppedObject {
+    fn of(dropped: &Dropped, realm: &Realm) -> Self {
         let Table { node, pointer } = &dropped.table;
-        let purge_error = dropped.progress().and_then(|progress| progress.stopped.clone());
+        let purge_error = match realm.shares_files && dropped.purge.is_some() {
+            true => Some(format!(
+                "The realm was restored, and deletes no file until an operator runs: \
+                 serac realm own-files {}",
+                realm.name
+            )),
+            false => dropped.progress().and_then(|progress| progress.stopped.clone()),
+        };
         Self {
             id: node.id,
             kind: node.address.kind,
@@ -65,9 +72,9 @@ impl From<&Dropped> for DroppedObject {
             recoverable_until_ms: dropped.until,
             purge: match (&dropped.purge, dropped.progress(), &purge_error) {
                 (None, ..) => "none",
-                (_, None, _) => "scheduled",
-                (.., None) => "running",
                 (.., Some(_)) => "stopped",
+                (_, None, None) => "scheduled",
+                (_, Some(_), None) => "running",
             },
             purge_error,
             purge_leaves: dropped.progress().and_then(|progress| progress.left.describe()),
@@ -95,7 +102,7 @@ impl Call {
             let listed = addresses.contains(&&each.table.node.address);
             let Some(target) = lookup.dropped(each)?.filter(|_| listed) else { continue };
             match target.permit(action).await {
-                Ok(permit) => dropped.push(DroppedObject::from(&permit.target.value)),
+                Ok(permit) => dropped.push(DroppedObject::of(&permit.target, self.realm())),
                 Err(error) if error.kind == ErrorKind::Forbidden => {}
                 Err(error) => return Err(error),
             }
@@ -136,8 +143,10 @@ impl Call {
             let links = permit.store().get_all(links).await?;
             node.grants.retain(|role, _| links.iter().any(|link| link.owner == *role));
             let table = Table { node, pointer: pointer.advanced(permit.new_id()) };
-            let reservation =
-                Claimant::new(&permit, &table.node).reserve(&[], &pointer.folders).await?;
+            let reservation = Claimant::new(&permit, &table.node)
+                .returning_to(&pointer.folders)
+                .reserve(&[], &pointer.folders)
+                .await?;
             // Another table's purge may have come and gone since. None can begin now.
             if let Err(error) = check_recoverable(&permit, seen).await {
                 reservation.withdraw(&permit.store()).await;

@@ -126,6 +126,7 @@ impl World {
             keys: Vec::new(),
             settings,
             storage_keys: Default::default(),
+            shares_files: false,
             deleting: false,
         };
         Self { network, clock, realm, storage: Arc::new(Storage::new(platform, secrets)), cloud }

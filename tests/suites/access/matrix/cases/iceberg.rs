@@ -67,8 +67,8 @@ fn namespaces() -> Vec<Case> {
     vec![
         bare("GET I/namespaces").needs(&[NamespaceList]).listing(),
         new_namespace("n#").needs(&[NamespaceCreate]),
-        bare("GET I/namespaces/db").needs(&[NamespaceReadProperties]),
-        bare("HEAD I/namespaces/db").needs(&[NamespaceList]),
+        bare("GET I/namespaces/db").needs(&[NamespaceReadProperties]).listing(),
+        bare("HEAD I/namespaces/db").needs(&[NamespaceList]).listing(),
         step("POST I/namespaces/db/properties", json!({ "updates": { "k": "#" } })).needs(&[NamespaceWriteProperties]),
         bare("DELETE I/namespaces/n#").needs(&[NamespaceDrop]).after([new_namespace("n#")]),
     ]
@@ -87,7 +87,7 @@ fn tables() -> Vec<Case> {
         bare("GET I/namespaces/db/tables").needs(&[TableList]).listing(),
         new_table().needs(&[TableCreate]),
         stage.needs(&[TableCreate]).variant("staged"),
-        register(false).needs(&[TableCreate]).after([new_table(), drop.clone()]),
+        register(false).needing(Needs::Privileges(vec![vec![TableCreate], vec![TableDrop, TableWriteData]])).after([new_table(), drop.clone()]).variant("of a dropped table"),
         register(true).needs(&[TableFullMetadata]).after([new_table()]).variant("overwrite"),
         bare("GET I/namespaces/db/tables/t").needs(&[TableReadProperties]),
         bare("HEAD I/namespaces/db/tables/t").needs(&[TableList]),
@@ -162,7 +162,7 @@ fn views() -> Vec<Case> {
     vec![
         bare("GET I/namespaces/db/views").needs(&[ViewList]).listing(),
         new_view("v#").needs(&[ViewCreate]),
-        register.needs(&[ViewCreate]).after([new_view("v#"), drop.clone()]),
+        register.needing(Needs::Privileges(vec![vec![ViewCreate], vec![ViewDrop, ViewWriteProperties]])).after([new_view("v#"), drop.clone()]).variant("of a dropped view"),
         bare("GET I/namespaces/db/views/v").needs(&[ViewReadProperties]),
         bare("HEAD I/namespaces/db/views/v").needs(&[ViewList]),
         step("POST I/namespaces/db/views/v", json!({ "updates": [set_property()] })).needs(&[ViewWriteProperties]),

@@ -10,7 +10,7 @@ use serac_model::{Address, ErrorKind, Location, Result};
 
 use super::creates::staged;
 use super::{Remote, cache_key, named};
-use crate::content::commit::{delete, outdated_files};
+use crate::content::commit::{delete, outdated_files, prune};
 use crate::content::confines::Confines;
 use crate::content::layout::Layout;
 use crate::content::metadata::{File, check_size, refusal};
@@ -171,7 +171,7 @@ impl Remote<'_> {
             delete(granted, vec![location]).await;
         }
         if let (Some(before), Ok(after)) = (before, &pointed) {
-            delete(granted, outdated_files(before, after, &layout.folders)).await;
+            prune(granted, outdated_files(before, after, &layout.folders)).await;
         }
         pointed
     }

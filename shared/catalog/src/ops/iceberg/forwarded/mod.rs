@@ -43,8 +43,8 @@ impl<'a> Remote<'a> {
         let location = Location::parse_metadata_file(&entry.metadata_location).map_err(unusable)?;
         self.confines.admit(&location)?;
         let file = match entry.metadata {
-            Some(json) => Arc::new(File::from_stored(&location, json).map_err(unusable)?),
-            None => File::cached(self.granted, cache_key(far, &location), &location).await?,
+            Some(json) => Arc::new(File::from_stored(&location, json, None).map_err(unusable)?),
+            None => File::cached(self.granted, cache_key(far, &location), &location, None).await?,
         };
         self.confines.check(&file.metadata).map(|()| file)
     }
@@ -65,8 +65,11 @@ impl<'a> Remote<'a> {
     ) -> Result<(Loaded, Arc<File<M>>)> {
         let recorded = async {
             let file = change.await?;
-            let outcome =
-                Outcome::Metadata { table: far.owner.node.id, file: file.location.clone() };
+            let outcome = Outcome::Metadata {
+                table: far.owner.node.id,
+                file: file.location.clone(),
+                checksum: None,
+            };
             Ok((file, outcome))
         };
         let file = self.granted.forward(far, Box::pin(recorded)).await?;

@@ -11,13 +11,13 @@ use crate::gate::{Far, Target};
 use crate::ops::iceberg::{LOCATION, LoadedNamespace, PropertyChanges, recorded};
 
 pub async fn load(target: Target<'_, Far>, action: Action) -> Result<LoadedNamespace> {
-    let permit = target.permit(action).await?;
+    let (permit, whole) = target.permit_if_listed(action).await?;
     let (far, path) = (&permit.target, permit.target.path());
     let properties = match path.is_root() {
         true => Properties::new(),
         false => named(far, permit.connect(&far.owner.mount).await?.namespace(&path).await)?,
     };
-    Ok(LoadedNamespace { namespace: far.address.path.clone(), properties })
+    Ok(LoadedNamespace { namespace: far.address.path.clone(), properties }.limited_unless(whole))
 }
 
 pub async fn create(
