@@ -86,6 +86,24 @@ impl Client {
         reply
     }
 
+    /// The token of its last login.
+    pub fn token(&self) -> String {
+        lock(&self.token).clone()
+    }
+
+    /// The `ETag` of a load that asks for this access delegation, if any. It must have logged in.
+    pub async fn etag(&self, path: &str, delegation: &str) -> String {
+        let mut head =
+            http::Request::get(path).header("authorization", format!("Bearer {}", self.token()));
+        if !delegation.is_empty() {
+            head = head.header("x-iceberg-access-delegation", delegation);
+        }
+        let request = head.header("polaris-realm", &self.realm).body(Bytes::new());
+        let response = self.world.serve(self.world.new_origin(), request.expect("it is valid"));
+        let response = response.await.expect("the instance lives");
+        response.headers()["etag"].to_str().expect("it is text").to_owned()
+    }
+
     /// Sends in the background.
     pub fn start(&self, request: Request) -> JoinHandle<Reply> {
         let client = self.clone();

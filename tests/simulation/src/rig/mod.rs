@@ -10,7 +10,7 @@ mod fault;
 mod network;
 pub mod request;
 mod sabotage;
-mod services;
+pub(crate) mod services;
 mod watch;
 mod world;
 

@@ -218,7 +218,7 @@ fn key(partition: &str, sort: &str) -> Value {
     json!({ "pk": { "S": partition }, "sk": { "S": sort } })
 }
 
-fn plain_map(map: &Value) -> Value {
+pub(crate) fn plain_map(map: &Value) -> Value {
     map.as_object().into_iter().flatten().map(|(name, it)| (name.clone(), plain(it))).collect()
 }
 

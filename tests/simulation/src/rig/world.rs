@@ -12,7 +12,7 @@ use serac_core::gate::auth::Credentials;
 use serac_core::{Admin, Serac, Settings, Worker};
 use serac_model::{OperatorLimits, RealmSettings, Result};
 use serac_platform::{Deadline, EventBus, Platform};
-use serac_store::Finding;
+use serac_store::{Database, Finding};
 use tokio::sync::watch;
 
 use super::call::ORIGIN;
@@ -30,6 +30,7 @@ pub struct World {
     pub dice: Arc<Dice>,
     pub admin: Admin,
     pub worker: Worker,
+    pub database: Database,
     pub root_credentials: Credentials,
     clock: WallClock,
     settings: Settings,
@@ -101,9 +102,21 @@ impl World {
             admin.create_realm(REALM, open, &root_credentials).await.expect("the realm is made");
         lock(&network.watch).realm = Some(realm.id.to_string());
         let events = EventBus::new(&operator, "default", Some(ENDPOINT));
+        let database = Database::new(&operator, TABLE);
         let worker = Worker::new(Serac::new(operator, settings.clone()), events);
         let origins = AtomicU64::new(1);
-        Self { network, dice, admin, worker, root_credentials, clock, settings, instances, origins }
+        Self {
+            network,
+            dice,
+            admin,
+            worker,
+            database,
+            root_credentials,
+            clock,
+            settings,
+            instances,
+            origins,
+        }
     }
 
     pub fn new_origin(&self) -> u64 {

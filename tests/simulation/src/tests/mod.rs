@@ -4,6 +4,7 @@ mod backup;
 mod check;
 mod commits;
 mod every_write;
+mod golden;
 mod races;
 mod seeds;
 
