@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use http::{HeaderMap, HeaderName, Method};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serac::stack::DEMO_CATALOG;
-use serac_core::gate::auth::Credentials;
+use serac_core::Credentials;
 use serde_json::{Value, json};
 
 use crate::{PATIENCE, Reply};

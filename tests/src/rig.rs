@@ -4,8 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use serac::stack::{ApiServer, BUCKET, DEMO_CATALOG, Stack, StackConfig, Table};
 use serac_api::{Api, Slice};
-use serac_core::gate::auth::Credentials;
-use serac_core::{Admin, Serac};
+use serac_core::{Admin, Credentials, Services};
 use serac_model::{OperatorLimits, RealmSettings, Secret, Switch};
 use serac_platform::{Deadline, JsonService};
 use serde_json::{Value, json};
@@ -64,7 +63,7 @@ impl Rig {
     /// Root, at a further instance on the same table. It starts with empty caches.
     pub fn instance(&self) -> Client {
         let serac =
-            Serac::new(self.stack.serac().platform().clone(), self.stack.settings().clone());
+            Services::new(self.stack.serac().platform().clone(), self.stack.settings().clone());
         self.serve(Api::new(serac, Slice::all_routes()).unwrap())
     }
 

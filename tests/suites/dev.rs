@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use serac_core::gate::auth::Credentials;
+use serac_core::Credentials;
 use serac_tests::{Client, PATIENCE, S3, Value, binary, json};
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};

@@ -3,7 +3,7 @@
 use std::process::Stdio;
 use std::time::Duration;
 
-use serac_core::gate::auth::Credentials;
+use serac_core::Credentials;
 use serac_model::limits;
 use serac_tests::{Client, PATIENCE, Pending, S3, Value, binary, gzip, json, peak_memory_kb};
 use tempfile::TempDir;

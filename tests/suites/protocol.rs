@@ -5,7 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::Method;
 use serac_api::{Api, Base, Reply, Request};
-use serac_core::Call;
+use serac_core::Caller;
 use serac_model::{Error, Result, limits};
 use serac_tests::{Fault, Pending, Rig, Value, gzip, json};
 
@@ -267,19 +267,19 @@ async fn trouble_with_dynamodb_asks_for_a_retry_and_shows_in_the_health_check() 
 
 /// Routes that do what no real one is known to do.
 fn faulty_api(rig: &Rig) -> Api {
-    async fn panics(_: &Call, _: &Request) -> Result<Reply> {
+    async fn panics(_: &Caller, _: &Request) -> Result<Reply> {
         panic!("private detail")
     }
-    async fn fails(_: &Call, _: &Request) -> Result<Reply> {
+    async fn fails(_: &Caller, _: &Request) -> Result<Reply> {
         Err(Error::internal("private detail"))
     }
-    async fn rambles(_: &Call, _: &Request) -> Result<Reply> {
+    async fn rambles(_: &Caller, _: &Request) -> Result<Reply> {
         Err(Error::illegal(format!("First {} last", "é".repeat(1_000_000))))
     }
-    async fn overflows(_: &Call, _: &Request) -> Result<Reply> {
+    async fn overflows(_: &Caller, _: &Request) -> Result<Reply> {
         Reply::json(&"x".repeat(5_000_000))
     }
-    async fn hangs(_: &Call, _: &Request) -> Result<Reply> {
+    async fn hangs(_: &Caller, _: &Request) -> Result<Reply> {
         std::future::pending().await
     }
     let routes = vec![

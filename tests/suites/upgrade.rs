@@ -10,8 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serac::stack::Table as TableKind;
-use serac_core::gate::CheckOptions;
-use serac_core::gate::auth::Credentials;
+use serac_core::{CheckOptions, Credentials};
 use serac_model::{Address, Id, Kind, Location, Millis, Pointer, Secret, Table};
 use serac_platform::Deadline;
 use serac_store::{Database, Key, Transaction};

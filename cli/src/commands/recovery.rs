@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::Args;
-use serac_core::gate::CheckOptions;
+use serac_core::CheckOptions;
 use serac_store::{Finding, Problem};
 use serde_json::json;
 use tempfile::NamedTempFile;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use aws_credential_types::provider::ProvideCredentials;
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;
-use serac_core::gate::auth::Credentials;
+use serac_core::Credentials;
 use serac_model::sha256_hex;
 use serac_platform::{AwsSettings, Platform, SecretStore, sigv4};
 use serde::Deserialize;

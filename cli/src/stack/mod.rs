@@ -18,8 +18,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serac_api::{Api, Route, Slice};
-use serac_core::gate::auth::Credentials;
-use serac_core::{Admin, Serac, Settings, Worker};
+use serac_core::{Admin, Credentials, Services, Settings, Worker};
 use serac_emulator::{Cloud, CloudConfig, DynamoDb, Hosts, Keys};
 use serac_platform::{
     Clock, Entropy, EventBus, HttpClient, Platform, SystemClock, SystemEntropy, Transport,
@@ -83,15 +82,15 @@ impl StackConfig {
 /// Stops when dropped, in the order of these fields.
 pub struct Stack {
     server: ApiServer,
-    services: Services,
-    serac: Arc<Serac>,
+    services: LocalAws,
+    serac: Arc<Services>,
     settings: Settings,
     root: Credentials,
     folder: Folder,
 }
 
 /// What stands in for AWS.
-struct Services {
+struct LocalAws {
     cloud: Cloud,
     cloud_url: String,
     _dynamodb: Option<DynamoDb>,
@@ -103,7 +102,7 @@ impl Stack {
     pub async fn start(config: StackConfig) -> Result<Self> {
         let mut folder = Folder::open(&config.data_dir)?;
         let listener = Listener::bind(config.host, config.port)?;
-        let services = Services::start(&config, &mut folder).await?;
+        let services = LocalAws::start(&config, &mut folder).await?;
 
         let variables = services.function_env();
         let settings = Settings::from_variables(&|name| variables.get(name).cloned())?;
@@ -113,7 +112,7 @@ impl Stack {
         (admin.create_table().await)
             .with_context(|| format!("cannot use DynamoDB at {}", services.dynamodb_url))?;
 
-        let serac = Serac::new(platform, settings.clone());
+        let serac = Services::new(platform, settings.clone());
         let api = Api::new(serac.clone(), routes())?;
         let seeder =
             seed::Seeder { admin: &admin, serac: &serac, api: &api, s3: &services.cloud_url };
@@ -131,7 +130,7 @@ impl Stack {
         &self.root
     }
 
-    pub fn serac(&self) -> &Arc<Serac> {
+    pub fn serac(&self) -> &Arc<Services> {
         &self.serac
     }
 
@@ -209,7 +208,7 @@ fn routes() -> Vec<Route> {
         .collect()
 }
 
-impl Services {
+impl LocalAws {
     async fn start(config: &StackConfig, folder: &mut Folder) -> Result<Self> {
         let listener = Listener::preferring(config.host, &mut folder.memory.cloud_port)?;
         let clock = config.clock.clone();

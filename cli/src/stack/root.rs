@@ -4,8 +4,7 @@ use anyhow::{Result, bail};
 use http::header::AUTHORIZATION;
 use http::{Method, Request, StatusCode};
 use serac_api::{Api, Base};
-use serac_core::Serac;
-use serac_core::gate::auth::{Credentials, Grant, TokenError};
+use serac_core::{Credentials, Services, TokenError, TokenGrant};
 use serac_model::Secret;
 use serac_platform::Deadline;
 use serde_json::Value;
@@ -15,15 +14,19 @@ pub struct Root<'a> {
     token: Secret,
 }
 
-pub async fn token(serac: &Serac, realm: &str, root: &Credentials) -> Result<Secret, TokenError> {
+pub async fn token(
+    serac: &Services,
+    realm: &str,
+    root: &Credentials,
+) -> Result<Secret, TokenError> {
     let deadline = Deadline::after(Api::BUDGET);
     let realm = serac.realm(Some(realm), deadline).await?;
-    Ok(serac.issue_token(realm, Grant::Client(root.clone()), None, deadline).await?.token)
+    Ok(serac.issue_token(realm, TokenGrant::Client(root.clone()), None, deadline).await?.token)
 }
 
 impl<'a> Root<'a> {
     pub async fn log_in(
-        serac: &Serac,
+        serac: &Services,
         api: &'a Api,
         realm: &str,
         root: &Credentials,

@@ -6,9 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use http::Method;
 use serac_api::Api;
-use serac_core::gate::ROOT_CREDENTIALS;
-use serac_core::gate::auth::{Credentials, TokenError};
-use serac_core::{Admin, Serac};
+use serac_core::{Admin, Credentials, ROOT_CREDENTIALS, Services, TokenError};
 use serac_model::{CATALOG_ADMIN, OperatorLimits, Realm, RealmSettings};
 use serde_json::{Value, json};
 
@@ -18,7 +16,7 @@ use super::{BUCKET, DEMO_CATALOG, REGION, STORAGE_ROLE};
 
 pub struct Seeder<'a> {
     pub admin: &'a Admin,
-    pub serac: &'a Arc<Serac>,
+    pub serac: &'a Arc<Services>,
     pub api: &'a Api,
     /// The embedded S3's endpoint.
     pub s3: &'a str,

@@ -41,10 +41,10 @@ impl LocalWorker {
         loop {
             let round = async {
                 for _ in 0..POLLS_PER_SWEEP {
-                    self.follow().await?;
+                    self.handle_stream().await?;
                     tokio::time::sleep(POLL_EVERY).await;
                 }
-                anyhow::Ok(self.worker.sweep(Deadline::after(INVOCATION)).await?)
+                anyhow::Ok(self.worker.run_due_tasks(Deadline::after(INVOCATION)).await?)
             };
             if let Err(error) = round.await {
                 tracing::warn!("the worker will try again: {error:#}");
@@ -55,20 +55,21 @@ impl LocalWorker {
 
     /// Works until there is nothing left to do.
     pub async fn catch_up(&mut self) -> Result<()> {
-        self.follow().await?;
+        self.handle_stream().await?;
         loop {
-            let swept = self.worker.sweep(Deadline::after(INVOCATION)).await?;
-            if !self.follow().await? && swept {
+            let swept = self.worker.run_due_tasks(Deadline::after(INVOCATION)).await?;
+            if !self.handle_stream().await? && swept {
                 return Ok(());
             }
         }
     }
 
     /// Handles the records that have come, and says whether there were any.
-    pub async fn follow(&mut self) -> Result<bool> {
+    pub async fn handle_stream(&mut self) -> Result<bool> {
         let Self { worker, reader } = self;
-        let handle =
-            async |records: &[Value]| worker.follow(records, Deadline::after(INVOCATION)).await;
+        let handle = async |records: &[Value]| {
+            worker.handle_stream(records, Deadline::after(INVOCATION)).await
+        };
         let mut any = false;
         while reader.read(&handle).await? {
             any = true;

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use serac_core::gate::auth::{Credentials, Grant as TokenGrant, TokenError};
-use serac_core::ops::management::{Grant, NewCatalog, Securable};
-use serac_core::{Admin, Call, CallOptions, Serac, Settings};
+use serac_core::{
+    Admin, Caller, Credentials, Grant, NewCatalog, RequestOptions, Securable, Services, Settings,
+    TokenError, TokenGrant,
+};
 use serac_model::{
     Backend, CATALOG_ADMIN, Catalog, CatalogKind, ErrorKind, Location, OperatorLimits, Privilege,
     RealmSettings, Result, S3Config, StorageConfig,
@@ -29,13 +30,13 @@ pub struct Plan {
 pub struct Bootstrap {
     platform: Platform,
     admin: Admin,
-    serac: Arc<Serac>,
+    serac: Arc<Services>,
 }
 
 impl Bootstrap {
     pub fn new(platform: &Platform, settings: Settings) -> Self {
         let admin = Admin::new(platform, &settings);
-        Self { platform: platform.clone(), admin, serac: Serac::new(platform.clone(), settings) }
+        Self { platform: platform.clone(), admin, serac: Services::new(platform.clone(), settings) }
     }
 
     pub async fn create(&self, plan: &Plan, deadline: Deadline) -> Result<()> {
@@ -106,7 +107,7 @@ impl Bootstrap {
         root.add_grant(&plan.catalog, CATALOG_ADMIN, &content).await
     }
 
-    async fn call_as_root(&self, plan: &Plan, deadline: Deadline) -> Result<Option<Call>> {
+    async fn call_as_root(&self, plan: &Plan, deadline: Deadline) -> Result<Option<Caller>> {
         let realm = self.serac.realm(Some(&plan.realm), deadline).await?;
         let grant = TokenGrant::Client(self.root(plan).await?);
         let issued = match self.serac.issue_token(realm.clone(), grant, None, deadline).await {
@@ -115,8 +116,9 @@ impl Bootstrap {
             Err(_) => return Ok(None),
         };
         let request_id = "bootstrap".to_owned();
-        let options = CallOptions { request_id, deadline, idempotency: None, accepts_gzip: false };
-        self.serac.call(realm, &issued.token, options).await.map(Some)
+        let options =
+            RequestOptions { request_id, deadline, idempotency: None, accepts_gzip: false };
+        self.serac.caller(realm, &issued.token, options).await.map(Some)
     }
 
     async fn root(&self, plan: &Plan) -> Result<Credentials> {

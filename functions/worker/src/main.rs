@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use lambda_runtime::{LambdaEvent, service_fn};
-use serac_core::{Serac, Worker};
+use serac_core::{Services, Worker};
 use serac_model::Millis;
 use serac_platform::{Deadline, EventBus};
 use serde_json::{Value, json};
@@ -20,7 +20,7 @@ const HAND_OVER: Duration = Duration::from_secs(2);
 fn main() -> ExitCode {
     serac_api::lambda::run_with(async |platform, settings| {
         let bus = EventBus::from_variables(&platform, &|name| std::env::var(name).ok());
-        let worker = Worker::new(Serac::new(platform.clone(), settings.clone()), bus);
+        let worker = Worker::new(Services::new(platform.clone(), settings.clone()), bus);
         let bootstrap = Bootstrap::new(&platform, settings);
         lambda_runtime::run(service_fn(async |event: LambdaEvent<Value>| {
             let ends = Millis(i64::try_from(event.context.deadline).unwrap_or(i64::MAX));
@@ -32,7 +32,7 @@ fn main() -> ExitCode {
                     serde_json::from_value(event.payload).map_err(|error| error.to_string())?;
                 request.answer(&platform, &bootstrap, deadline).await.map(|()| Value::Null)
             } else {
-                worker.sweep(deadline).await.map(|finished| json!({ "finished": finished }))
+                worker.run_due_tasks(deadline).await.map(|finished| json!({ "finished": finished }))
             };
             result.map_err(|error| error.message)
         }))
@@ -42,7 +42,7 @@ fn main() -> ExitCode {
 
 /// Lambda sends the batch again from the first record that is reported as failed.
 async fn follow(worker: &Worker, records: &[Value], deadline: Deadline) -> Value {
-    let first_left = records.get(worker.follow(records, deadline).await);
+    let first_left = records.get(worker.handle_stream(records, deadline).await);
     let failure =
         first_left.map(|record| json!({ "itemIdentifier": record["dynamodb"]["SequenceNumber"] }));
     json!({ "batchItemFailures": failure.as_slice() })

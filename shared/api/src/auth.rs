@@ -7,8 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use http::header::{AUTHORIZATION, CACHE_CONTROL};
 use http::{Method, StatusCode};
-use serac_core::Serac;
-use serac_core::gate::auth::{Credentials, Grant, IssuedToken, TokenError};
+use serac_core::{Credentials, IssuedToken, Services, TokenError, TokenGrant};
 use serac_model::{Result, Secret};
 use serde_json::json;
 
@@ -22,7 +21,7 @@ pub fn routes() -> Vec<Route> {
     vec![Base::Catalog.open(Method::POST, "/v1/oauth/tokens", get_token)]
 }
 
-async fn get_token(serac: &Arc<Serac>, request: &Request) -> Result<Reply> {
+async fn get_token(serac: &Arc<Services>, request: &Request) -> Result<Reply> {
     let reply = match issue(serac, request).await {
         Ok(IssuedToken { token, life }) => Reply::json(&json!({
             "access_token": token.expose(),
@@ -35,7 +34,7 @@ async fn get_token(serac: &Arc<Serac>, request: &Request) -> Result<Reply> {
     Ok(reply?.with_header(CACHE_CONTROL, "no-store"))
 }
 
-async fn issue(serac: &Serac, request: &Request) -> Result<IssuedToken, TokenError> {
+async fn issue(serac: &Services, request: &Request) -> Result<IssuedToken, TokenError> {
     let realm = request.realm(serac).await?;
     let form = request.form()?;
     let grant = read_grant(request, &form)?;
@@ -45,7 +44,10 @@ async fn issue(serac: &Serac, request: &Request) -> Result<IssuedToken, TokenErr
 
 /// As in Polaris, a secret decides the flow, whatever `grant_type` says: Java asks for an
 /// exchange with its credentials in the header once its token has expired.
-fn read_grant(request: &Request, form: &BTreeMap<String, String>) -> Result<Grant, TokenError> {
+fn read_grant(
+    request: &Request,
+    form: &BTreeMap<String, String>,
+) -> Result<TokenGrant, TokenError> {
     let field = |name: &str| form.get(name).map(String::as_str);
     if !matches!(field("grant_type"), Some(CLIENT_CREDENTIALS | TOKEN_EXCHANGE)) {
         return Err(TokenError::UnsupportedGrantType(format!(
@@ -72,17 +74,17 @@ fn read_grant(request: &Request, form: &BTreeMap<String, String>) -> Result<Gran
         return Err(TokenError::InvalidClient(why.into()));
     }
     match (field("subject_token"), field("subject_token_type")) {
-        (Some(token), Some(ACCESS_TOKEN)) => Ok(Grant::Exchange(Secret::new(token))),
+        (Some(token), Some(ACCESS_TOKEN)) => Ok(TokenGrant::Exchange(Secret::new(token))),
         (Some(_), _) => Err(not_access_token("subject_token_type")),
         (None, _) => Err(invalid_request("The request needs a client_secret or a subject_token")),
     }
 }
 
-fn client(id: &str, secret: &str) -> Result<Grant, TokenError> {
+fn client(id: &str, secret: &str) -> Result<TokenGrant, TokenError> {
     if id.is_empty() || secret.is_empty() {
         return Err(TokenError::InvalidClient("The client id and secret must not be empty".into()));
     }
-    Ok(Grant::Client(Credentials { client_id: id.into(), client_secret: Secret::new(secret) }))
+    Ok(TokenGrant::Client(Credentials { client_id: id.into(), client_secret: Secret::new(secret) }))
 }
 
 fn invalid_request(why: &str) -> TokenError {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use http::{Method, StatusCode};
-use serac_core::Serac;
+use serac_core::Services;
 use serac_model::{ErrorKind, Result};
 use serde_json::json;
 
@@ -17,11 +17,11 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-async fn live(_: &Arc<Serac>, _: &Request) -> Result<Reply> {
+async fn live(_: &Arc<Services>, _: &Request) -> Result<Reply> {
     Reply::json(&json!({ "status": "UP", "checks": [] }))
 }
 
-async fn ready(serac: &Arc<Serac>, request: &Request) -> Result<Reply> {
+async fn ready(serac: &Arc<Services>, request: &Request) -> Result<Reply> {
     let (status, word) = match serac.warm_up(request.deadline()).await {
         // A deployment need not have the default realm.
         Err(error) if error.kind != ErrorKind::NoSuchRealm => {

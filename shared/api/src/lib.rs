@@ -1,7 +1,7 @@
 //! Serac's HTTP API: one table of routes per slice, and the [`Api`] that serves any set of them.
 //!
 //! A route is one line in its slice's table, and a function that turns a [`Request`] into
-//! one operation on an authenticated [`Call`](serac_core::Call):
+//! one operation on an authenticated [`Caller`](serac_core::Call):
 //!
 //! ```text
 //! Base::Catalog.delete("/v1/{prefix}/namespaces/{namespace}", drop_namespace).idempotent(),

@@ -19,12 +19,12 @@ use crate::pages::{
     account, activity, browse, catalog_roles, catalogs, dropped, new_catalog, principal_roles,
     principals, records, settings, sign_in, table, view,
 };
-use crate::web::{Screen, assets};
+use crate::web::{PageRoute, assets};
 
 /// A page's routes: its path, what shows it, and what takes its forms.
 macro_rules! screen {
     ($path:literal, $show:path $(, $act:path)?) => {
-        Screen::new(concat!("/console/", $path), |visit| Box::pin($show(visit)))
+        PageRoute::new(concat!("/console/", $path), |visit| Box::pin($show(visit)))
             $(.with_forms(|visit| Box::pin($act(visit))))?
     };
 }
@@ -62,5 +62,5 @@ pub fn routes() -> Vec<Route> {
         root.open(Method::POST, "/console/sign-out", sign_in::sign_out),
         root.open(Method::POST, "/console/theme", web::choose_theme),
     ];
-    screens.into_iter().flat_map(Screen::routes).chain(others).collect()
+    screens.into_iter().flat_map(PageRoute::routes).chain(others).collect()
 }

@@ -7,10 +7,10 @@ use http::Method;
 use serac_model::{Error, ErrorKind, Kind, NamespacePath, ObjectName, Properties, Result};
 use serde_json::{Map, Value, json};
 
-use crate::exchange::{Call, Reply, Web, segment};
+use crate::exchange::{RemoteRequest, Reply, Web, segment};
 use crate::line::Effect;
 use crate::parameters::{self, LOCATION, database, missing, strings};
-use crate::{Entry, Metastore, RemoteCatalog, Swap, Writer};
+use crate::{Metastore, RemoteCatalog, RemoteEntry, Swap, Writer};
 
 pub const URI: &str = "https://bigquery.googleapis.com";
 const PROJECT: &str = "gcp.bigquery.project-id";
@@ -80,11 +80,12 @@ impl BigQuery {
     }
 
     async fn get(&self, url: &str, kind: Kind) -> Result<Resource> {
-        let reply = self.web.send(Call::new(Method::GET, url.to_owned(), missing(kind))).await?;
+        let reply =
+            self.web.send(RemoteRequest::new(Method::GET, url.to_owned(), missing(kind))).await?;
         reply.json().map(Resource)
     }
 
-    async fn change(&self, call: Call<'_>) -> Result<()> {
+    async fn change(&self, call: RemoteRequest<'_>) -> Result<()> {
         self.web.send(call).await.map(drop)
     }
 
@@ -110,7 +111,8 @@ impl BigQuery {
                 },
             },
         });
-        self.change(Call::new(Method::POST, url, ErrorKind::NoSuchNamespace).with(table)).await
+        self.change(RemoteRequest::new(Method::POST, url, ErrorKind::NoSuchNamespace).with(table))
+            .await
     }
 }
 
@@ -152,7 +154,7 @@ impl RemoteCatalog for BigQuery {
             "location": self.region,
             DATASET_OPTIONS: dataset_options(properties),
         });
-        let call = Call::new(Method::POST, self.datasets.clone(), ErrorKind::BadRequest);
+        let call = RemoteRequest::new(Method::POST, self.datasets.clone(), ErrorKind::BadRequest);
         self.change(call.with(dataset)).await
     }
 
@@ -168,16 +170,17 @@ impl RemoteCatalog for BigQuery {
         // A patch would merge the parameters, and so could not remove one.
         let mut dataset = seen.0.clone();
         dataset.insert(DATASET_OPTIONS.into(), dataset_options(properties));
-        let call = Call::new(Method::PUT, url, ErrorKind::NoSuchNamespace).with(json!(dataset));
-        self.change(Call { etag: Some(seen.etag()?), ..call }).await
+        let call =
+            RemoteRequest::new(Method::PUT, url, ErrorKind::NoSuchNamespace).with(json!(dataset));
+        self.change(RemoteRequest { etag: Some(seen.etag()?), ..call }).await
     }
 
     async fn drop_namespace(&self, path: &NamespacePath) -> Result<()> {
         let url = self.dataset(path, ErrorKind::NoSuchNamespace)?;
-        self.change(Call::new(Method::DELETE, url, ErrorKind::NoSuchNamespace)).await
+        self.change(RemoteRequest::new(Method::DELETE, url, ErrorKind::NoSuchNamespace)).await
     }
 
-    async fn load(&self, kind: Kind, name: &ObjectName, _: bool) -> Result<Entry> {
+    async fn load(&self, kind: Kind, name: &ObjectName, _: bool) -> Result<RemoteEntry> {
         if kind == Kind::View {
             return Err(missing(kind).because("BigQuery Metastore has no Iceberg views"));
         }
@@ -189,7 +192,7 @@ impl RemoteCatalog for BigQuery {
         parameters::refuse_purge(purge)?;
         // To delete one of BigQuery's own tables would delete its data.
         self.load(kind, name, false).await?;
-        self.change(Call::new(Method::DELETE, self.table(name)?, missing(kind))).await
+        self.change(RemoteRequest::new(Method::DELETE, self.table(name)?, missing(kind))).await
     }
 
     async fn rename(&self, _: Kind, _: &ObjectName, _: &ObjectName) -> Result<()> {
@@ -220,8 +223,13 @@ impl Metastore for BigQuery {
 
         // Without a schema, BigQuery takes it from the metadata file.
         let patch = json!({ TABLE_OPTIONS: options, "schema": null });
-        let call = Call::new(Method::PATCH, url, ErrorKind::NoSuchTable).with(patch);
-        self.change(Call { etag: Some(seen.etag()?), conflict: ErrorKind::Contended, ..call }).await
+        let call = RemoteRequest::new(Method::PATCH, url, ErrorKind::NoSuchTable).with(patch);
+        self.change(RemoteRequest {
+            etag: Some(seen.etag()?),
+            conflict: ErrorKind::Contended,
+            ..call
+        })
+        .await
     }
 }
 

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::line::{Effect, quoted, unreachable};
-use crate::{Identity, Line};
+use crate::{RemoteConnection, RemoteCredentials};
 
 const READ_RETRIES: u32 = 2;
 const REPLY_BYTES: usize = limits::METADATA_BYTES;
@@ -23,11 +23,11 @@ const LISTED_PAGES: usize = 10_000;
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 pub(crate) struct Web {
-    pub line: Line,
-    pub identity: Identity,
+    pub line: RemoteConnection,
+    pub identity: RemoteCredentials,
 }
 
-pub(crate) struct Call<'a> {
+pub(crate) struct RemoteRequest<'a> {
     pub method: Method,
     pub url: String,
     pub body: Option<String>,
@@ -44,7 +44,7 @@ pub(crate) struct Reply {
     effect: Effect,
 }
 
-impl Call<'_> {
+impl RemoteRequest<'_> {
     pub fn new(method: Method, url: String, missing: ErrorKind) -> Self {
         Self { method, url, body: None, etag: None, missing, conflict: ErrorKind::AlreadyExists }
     }
@@ -57,7 +57,7 @@ impl Call<'_> {
         if self.method.is_safe() { Effect::Reads } else { Effect::Changes }
     }
 
-    fn request(&self, line: &Line) -> Result<Request<Bytes>> {
+    fn request(&self, line: &RemoteConnection) -> Result<Request<Bytes>> {
         let mut request = Request::builder()
             .method(&self.method)
             .uri(&self.url)
@@ -126,7 +126,7 @@ impl Reply {
 
 impl Web {
     /// Sends a change once. A read that fails quickly is tried again.
-    pub async fn send(&self, call: Call<'_>) -> Result<Reply> {
+    pub async fn send(&self, call: RemoteRequest<'_>) -> Result<Reply> {
         let mut backoff = Backoff::new(&self.line.platform, self.line.patience());
         backoff = backoff.at_most(if call.effect() == Effect::Reads { READ_RETRIES } else { 0 });
         loop {
@@ -137,7 +137,7 @@ impl Web {
         }
     }
 
-    async fn attempt(&self, call: &Call<'_>) -> Result<Reply> {
+    async fn attempt(&self, call: &RemoteRequest<'_>) -> Result<Reply> {
         let (effect, mut renewed) = (call.effect(), false);
         loop {
             let mut request = call.request(&self.line)?;
@@ -171,7 +171,8 @@ impl Web {
                 (token, true) => format!("{url}&pageToken={}", encode(token)),
                 (token, false) => format!("{url}?pageToken={}", encode(token)),
             };
-            let (more, next) = read(&self.send(Call::new(Method::GET, page, missing)).await?)?;
+            let (more, next) =
+                read(&self.send(RemoteRequest::new(Method::GET, page, missing)).await?)?;
             bytes += more.iter().map(|name| name.len() + size_of::<String>()).sum::<usize>();
             names.extend(more);
             match next.filter(|next| !next.is_empty()) {
@@ -185,7 +186,7 @@ impl Web {
 }
 
 pub(crate) async fn transmit(
-    line: &Line,
+    line: &RemoteConnection,
     effect: Effect,
     request: Request<Bytes>,
 ) -> Result<Response<Bytes>> {

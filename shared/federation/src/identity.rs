@@ -11,7 +11,7 @@ use serac_model::{Error, ErrorKind, Millis, Result, Secret, sha256_hex};
 use serac_platform::{MaxResponseBytes, describe, sigv4};
 use serde::Deserialize;
 
-use crate::Line;
+use crate::RemoteConnection;
 use crate::exchange::transmit;
 use crate::line::Effect;
 
@@ -20,7 +20,7 @@ const DEFAULT_TOKEN_SECONDS: u32 = 3600;
 const TOKEN_REPLY_BYTES: usize = 64 * 1024;
 
 #[derive(Clone)]
-pub enum Identity {
+pub enum RemoteCredentials {
     Anonymous,
     Bearer(Secret),
     OAuth {
@@ -43,11 +43,11 @@ struct Issued {
     expires_in: Option<u32>,
 }
 
-impl Identity {
+impl RemoteCredentials {
     /// Returns the secret that it added to the request, if it added one.
     pub(crate) async fn prove(
         &self,
-        line: &Line,
+        line: &RemoteConnection,
         request: &mut Request<Bytes>,
     ) -> Result<Option<Secret>> {
         let token = match self {
@@ -74,13 +74,13 @@ impl Identity {
     }
 
     /// Drops a token that the remote has refused, and says whether a new one can be had.
-    pub(crate) fn renew(&self, line: &Line) -> bool {
+    pub(crate) fn renew(&self, line: &RemoteConnection) -> bool {
         line.sessions.tokens.forget(&self.key(line));
         matches!(self, Self::OAuth { .. })
     }
 
     /// Tells identities apart in a cache.
-    pub(crate) fn key(&self, line: &Line) -> String {
+    pub(crate) fn key(&self, line: &RemoteConnection) -> String {
         match self {
             Self::Anonymous => line.key(&()),
             Self::Bearer(token) => line.key(&token.expose()),
@@ -94,7 +94,7 @@ impl Identity {
     }
 }
 
-async fn own_keys(line: &Line) -> Result<Credentials> {
+async fn own_keys(line: &RemoteConnection) -> Result<Credentials> {
     let missing = |cause: &str| {
         ErrorKind::ConnectionBarred.because(format!("There are no AWS credentials: {cause}"))
     };
@@ -104,7 +104,7 @@ async fn own_keys(line: &Line) -> Result<Credentials> {
 }
 
 async fn request_token(
-    line: &Line,
+    line: &RemoteConnection,
     uri: &str,
     client_id: &str,
     client_secret: &Secret,

@@ -21,8 +21,8 @@ use serac_model::{
     Authentication, Connection, Kind, NamespacePath, ObjectName, Properties, Result, Service,
 };
 
-pub use identity::Identity;
-pub use line::{Line, Sessions};
+pub use identity::RemoteCredentials;
+pub use line::{RemoteConnection, Sessions};
 pub use rest::Rest;
 pub use validate::{base_uri, validate};
 
@@ -46,7 +46,7 @@ pub trait RemoteCatalog: Send + Sync {
     async fn drop_namespace(&self, path: &NamespacePath) -> Result<()>;
 
     /// With `whole` false, a remote that sends metadata may leave out old snapshots.
-    async fn load(&self, kind: Kind, name: &ObjectName, whole: bool) -> Result<Entry>;
+    async fn load(&self, kind: Kind, name: &ObjectName, whole: bool) -> Result<RemoteEntry>;
 
     async fn drop_object(&self, kind: Kind, name: &ObjectName, purge: bool) -> Result<()>;
 
@@ -61,7 +61,7 @@ pub trait RemoteCatalog: Send + Sync {
 }
 
 /// A remote's table or view. None of it has been checked.
-pub struct Entry {
+pub struct RemoteEntry {
     /// Empty for a staged create.
     pub metadata_location: String,
     /// A metastore keeps only the pointer.
@@ -99,8 +99,8 @@ pub struct Version<'a> {
 /// Sends nothing yet.
 pub fn open(
     connection: &Connection,
-    identity: Identity,
-    line: Line,
+    identity: RemoteCredentials,
+    line: RemoteConnection,
 ) -> Result<Box<dyn RemoteCatalog>> {
     let line = line.to(connection)?;
     let web = |line| exchange::Web { line, identity };

@@ -17,7 +17,7 @@ const MAX_TIMEOUT_MS: u64 = 10_000;
 const CACHED_SESSIONS: usize = 256;
 
 #[derive(Clone)]
-pub struct Line {
+pub struct RemoteConnection {
     pub(crate) platform: Platform,
     pub(crate) sessions: Arc<Sessions>,
     /// Whose list of hosts applies.
@@ -49,7 +49,7 @@ pub(crate) enum Effect {
     Changes,
 }
 
-impl Line {
+impl RemoteConnection {
     /// For a request in `realm`. It reaches only the hosts that the operator has listed.
     pub fn of_realm(
         platform: &Platform,
@@ -147,7 +147,7 @@ impl<V: Clone> Leases<V> {
     /// Concurrent calls with one key share one `fetch`.
     pub async fn get(
         &self,
-        line: &Line,
+        line: &RemoteConnection,
         key: &str,
         fetch: impl Future<Output = Result<(V, Millis)>>,
     ) -> Result<V> {

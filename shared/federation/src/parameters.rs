@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serac_model::{Error, ErrorKind, Kind, NamespacePath, Properties, Result};
 use serde_json::Value;
 
-use crate::{Entry, Swap};
+use crate::{RemoteEntry, Swap};
 
 pub const POINTER: &str = "metadata_location";
 pub const PREVIOUS_POINTER: &str = "previous_metadata_location";
@@ -19,14 +19,14 @@ const STALE: [&str; 3] =
     ["current-snapshot-summary", "default-partition-spec", "default-sort-order"];
 
 /// The pointer, if `parameters` are those of an Iceberg table or view, whichever `kind` is.
-pub fn entry(kind: Kind, parameters: &Properties) -> Result<Entry> {
+pub fn entry(kind: Kind, parameters: &Properties) -> Result<RemoteEntry> {
     let wanted = if kind == Kind::View { "iceberg-view" } else { "iceberg" };
     let is_wanted = parameters.get("table_type").is_some_and(|it| it.eq_ignore_ascii_case(wanted));
     let file = parameters.get(POINTER).filter(|_| is_wanted).ok_or_else(|| {
         let noun = kind.noun().to_lowercase();
         missing(kind).because(format!("What the remote catalog has there is no Iceberg {noun}"))
     })?;
-    Ok(Entry { metadata_location: file.clone(), metadata: None })
+    Ok(RemoteEntry { metadata_location: file.clone(), metadata: None })
 }
 
 impl Swap<'_> {

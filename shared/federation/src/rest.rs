@@ -14,11 +14,11 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use url::Url;
 
-use crate::exchange::{Call, Reply, Web, encode, segment};
+use crate::exchange::{RemoteRequest, Reply, Web, encode, segment};
 use crate::line::{Effect, unreachable};
 use crate::parameters::{missing, strings};
 use crate::validate::{check_is_google, is_plain_url};
-use crate::{Entry, RemoteCatalog, Writer};
+use crate::{RemoteCatalog, RemoteEntry, Writer};
 
 const MAX_PREFIX_BYTES: usize = 2_048;
 const CONFIG_LIFE: Duration = Duration::from_secs(300);
@@ -131,47 +131,59 @@ impl Rest {
         name: &ObjectName,
         new: &NewTable,
         staged: bool,
-    ) -> Result<Entry> {
+    ) -> Result<RemoteEntry> {
         self.create(Kind::Table, name, new.to_request(&name.name, staged)).await
     }
 
-    pub async fn create_view(&self, name: &ObjectName, new: &NewView) -> Result<Entry> {
+    pub async fn create_view(&self, name: &ObjectName, new: &NewView) -> Result<RemoteEntry> {
         self.create(Kind::View, name, new.to_request(&name.name)).await
     }
 
-    pub async fn register(&self, kind: Kind, name: &ObjectName, file: &str) -> Result<Entry> {
+    pub async fn register(&self, kind: Kind, name: &ObjectName, file: &str) -> Result<RemoteEntry> {
         segment(&name.name)?;
         let route = if kind == Kind::View { "register-view" } else { "register" };
         let url = format!("{}/{route}", self.routes().await?.namespace(&name.namespace)?);
         let body = json!({ "name": name.name, "metadata-location": file });
         entry(
             self.web
-                .send(Call::new(Method::POST, url, ErrorKind::NoSuchNamespace).with(body))
+                .send(RemoteRequest::new(Method::POST, url, ErrorKind::NoSuchNamespace).with(body))
                 .await?,
         )
     }
 
-    pub async fn commit_table(&self, name: &ObjectName, change: &TableChange) -> Result<Entry> {
+    pub async fn commit_table(
+        &self,
+        name: &ObjectName,
+        change: &TableChange,
+    ) -> Result<RemoteEntry> {
         self.commit(Kind::Table, name, change.to_request(json!(name))).await
     }
 
-    pub async fn commit_view(&self, name: &ObjectName, change: &ViewChange) -> Result<Entry> {
+    pub async fn commit_view(&self, name: &ObjectName, change: &ViewChange) -> Result<RemoteEntry> {
         self.commit(Kind::View, name, change.to_request(json!(name))).await
     }
 
-    async fn create(&self, kind: Kind, name: &ObjectName, body: String) -> Result<Entry> {
+    async fn create(&self, kind: Kind, name: &ObjectName, body: String) -> Result<RemoteEntry> {
         segment(&name.name)?;
         let url = self.routes().await?.collection(kind, &name.namespace)?;
         entry(
             self.web
-                .send(Call::new(Method::POST, url, ErrorKind::NoSuchNamespace).with(body))
+                .send(RemoteRequest::new(Method::POST, url, ErrorKind::NoSuchNamespace).with(body))
                 .await?,
         )
     }
 
-    async fn commit(&self, kind: Kind, name: &ObjectName, body: String) -> Result<Entry> {
-        let call = Call::new(Method::POST, self.routes().await?.object(kind, name)?, missing(kind));
-        entry(self.web.send(Call { conflict: ErrorKind::CommitFailed, ..call.with(body) }).await?)
+    async fn commit(&self, kind: Kind, name: &ObjectName, body: String) -> Result<RemoteEntry> {
+        let call = RemoteRequest::new(
+            Method::POST,
+            self.routes().await?.object(kind, name)?,
+            missing(kind),
+        );
+        entry(
+            self.web
+                .send(RemoteRequest { conflict: ErrorKind::CommitFailed, ..call.with(body) })
+                .await?,
+        )
     }
 
     async fn routes(&self) -> Result<Arc<Routes>> {
@@ -179,7 +191,8 @@ impl Rest {
         let fetch = async {
             let query = self.warehouse.as_deref().map(|it| format!("?warehouse={}", encode(it)));
             let url = format!("{}/v1/config{}", self.uri, query.unwrap_or_default());
-            let reply = self.web.send(Call::new(Method::GET, url, ErrorKind::BadRequest)).await;
+            let reply =
+                self.web.send(RemoteRequest::new(Method::GET, url, ErrorKind::BadRequest)).await;
             // This is no verdict on the caller's request.
             let reply = reply.map_err(|error: Error| match error.kind {
                 ErrorKind::ConnectionBarred | ErrorKind::Throttled | ErrorKind::Unavailable => {
@@ -220,8 +233,16 @@ impl Rest {
         }
     }
 
-    async fn on_namespace(&self, method: Method, path: &NamespacePath) -> Result<Call<'_>> {
-        Ok(Call::new(method, self.routes().await?.namespace(path)?, ErrorKind::NoSuchNamespace))
+    async fn on_namespace(
+        &self,
+        method: Method,
+        path: &NamespacePath,
+    ) -> Result<RemoteRequest<'_>> {
+        Ok(RemoteRequest::new(
+            method,
+            self.routes().await?.namespace(path)?,
+            ErrorKind::NoSuchNamespace,
+        ))
     }
 }
 
@@ -277,7 +298,7 @@ impl RemoteCatalog for Rest {
         routes.joined(path)?;
         let url = format!("{}/namespaces", routes.base);
         let body = json!({ "namespace": path, "properties": properties });
-        let call = Call::new(Method::POST, url, ErrorKind::NoSuchNamespace).with(body);
+        let call = RemoteRequest::new(Method::POST, url, ErrorKind::NoSuchNamespace).with(body);
         self.web.send(call).await.map(drop)
     }
 
@@ -296,13 +317,16 @@ impl RemoteCatalog for Rest {
 
     async fn drop_namespace(&self, path: &NamespacePath) -> Result<()> {
         let call = self.on_namespace(Method::DELETE, path).await?;
-        self.web.send(Call { conflict: ErrorKind::NamespaceNotEmpty, ..call }).await.map(drop)
+        self.web
+            .send(RemoteRequest { conflict: ErrorKind::NamespaceNotEmpty, ..call })
+            .await
+            .map(drop)
     }
 
-    async fn load(&self, kind: Kind, name: &ObjectName, whole: bool) -> Result<Entry> {
+    async fn load(&self, kind: Kind, name: &ObjectName, whole: bool) -> Result<RemoteEntry> {
         let query = if whole || kind == Kind::View { "" } else { "?snapshots=refs" };
         let url = self.routes().await?.object(kind, name)? + query;
-        entry(self.web.send(Call::new(Method::GET, url, missing(kind))).await?)
+        entry(self.web.send(RemoteRequest::new(Method::GET, url, missing(kind))).await?)
     }
 
     async fn drop_object(&self, kind: Kind, name: &ObjectName, purge: bool) -> Result<()> {
@@ -310,8 +334,8 @@ impl RemoteCatalog for Rest {
         if kind == Kind::Table {
             url += &format!("?purgeRequested={purge}");
         }
-        let call = Call::new(Method::DELETE, url, missing(kind));
-        self.web.send(Call { conflict: ErrorKind::CommitConflict, ..call }).await.map(drop)
+        let call = RemoteRequest::new(Method::DELETE, url, missing(kind));
+        self.web.send(RemoteRequest { conflict: ErrorKind::CommitConflict, ..call }).await.map(drop)
     }
 
     async fn rename(&self, kind: Kind, from: &ObjectName, to: &ObjectName) -> Result<()> {
@@ -319,7 +343,10 @@ impl RemoteCatalog for Rest {
         routes.object(kind, from).and(routes.object(kind, to))?;
         let url = format!("{}/{}/rename", routes.base, plural(kind));
         let body = json!({ "source": from, "destination": to });
-        self.web.send(Call::new(Method::POST, url, missing(kind)).with(body)).await.map(drop)
+        self.web
+            .send(RemoteRequest::new(Method::POST, url, missing(kind)).with(body))
+            .await
+            .map(drop)
     }
 
     fn writer(&self) -> Writer<'_> {
@@ -331,8 +358,8 @@ fn plural(kind: Kind) -> &'static str {
     if kind == Kind::View { "views" } else { "tables" }
 }
 
-fn entry(reply: Reply) -> Result<Entry> {
+fn entry(reply: Reply) -> Result<RemoteEntry> {
     let Loaded { metadata_location, metadata } = reply.json()?;
     let metadata = Some(reply.slice(metadata.get()));
-    Ok(Entry { metadata_location: metadata_location.unwrap_or_default(), metadata })
+    Ok(RemoteEntry { metadata_location: metadata_location.unwrap_or_default(), metadata })
 }

@@ -13,7 +13,7 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serac_api::{Reply, Request, shown_message};
-use serac_core::Call;
+use serac_core::Caller;
 use serac_model::{Error, ErrorKind, Result};
 use tokio::sync::{mpsc, oneshot};
 
@@ -39,16 +39,16 @@ struct Job {
     answer: oneshot::Sender<CallToolResult>,
 }
 
-pub async fn mcp(call: &Call, request: &Request) -> Result<Reply> {
+pub async fn mcp(caller: &Caller, request: &Request) -> Result<Reply> {
     let (jobs, mut queue) = mpsc::channel::<Job>(1);
-    let handler = Handler { may_change: call.realm().settings.mcp_changes, jobs };
+    let handler = Handler { may_change: caller.realm().settings.mcp_changes, jobs };
     let mut exchange = std::pin::pin!(exchange(handler, request));
     loop {
         let Job { tool, arguments, answer } = tokio::select! {
             reply = &mut exchange => return reply,
             Some(job) = queue.recv() => job,
         };
-        let result = tool.run(call, arguments).await;
+        let result = tool.run(caller, arguments).await;
         log(request, tool, result.as_ref().err());
         let result = match result {
             Ok(output) => CallToolResult::structured(output),

@@ -45,7 +45,7 @@ pub struct Added {
 
 /// The final answer to a request that carried an `Idempotency-Key`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Answer {
+pub struct IdempotencyRecord {
     pub principal: Id,
     pub key: String,
     /// A hash of the request, to catch a key that is used for two.

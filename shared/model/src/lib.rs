@@ -5,10 +5,10 @@ mod checksum;
 mod claim;
 mod client_settings;
 mod connection;
-mod delegation;
 mod dropped;
 mod entity;
 mod error;
+mod external_auth;
 pub mod folder;
 mod id;
 mod identity;
@@ -34,24 +34,24 @@ mod vacated;
 mod vending;
 mod warehouse;
 
-pub use change::{Added, Answer, Change, Outcome, TableNote};
+pub use change::{Added, Change, IdempotencyRecord, Outcome, TableNote};
 pub use checksum::{Checksum, CommitChecksum};
 pub use claim::{Claim, Holder, Pending, Role, Space, Staging, Tenure};
 pub use client_settings::{LEGACY_DATA_PATHS, is_client_setting, is_inherited_client_setting};
 pub use connection::{Adoption, Authentication, Connection, Mount, Service, SigningRole};
-pub use delegation::{OidcMode, OidcSettings, OpaSettings, RoleMapping};
 pub use dropped::{Dropped, Leftovers, Purge, PurgeProgress};
 pub use entity::{
     Address, Attachment, Catalog, CatalogKind, GenericTable, Grants, Kind, Namespace, Node,
     Pointer, Stub, Table, Version,
 };
 pub use error::{Error, ErrorKind, Result};
+pub use external_auth::{OidcMode, OidcSettings, OpaSettings, RoleMapping};
 pub use id::{Id, RealmId, sha256_hex};
 pub use identity::{
     Binding, CATALOG_ADMIN, CatalogRole, ClientId, Principal, PrincipalRole, ROOT, SERVICE_ADMIN,
 };
 pub use imported::Imported;
-pub use location::{Location, Store};
+pub use location::{CloudKind, Location};
 pub use name::{
     NamespacePath, ObjectName, check_management_name, check_policy_name, split_typed_name,
 };
@@ -65,8 +65,8 @@ pub use secret::{Secret, SecretHash};
 pub use session::{FormOutcome, SignOut, Submission};
 pub use storage_config::{AzureConfig, AzureHost, Backend, GcsConfig, S3Config, StorageConfig};
 pub use switch::Switch;
-pub use task::{Job, Task, Upkeep};
+pub use task::{Job, MaintenanceState, Task};
 pub use time::Millis;
 pub use vacated::{Departure, FormerOwner, VacatedFolder};
 pub use vending::{AzureSettings, GcsSettings, SessionField, VendingSettings};
-pub use warehouse::{Admitted, Warehouse};
+pub use warehouse::{AllowedLocation, Warehouse};

@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::{Error, Result, limits};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Store {
+pub enum CloudKind {
     S3,
     Gcs,
     Azure,
@@ -22,23 +22,23 @@ pub enum Store {
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Location {
-    store: Store,
+    store: CloudKind,
     scheme: String,
     authority: String,
     path: String,
 }
 
-const SCHEMES: [(&str, Store); 7] = [
-    ("s3", Store::S3),
-    ("s3a", Store::S3),
-    ("gs", Store::Gcs),
-    ("abfs", Store::Azure),
-    ("abfss", Store::Azure),
-    ("wasb", Store::Azure),
-    ("wasbs", Store::Azure),
+const SCHEMES: [(&str, CloudKind); 7] = [
+    ("s3", CloudKind::S3),
+    ("s3a", CloudKind::S3),
+    ("gs", CloudKind::Gcs),
+    ("abfs", CloudKind::Azure),
+    ("abfss", CloudKind::Azure),
+    ("wasb", CloudKind::Azure),
+    ("wasbs", CloudKind::Azure),
 ];
 
-type SegmentRule = fn(Store, &str) -> Result<(), String>;
+type SegmentRule = fn(CloudKind, &str) -> Result<(), String>;
 
 impl Location {
     pub fn parse(text: &str) -> Result<Self> {
@@ -110,7 +110,7 @@ impl Location {
         })
     }
 
-    pub fn store(&self) -> Store {
+    pub fn store(&self) -> CloudKind {
         self.store
     }
 
@@ -146,9 +146,9 @@ impl Location {
     /// Names the bucket the same way under every scheme and endpoint that reaches it.
     pub fn volume(&self) -> String {
         match self.store {
-            Store::S3 => format!("s3://{}", self.bucket()),
-            Store::Gcs => format!("gs://{}", self.bucket()),
-            Store::Azure => format!("az://{}@{}", self.bucket(), self.account().unwrap_or("")),
+            CloudKind::S3 => format!("s3://{}", self.bucket()),
+            CloudKind::Gcs => format!("gs://{}", self.bucket()),
+            CloudKind::Azure => format!("az://{}@{}", self.bucket(), self.account().unwrap_or("")),
         }
     }
 
@@ -205,7 +205,7 @@ fn invalid(text: &str, fault: &str) -> Error {
     Error::illegal(format!("Invalid location {shown:?}: {fault}"))
 }
 
-fn check_authority(store: Store, authority: &str) -> Result<(), String> {
+fn check_authority(store: CloudKind, authority: &str) -> Result<(), String> {
     let plain = |text: &str, extra: &[u8]| {
         text.len() <= 255
             && text.starts_with(|c: char| c.is_ascii_alphanumeric())
@@ -214,18 +214,18 @@ fn check_authority(store: Store, authority: &str) -> Result<(), String> {
                 .all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || extra.contains(&b))
     };
     match (store, authority.split_once('@')) {
-        (Store::Azure, Some((container, host)))
+        (CloudKind::Azure, Some((container, host)))
             if plain(container, b"-") && plain(host, b".-:") =>
         {
             Ok(())
         }
-        (Store::Azure, _) => Err("it must name container@account.host, in lower case".into()),
+        (CloudKind::Azure, _) => Err("it must name container@account.host, in lower case".into()),
         (_, None) if plain(authority, b".-_") => Ok(()),
         _ => Err("its bucket may hold only lower-case letters, digits, '.', '-' and '_'".into()),
     }
 }
 
-fn check_segment(store: Store, segment: &str) -> Result<(), String> {
+fn check_segment(store: CloudKind, segment: &str) -> Result<(), String> {
     if matches!(segment, "" | "." | "..") {
         return Err("it must not contain '//', or '.' or '..' as a segment".into());
     }
@@ -233,7 +233,7 @@ fn check_segment(store: Store, segment: &str) -> Result<(), String> {
     if let Some(c) = segment.chars().find(|&c| c.is_control() || "*?#\\".contains(c)) {
         return Err(format!("it must not contain {c:?}"));
     }
-    if store == Store::Azure && segment.ends_with(['.', ' ']) {
+    if store == CloudKind::Azure && segment.ends_with(['.', ' ']) {
         return Err("Azure may drop a '.' or a space from the end of a segment".into());
     }
     Ok(())
@@ -241,10 +241,12 @@ fn check_segment(store: Store, segment: &str) -> Result<(), String> {
 
 /// URL parsers, proxies and some stores resolve dots. Azure also takes a backslash for a slash,
 /// and may drop dots and spaces from the end of a segment.
-fn check_stays_inside(store: Store, segment: &str) -> Result<(), String> {
+fn check_stays_inside(store: CloudKind, segment: &str) -> Result<(), String> {
     let climbs = |part: &str| match store {
-        Store::Azure => part.contains('.') && part.chars().all(|c| c == '.' || c.is_whitespace()),
-        Store::S3 | Store::Gcs => matches!(part.trim(), "." | ".."),
+        CloudKind::Azure => {
+            part.contains('.') && part.chars().all(|c| c == '.' || c.is_whitespace())
+        }
+        CloudKind::S3 | CloudKind::Gcs => matches!(part.trim(), "." | ".."),
     };
     if segment.split('\\').any(climbs) {
         return Err("it must not contain '.' or '..' as a segment".into());

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Location, Result, Store, limits};
+use crate::{CloudKind, Error, Location, Result, limits};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -113,11 +113,11 @@ impl S3Config {
 }
 
 impl StorageConfig {
-    pub fn store(&self) -> Store {
+    pub fn store(&self) -> CloudKind {
         match self.backend {
-            Backend::S3(_) => Store::S3,
-            Backend::Azure(_) => Store::Azure,
-            Backend::Gcs(_) => Store::Gcs,
+            Backend::S3(_) => CloudKind::S3,
+            Backend::Azure(_) => CloudKind::Azure,
+            Backend::Gcs(_) => CloudKind::Gcs,
         }
     }
 

@@ -21,18 +21,21 @@ pub struct Task {
 #[serde(rename_all = "kebab-case")]
 pub enum Job {
     /// Ends the time in which a drop can be undone, and purges if the drop asked for that.
-    Expire { table: Id },
+    #[serde(rename = "expire")]
+    FinalizeDrop { table: Id },
     /// Judges a table by its policies.
-    Review { table: Id },
+    #[serde(rename = "review")]
+    CheckMaintenance { table: Id },
     /// Has the tables under an entity reviewed: those of a namespace from just past `after`.
-    Survey { entity: Id, after: Option<String> },
+    #[serde(rename = "survey")]
+    FanOutPolicy { entity: Id, after: Option<String> },
     /// Handles a stream record that could not be handled when it came.
     Redeliver { id: Id, record: String },
 }
 
 /// What the worker has told the world about one table.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Upkeep {
+pub struct MaintenanceState {
     pub table: Id,
     pub signalled: BTreeMap<PolicyType, Millis>,
     pub size_warned: Option<Millis>,
@@ -47,7 +50,7 @@ impl Task {
     }
 }
 
-impl Upkeep {
+impl MaintenanceState {
     pub fn new(table: Id) -> Self {
         let signalled = BTreeMap::new();
         Self { table, signalled, size_warned: None, size_measured: None, next_review: None }
@@ -58,9 +61,9 @@ impl Job {
     /// Tells it from the other jobs that are due at the same moment.
     pub fn name(&self) -> String {
         match self {
-            Self::Expire { table } => format!("expire#{table}"),
-            Self::Review { table } => format!("review#{table}"),
-            Self::Survey { entity, after } => {
+            Self::FinalizeDrop { table } => format!("expire#{table}"),
+            Self::CheckMaintenance { table } => format!("review#{table}"),
+            Self::FanOutPolicy { entity, after } => {
                 let page = crate::sha256_hex(after.as_deref().unwrap_or_default().as_bytes());
                 format!("survey#{entity}#{page}")
             }

@@ -16,7 +16,7 @@ pub struct Warehouse {
 /// A location that its catalog may use. Files are read and written, and credentials are
 /// vended, only for one of these, and [`Warehouse::admit`] is the only way to get one.
 #[derive(Debug, Clone)]
-pub struct Admitted {
+pub struct AllowedLocation {
     warehouse: Arc<Warehouse>,
     location: Location,
 }
@@ -46,11 +46,11 @@ impl Warehouse {
         Ok(Arc::new(Self { realm, catalog: catalog.to_owned(), config: config.clone(), allowed }))
     }
 
-    pub fn admit(self: &Arc<Self>, location: &Location) -> Result<Admitted> {
+    pub fn admit(self: &Arc<Self>, location: &Location) -> Result<AllowedLocation> {
         // An Azure account's name alone does not say whose host it is.
         let host = AzureHost::of(location);
         if self.allowed.iter().any(|it| it.contains(location) && AzureHost::of(it) == host) {
-            return Ok(Admitted { warehouse: self.clone(), location: location.clone() });
+            return Ok(AllowedLocation { warehouse: self.clone(), location: location.clone() });
         }
         Err(Error::forbidden(format!(
             "Invalid locations: {location} is not in the allowed locations of catalog {}: {}",
@@ -67,7 +67,7 @@ impl Warehouse {
         self: &Arc<Self>,
         folders: &[Location],
         path: &str,
-    ) -> Result<Option<Admitted>> {
+    ) -> Result<Option<AllowedLocation>> {
         let Ok(file) = Location::parse_file(path) else { return Ok(None) };
         let folder = folders.iter().find(|it| it.contains(&file) && !it.same_place(&file));
         let Some(folder) = folder else { return Ok(None) };
@@ -93,7 +93,7 @@ impl Warehouse {
     }
 }
 
-impl Admitted {
+impl AllowedLocation {
     pub fn location(&self) -> &Location {
         &self.location
     }

@@ -4,7 +4,7 @@ use quick_cache::sync::Cache;
 use serac_model::{Error, Millis, RealmId, Result, sha256_hex};
 use serde::Serialize;
 
-use crate::Call;
+use crate::StorageCall;
 use crate::exchange::out_of_time;
 
 /// With tokens of up to 4 KB, this bounds one cache to about 10 MB.
@@ -36,7 +36,7 @@ impl<V: Clone> Leases<V> {
     /// depends on, apart from the realm and the catalog's storage config.
     pub fn get(
         &self,
-        call: Call<'_>,
+        call: StorageCall<'_>,
         key: impl Serialize,
         fetch: impl Future<Output = Result<Lease<V>>>,
     ) -> impl Future<Output = Result<V>> {
@@ -54,13 +54,13 @@ impl<V: Clone> Leases<V> {
     }
 
     /// Drops the realm's values for which `spoilt` holds.
-    pub fn forget(&self, call: Call<'_>, spoilt: impl Fn(&V) -> bool) {
+    pub fn forget(&self, call: StorageCall<'_>, spoilt: impl Fn(&V) -> bool) {
         let realm = call.warehouse.realm().id;
         self.0.retain(|key, lease| key.0 != realm || !spoilt(&lease.value));
     }
 }
 
-fn full_key(call: Call<'_>, key: impl Serialize) -> Result<(RealmId, String)> {
+fn full_key(call: StorageCall<'_>, key: impl Serialize) -> Result<(RealmId, String)> {
     let (realm, config) = (call.warehouse.realm(), call.warehouse.config());
     let parts = (&config.backend, &config.storage_name, &realm.settings.vending, key);
     let text = serde_json::to_vec(&parts).map_err(|error| Error::internal(error.to_string()))?;

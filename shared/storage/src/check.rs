@@ -1,7 +1,9 @@
 //! Tries what a client will do, with a credential for a scratch folder.
 
 use bytes::Bytes;
-use serac_model::{Admitted, Backend, Error, ErrorKind, Location, Result, Store, sha256_hex};
+use serac_model::{
+    AllowedLocation, Backend, CloudKind, Error, ErrorKind, Location, Result, sha256_hex,
+};
 use serac_platform::Deadline;
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +11,7 @@ use crate::azure::Azure;
 use crate::files::{Cloud, FindAny, Job, Operation};
 use crate::gcs::Gcs;
 use crate::s3::S3;
-use crate::scope::Reach;
+use crate::scope::ResolvedScope;
 use crate::{Erasure, Storage};
 
 const STEPS: [&str; 6] = ["assume", "write", "read", "list", "delete", "write-outside"];
@@ -33,17 +35,17 @@ pub enum CheckOutcome {
 }
 
 struct Scratch {
-    root: Admitted,
+    root: AllowedLocation,
     /// What the credential covers.
-    folder: Admitted,
-    file: Admitted,
+    folder: AllowedLocation,
+    file: AllowedLocation,
     /// Starts with the folder's name, to catch a store that matches prefixes loosely.
-    outside: Admitted,
+    outside: AllowedLocation,
 }
 
 impl Storage {
     /// Reports every step, in a fixed order. Leaves nothing behind that it can delete.
-    pub async fn check(&self, base: &Admitted, deadline: Deadline) -> Vec<CheckStep> {
+    pub async fn check(&self, base: &AllowedLocation, deadline: Deadline) -> Vec<CheckStep> {
         let call = self.call(base.warehouse(), deadline);
         let mut report = Report::default();
         match (self.scratch(base), &base.warehouse().config().backend) {
@@ -64,7 +66,7 @@ impl Storage {
         report.0
     }
 
-    fn scratch(&self, base: &Admitted) -> Result<Scratch> {
+    fn scratch(&self, base: &AllowedLocation) -> Result<Scratch> {
         let unique: String = sha256_hex(&self.platform.random::<16>()).chars().take(16).collect();
         let root = base.location().join(&format!("serac-check-{unique}"))?;
         let admit = |location: &Location| base.warehouse().admit(location);
@@ -84,7 +86,7 @@ impl Storage {
         deadline: Deadline,
     ) {
         let (folder, file) = (scratch.folder.location(), scratch.file.location());
-        let key = match cloud.scoped_key(&Reach::only(&scratch.folder)).await {
+        let key = match cloud.scoped_key(&ResolvedScope::only(&scratch.folder)).await {
             Ok(key) => key,
             Err(error) => return report.fail(&error),
         };
@@ -150,7 +152,7 @@ impl Storage {
             report.skip("No credential is vended");
         }
         // Azure's folders can be objects of their own.
-        if folder.store() == Store::Azure {
+        if folder.store() == CloudKind::Azure {
             leftovers.extend([&scratch.folder, &scratch.root]);
         }
         for leftover in leftovers {

@@ -1,6 +1,6 @@
 //! Deleting a file for good, with all that a versioned bucket keeps of it.
 
-use serac_model::{Admitted, Error, Location, Result};
+use serac_model::{AllowedLocation, Error, Location, Result};
 use serac_platform::Deadline;
 
 use crate::Storage;
@@ -18,7 +18,7 @@ pub enum Erasure {
 
 impl Storage {
     /// Deletes a file with all its versions and delete markers, also if it is missing already.
-    pub async fn erase(&self, file: &Admitted, deadline: Deadline) -> Result<Erasure> {
+    pub async fn erase(&self, file: &AllowedLocation, deadline: Deadline) -> Result<Erasure> {
         self.call(file.warehouse(), deadline).run(&Erase, file).await
     }
 }

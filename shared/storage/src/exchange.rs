@@ -10,7 +10,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serac_model::{Error, ErrorKind, Result};
 use serac_platform::{Backoff, MaxResponseBytes, Outbound, Transport, TransportError};
 
-use crate::Call;
+use crate::StorageCall;
 
 const RETRIES: u32 = 6;
 /// Room for any token, listing or error.
@@ -33,7 +33,7 @@ pub(crate) fn endpoint<'a>(stand_in: Option<&'a str>, own: &'a str) -> (&'a str,
     stand_in.map_or((own, Route::Known), |url| (url.trim_end_matches('/'), Route::Listed))
 }
 
-impl Call<'_> {
+impl StorageCall<'_> {
     pub(crate) fn transport(self, route: Route) -> Arc<dyn Transport> {
         match route {
             Route::Known => self.platform.http.clone(),

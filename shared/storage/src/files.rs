@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use http::{Response, StatusCode};
-use serac_model::{Admitted, Backend, ErrorKind, Location, Result};
+use serac_model::{AllowedLocation, Backend, ErrorKind, Location, Result};
 use serac_platform::Deadline;
 
 use crate::azure::Azure;
@@ -10,8 +10,8 @@ use crate::exchange::{Failure, unreadable_answer};
 use crate::gcs::Gcs;
 use crate::listing::{Marker, Page};
 use crate::s3::S3;
-use crate::scope::{DOES_NOT_FIT, Purpose, Reach};
-use crate::{Access, Call, Erasure, Storage};
+use crate::scope::{DOES_NOT_FIT, Purpose, ResolvedScope};
+use crate::{Access, Erasure, Storage, StorageCall};
 
 #[derive(Clone)]
 pub(crate) enum Operation {
@@ -70,10 +70,10 @@ pub(crate) trait Cloud: Sync {
     }
 
     /// The key that a client would get.
-    async fn scoped_key(&self, reach: &Reach<'_>) -> Result<Self::Key>;
+    async fn scoped_key(&self, reach: &ResolvedScope<'_>) -> Result<Self::Key>;
 
     /// The key with which the server itself gets at `file`, which lies in `reach`.
-    async fn server_key(&self, reach: &Reach<'_>, _file: &Location) -> Result<Self::Key> {
+    async fn server_key(&self, reach: &ResolvedScope<'_>, _file: &Location) -> Result<Self::Key> {
         self.scoped_key(reach).await
     }
 
@@ -177,34 +177,39 @@ impl Storage {
     /// Gives `None` if the file is missing.
     pub async fn read(
         &self,
-        file: &Admitted,
+        file: &AllowedLocation,
         max_bytes: usize,
         deadline: Deadline,
     ) -> Result<Option<Bytes>> {
         self.call(file.warehouse(), deadline).run(&Operation::Read { max_bytes }, file).await
     }
 
-    pub async fn exists(&self, file: &Admitted, deadline: Deadline) -> Result<bool> {
+    pub async fn exists(&self, file: &AllowedLocation, deadline: Deadline) -> Result<bool> {
         Ok(self.call(file.warehouse(), deadline).run(&Operation::Probe, file).await?.is_some())
     }
 
     /// The name must be new: a repeated attempt replaces what is there.
-    pub async fn write(&self, file: &Admitted, body: Bytes, deadline: Deadline) -> Result<()> {
+    pub async fn write(
+        &self,
+        file: &AllowedLocation,
+        body: Bytes,
+        deadline: Deadline,
+    ) -> Result<()> {
         self.call(file.warehouse(), deadline).run(&Operation::Write(body), file).await.map(drop)
     }
 
     /// A file that is missing counts as deleted. A bucket with versioning keeps its content.
-    pub async fn delete(&self, file: &Admitted, deadline: Deadline) -> Result<()> {
+    pub async fn delete(&self, file: &AllowedLocation, deadline: Deadline) -> Result<()> {
         self.call(file.warehouse(), deadline).run(&Operation::Delete, file).await.map(drop)
     }
 
-    pub async fn has_files(&self, folder: &Admitted, deadline: Deadline) -> Result<bool> {
+    pub async fn has_files(&self, folder: &AllowedLocation, deadline: Deadline) -> Result<bool> {
         Ok(self.call(folder.warehouse(), deadline).run(&FindAny, folder).await?.is_some())
     }
 }
 
-impl Call<'_> {
-    pub(crate) async fn run<J: Job>(self, job: &J, file: &Admitted) -> Result<J::Output> {
+impl StorageCall<'_> {
+    pub(crate) async fn run<J: Job>(self, job: &J, file: &AllowedLocation) -> Result<J::Output> {
         // Without a key, the request would be one on the bucket itself.
         if file.location().path().is_empty() {
             return Err(ErrorKind::IllegalArgument
@@ -218,7 +223,11 @@ impl Call<'_> {
     }
 }
 
-async fn as_server<C: Cloud, J: Job>(cloud: &C, job: &J, file: &Admitted) -> Result<J::Output> {
+async fn as_server<C: Cloud, J: Job>(
+    cloud: &C,
+    job: &J,
+    file: &AllowedLocation,
+) -> Result<J::Output> {
     let key = server_key(cloud, J::PURPOSE, file).await?;
     match job.run(cloud, &key, file.location()).await {
         // The session may have been revoked.
@@ -230,8 +239,12 @@ async fn as_server<C: Cloud, J: Job>(cloud: &C, job: &J, file: &Admitted) -> Res
     }
 }
 
-async fn server_key<C: Cloud>(cloud: &C, purpose: Purpose, file: &Admitted) -> Result<C::Key> {
-    let whole = Reach { purpose, ..Reach::whole(file.warehouse()) };
+async fn server_key<C: Cloud>(
+    cloud: &C,
+    purpose: Purpose,
+    file: &AllowedLocation,
+) -> Result<C::Key> {
+    let whole = ResolvedScope { purpose, ..ResolvedScope::whole(file.warehouse()) };
     match cloud.server_key(&whole, file.location()).await {
         Err(error) if error.kind == DOES_NOT_FIT && whole.folders.len() > 1 => {
             cloud.server_key(&whole.narrowed_to(file.location()), file.location()).await

@@ -1,6 +1,6 @@
 //! Metadata files and the credential broker, for S3, Azure and GCS.
 //!
-//! Everything here takes [`serac_model::Admitted`] locations. A credential or signature covers the folders
+//! Everything here takes [`serac_model::AllowedLocation`] locations. A credential or signature covers the folders
 //! of its [`Scope`] and nothing else: a scope that a store cannot express is refused.
 
 mod azure;
@@ -21,7 +21,7 @@ mod stored_key;
 mod tests;
 mod validate;
 
-use serac_model::{Backend, ErrorKind, Result, Store, Warehouse};
+use serac_model::{Backend, CloudKind, ErrorKind, Result, Warehouse};
 use serac_platform::{Deadline, Platform, SecretStore};
 
 pub use check::{CheckOutcome, CheckStep};
@@ -33,7 +33,7 @@ pub use stored_key::StoredKey;
 pub use validate::{validate, validate_signing_role};
 
 use crate::cache::Leases;
-use crate::scope::Reach;
+use crate::scope::ResolvedScope;
 
 pub struct Storage {
     platform: Platform,
@@ -59,7 +59,7 @@ impl Storage {
 
     /// A credential with at least half of its life left, or `None` if the store has no STS.
     pub async fn vend(&self, scope: &Scope<'_>, deadline: Deadline) -> Result<Option<Credential>> {
-        let reach = Reach::of(scope)?;
+        let reach = ResolvedScope::of(scope)?;
         let call = self.call(reach.warehouse, deadline);
         match &reach.warehouse.config().backend {
             Backend::S3(config) => s3::S3::new(call, config).vend(&reach).await,
@@ -75,23 +75,23 @@ impl Storage {
         request: SignRequest,
         deadline: Deadline,
     ) -> Result<Signed> {
-        let reach = Reach::of(scope)?;
+        let reach = ResolvedScope::of(scope)?;
         let Backend::S3(config) = &reach.warehouse.config().backend else {
             return Err(ErrorKind::BadRequest.because("Remote signing works only for S3 storage"));
         };
         s3::S3::new(self.call(reach.warehouse, deadline), config).sign(&reach, request).await
     }
 
-    fn call<'a>(&'a self, warehouse: &'a Warehouse, deadline: Deadline) -> Call<'a> {
+    fn call<'a>(&'a self, warehouse: &'a Warehouse, deadline: Deadline) -> StorageCall<'a> {
         // A store that hangs must leave the request time to tidy up and to say what happened.
         let deadline = deadline.less(deadline.remaining() / 10);
-        Call { storage: self, platform: &self.platform, warehouse, deadline }
+        StorageCall { storage: self, platform: &self.platform, warehouse, deadline }
     }
 }
 
 /// One request's work on one catalog's storage.
 #[derive(Clone, Copy)]
-struct Call<'a> {
+struct StorageCall<'a> {
     storage: &'a Storage,
     platform: &'a Platform,
     warehouse: &'a Warehouse,
@@ -112,14 +112,14 @@ pub fn client_config(warehouse: &Warehouse) -> Vec<(String, String)> {
 }
 
 /// The key that tells a client where to renew its credential.
-pub fn refresh_key(store: Store) -> &'static str {
+pub fn refresh_key(store: CloudKind) -> &'static str {
     match store {
-        Store::S3 => "client.refresh-credentials-endpoint",
-        Store::Gcs => "gcs.oauth2.refresh-credentials-endpoint",
-        Store::Azure => "adls.refresh-credentials-endpoint",
+        CloudKind::S3 => "client.refresh-credentials-endpoint",
+        CloudKind::Gcs => "gcs.oauth2.refresh-credentials-endpoint",
+        CloudKind::Azure => "adls.refresh-credentials-endpoint",
     }
 }
 
 pub fn can_sign(warehouse: &Warehouse) -> bool {
-    warehouse.config().store() == Store::S3
+    warehouse.config().store() == CloudKind::S3
 }

@@ -8,7 +8,7 @@ use serac_model::{Millis, Result, Secret};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::Call;
+use crate::StorageCall;
 use crate::cache::Lease;
 use crate::exchange::{Failure, Route, finish, query, unreadable_answer};
 
@@ -43,7 +43,7 @@ struct Issued {
     expires_in: Option<u32>,
 }
 
-impl Call<'_> {
+impl StorageCall<'_> {
     pub(crate) async fn cached_token(
         self,
         key: impl serde::Serialize,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serac_model::{
-    Address, Admitted, Error, ErrorKind, Location, Millis, Result, Secret, Warehouse,
+    Address, AllowedLocation, Error, ErrorKind, Location, Millis, Result, Secret, Warehouse,
 };
 use serde::Serialize;
 
@@ -18,7 +18,7 @@ pub enum Access {
 
 pub struct Scope<'a> {
     /// At least one, all of the same catalog.
-    pub folders: &'a [Admitted],
+    pub folders: &'a [AllowedLocation],
     pub access: Access,
     /// What a writer may not write, where the store can keep it from that.
     pub metadata_files: &'a MetadataFiles,
@@ -43,7 +43,7 @@ pub(crate) enum Purpose {
 }
 
 /// A checked scope: folders of one warehouse, none inside another.
-pub(crate) struct Reach<'a> {
+pub(crate) struct ResolvedScope<'a> {
     pub warehouse: &'a Warehouse,
     pub folders: Vec<Location>,
     pub purpose: Purpose,
@@ -51,7 +51,7 @@ pub(crate) struct Reach<'a> {
     pub asker: Option<&'a Scope<'a>>,
 }
 
-impl<'a> Reach<'a> {
+impl<'a> ResolvedScope<'a> {
     pub fn of(scope: &'a Scope<'a>) -> Result<Self> {
         let first = scope.folders.first();
         let warehouse = first.ok_or_else(|| Error::internal("A scope has no folder"))?.warehouse();
@@ -69,7 +69,7 @@ impl<'a> Reach<'a> {
     }
 
     /// The server's own reach over one folder.
-    pub fn only(folder: &'a Admitted) -> Self {
+    pub fn only(folder: &'a AllowedLocation) -> Self {
         Self { folders: vec![folder.location().clone()], ..Self::whole(folder.warehouse()) }
     }
 

@@ -3,10 +3,10 @@
 
 use std::time::Duration;
 
-use serac_model::{Error, Result, Secret, Store};
+use serac_model::{CloudKind, Error, Result, Secret};
 use serde::Deserialize;
 
-use crate::Call;
+use crate::StorageCall;
 use crate::cache::Lease;
 use crate::validate::check_storage_name;
 
@@ -43,27 +43,27 @@ pub struct GcsKey {
 
 impl StoredKey {
     /// The secret's name within its realm, for catalogs with this `storageName`.
-    pub fn name(store: Store, storage_name: Option<&str>) -> Result<String> {
+    pub fn name(store: CloudKind, storage_name: Option<&str>) -> Result<String> {
         let storage_name = storage_name.unwrap_or("default");
         check_storage_name(storage_name)?;
         let cloud = match store {
-            Store::S3 => "s3",
-            Store::Azure => "azure",
-            Store::Gcs => "gcs",
+            CloudKind::S3 => "s3",
+            CloudKind::Azure => "azure",
+            CloudKind::Gcs => "gcs",
         };
         Ok(format!("storage/{cloud}/{storage_name}"))
     }
 
-    pub fn parse(store: Store, json: &Secret) -> Result<Self> {
+    pub fn parse(store: CloudKind, json: &Secret) -> Result<Self> {
         let text = json.expose();
         let (key, fields) = match store {
-            Store::S3 => {
+            CloudKind::S3 => {
                 (serde_json::from_str(text).map(Self::S3), "access-key-id and secret-access-key")
             }
-            Store::Azure => {
+            CloudKind::Azure => {
                 (serde_json::from_str(text).map(Self::Azure), "client-id and client-secret")
             }
-            Store::Gcs => {
+            CloudKind::Gcs => {
                 (serde_json::from_str(text).map(Self::Gcs), "client_email and private_key")
             }
         };
@@ -86,8 +86,8 @@ impl StoredKey {
     }
 }
 
-impl Call<'_> {
-    pub(crate) async fn stored_key(self, store: Store) -> Result<Option<StoredKey>> {
+impl StorageCall<'_> {
+    pub(crate) async fn stored_key(self, store: CloudKind) -> Result<Option<StoredKey>> {
         let (realm, config) = (self.warehouse.realm().id, self.warehouse.config());
         let name = StoredKey::name(store, config.storage_name.as_deref())?;
         let fetch = async {

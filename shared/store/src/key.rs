@@ -10,12 +10,12 @@ use std::marker::PhantomData;
 
 use aws_sdk_dynamodb::types::AttributeValue;
 use serac_model::{
-    Address, Answer, Binding, CatalogRole, Claim, ClientId, Dropped, Id, Kind, Location, Millis,
-    Node, Principal, PrincipalRole, Realm, RealmId, SignOut, Space, Staging, Submission, Task,
-    Upkeep, VacatedFolder, sha256_hex,
+    Address, Binding, CatalogRole, Claim, ClientId, Dropped, Id, IdempotencyRecord, Kind, Location,
+    MaintenanceState, Millis, Node, Principal, PrincipalRole, Realm, RealmId, SignOut, Space,
+    Staging, Submission, Task, VacatedFolder, sha256_hex,
 };
 
-use crate::{DroppedName, Entry, Link, LinkKind, Place, Restoring};
+use crate::{DroppedName, JournalEntry, Link, LinkKind, Place, Restoring};
 
 pub(crate) const PARTITION: &str = "pk";
 pub(crate) const SORT: &str = "sk";
@@ -278,7 +278,7 @@ impl Key<Staging> {
     }
 }
 
-impl Key<Answer> {
+impl Key<IdempotencyRecord> {
     pub fn answer(principal: Id, key: &str) -> Self {
         Self::alone(format!("answer#{principal}#{}", hash([key])))
     }
@@ -304,8 +304,8 @@ impl Key<DroppedName> {
     }
 }
 
-impl Key<Entry> {
-    pub(crate) fn entry(entry: &Entry) -> Self {
+impl Key<JournalEntry> {
+    pub(crate) fn entry(entry: &JournalEntry) -> Self {
         Self::sorted(Slot::JOURNAL.into(), format!("{}#{}", sortable(entry.change.at), entry.id))
     }
 }
@@ -316,7 +316,7 @@ impl Key<Task> {
     }
 }
 
-impl Key<Upkeep> {
+impl Key<MaintenanceState> {
     pub fn upkeep(table: Id) -> Self {
         Self::alone(format!("upkeep#{table}"))
     }

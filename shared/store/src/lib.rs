@@ -26,9 +26,9 @@ pub use database::{Database, FORMAT_VERSION};
 pub use item::{Revision, Stored};
 pub use key::{Key, Keys, Listing};
 pub use read::{Batch, Page};
-pub use record::{DroppedName, Entity, Entry, Link, LinkKind, Place, Record};
+pub use record::{DroppedName, Entity, JournalEntry, Link, LinkKind, Place, Record};
 pub use series::{Series, Slice};
-pub use stream::{Happening, What};
+pub use stream::{EventKind, StreamEvent};
 pub use survey::{Checked, Class, Finding, ITEM_KINDS, Import, Problem, Progress, Restoring};
 pub use transaction::Transaction;
 

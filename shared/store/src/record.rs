@@ -1,9 +1,9 @@
 //! The kinds of item.
 
 use serac_model::{
-    Address, Answer, Binding, Catalog, CatalogRole, Change, Claim, ClientId, Dropped, GenericTable,
-    Id, Millis, Namespace, Node, Policy, Principal, PrincipalRole, Realm, SignOut, Staging, Stub,
-    Submission, Table, Task, Upkeep, VacatedFolder,
+    Address, Binding, Catalog, CatalogRole, Change, Claim, ClientId, Dropped, GenericTable, Id,
+    IdempotencyRecord, MaintenanceState, Millis, Namespace, Node, Policy, Principal, PrincipalRole,
+    Realm, SignOut, Staging, Stub, Submission, Table, Task, VacatedFolder,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -57,7 +57,7 @@ impl From<&Dropped> for DroppedName {
 
 /// A change in the journal of the whole realm.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Entry {
+pub struct JournalEntry {
     /// The same as its event's.
     pub id: String,
     pub change: Change,
@@ -127,14 +127,14 @@ records! {
     Claim: |it| Key::claim(it.space, &it.folder), expires last_lapse(it);
     VacatedFolder: |it| Key::vacated(&it.folder);
     Staging: |it| Key::staging(it.principal, &it.address), expires Some(it.until);
-    Answer: |it| Key::answer(it.principal, &it.key), expires Some(it.until);
+    IdempotencyRecord: |it| Key::answer(it.principal, &it.key), expires Some(it.until);
     SignOut: |it| Key::sign_out(&it.session), expires Some(it.until);
     Submission: |it| Key::submission(&it.form), expires Some(it.until);
     Dropped: |it| Key::dropped(it.table.node.id);
     DroppedName: |it| Key::dropped_name(it);
-    Entry: |it| Key::entry(it), expires Some(it.change.until);
+    JournalEntry: |it| Key::entry(it), expires Some(it.change.until);
     Task: |it| Key::task(it);
-    Upkeep: |it| Key::upkeep(it.table);
+    MaintenanceState: |it| Key::upkeep(it.table);
 }
 
 /// The common part of any entity in a catalog. Writing it leaves the rest of the item alone.

@@ -9,7 +9,7 @@ use crate::item::decode;
 use crate::key::{SORT, Slot};
 use crate::read::Range;
 use crate::settle::VOID;
-use crate::{DroppedName, Entry, Store, Stored};
+use crate::{DroppedName, JournalEntry, Store, Stored};
 
 pub struct Series<T> {
     partition: String,
@@ -37,7 +37,7 @@ impl Series<Change> {
     }
 }
 
-impl Series<Entry> {
+impl Series<JournalEntry> {
     /// The whole realm's, newest first.
     pub fn journal() -> Self {
         Self::new(Slot::JOURNAL.into(), true)

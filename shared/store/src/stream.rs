@@ -14,20 +14,20 @@ use crate::{Revision, Store};
 pub(crate) const DERIVED: &str = "derived";
 
 /// A write that belongs in history.
-pub struct Happening {
+pub struct StreamEvent {
     pub realm: RealmId,
     pub revision: Revision,
-    pub what: What,
+    pub what: EventKind,
 }
 
-pub enum What {
+pub enum EventKind {
     /// Every write but a commit has its change item already.
     Change(Box<Change>),
     /// The table as a commit left it.
     Commit(Box<Table>),
 }
 
-impl Happening {
+impl StreamEvent {
     /// `record` is as DynamoDB Streams and Lambda give it. Most records are of no interest.
     pub fn read(record: &Value) -> Result<Option<Self>> {
         let Some(image) = record.pointer("/dynamodb/NewImage").and_then(Value::as_object) else {
@@ -40,10 +40,10 @@ impl Happening {
         let is_commit = has("metadata_location") && item.get("commit") == item.get("stamp");
         let (what, revision) = if event == Some("INSERT") && has("action") && !has(DERIVED) {
             let change = decode::<Change>(&item)?;
-            (What::Change(Box::new(change.value)), change.revision)
+            (EventKind::Change(Box::new(change.value)), change.revision)
         } else if event == Some("MODIFY") && is_commit {
             let table = decode::<Table>(&item)?;
-            (What::Commit(Box::new(table.value)), table.revision)
+            (EventKind::Commit(Box::new(table.value)), table.revision)
         } else {
             return Ok(None);
         };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serac::bench::History;
 use serac::stack::{ApiServer, Stack, StackConfig, Table};
 use serac_api::{Api, Slice};
-use serac_core::Serac;
+use serac_core::Services;
 use serac_platform::Transport;
 use serac_tests::{Client, grant, json};
 use tempfile::TempDir;
@@ -55,7 +55,7 @@ impl Lake {
     /// With empty caches.
     pub fn api(&self) -> Api {
         let serac =
-            Serac::new(self.stack.serac().platform().clone(), self.stack.settings().clone());
+            Services::new(self.stack.serac().platform().clone(), self.stack.settings().clone());
         Api::new(serac, Slice::all_routes()).unwrap()
     }
 

@@ -8,7 +8,7 @@ use http::{Method, Response};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serac_api::lambda::ProxyRequest;
 use serac_api::{Api, Base, Reply, Request};
-use serac_core::{Serac, Settings};
+use serac_core::{Services, Settings};
 use serac_model::Result;
 use serac_platform::{Platform, SystemClock, SystemEntropy, Transport, TransportError};
 use serde_json::{Value, json};
@@ -74,7 +74,7 @@ fn serve(request: http::Request<Bytes>) -> Option<Value> {
     response.status().is_success().then_some(body)
 }
 
-async fn echo(_: &Arc<Serac>, request: &Request) -> Result<Reply> {
+async fn echo(_: &Arc<Services>, request: &Request) -> Result<Reply> {
     let table = request.object("table")?;
     Reply::json(&json!({
         "catalog": request.catalog()?,
@@ -98,7 +98,7 @@ fn start() -> (Runtime, Api) {
     let platform =
         runtime.block_on(Platform::new(settings.aws.clone(), Arc::new(Offline), clock, entropy));
     let routes = vec![Base::Catalog.open(Method::POST, ROUTE, echo)];
-    (runtime, Api::new(Serac::new(platform, settings), routes).unwrap())
+    (runtime, Api::new(Services::new(platform, settings), routes).unwrap())
 }
 
 /// Answers for AWS without leaving the process.

@@ -1,6 +1,6 @@
 //! Nothing crosses from one realm to another.
 
-use serac_core::gate::auth::Credentials;
+use serac_core::Credentials;
 use serac_tests::{Client, Rig, grant, json};
 
 /// A second realm, with a catalog of the same name and folder as the first one's.

@@ -44,7 +44,7 @@ async fn records_that_come_again_repeat_their_ids_and_add_no_history() {
     transaction(&rig.demo, vec![("t", append(&t, 1)), ("u", append(&u, 2))]).await.expect(204);
     let (records, worker) = (stream_records(&rig).await, rig.stack.new_worker());
     for _ in 0..2 {
-        assert_eq!(worker.follow(&records, Deadline::after(PATIENCE)).await, records.len());
+        assert_eq!(worker.handle_stream(&records, Deadline::after(PATIENCE)).await, records.len());
     }
     work(&rig).await;
 
@@ -90,9 +90,9 @@ async fn a_record_that_cannot_be_read_is_kept_or_else_handed_back() {
     let worker = rig.stack.new_worker();
 
     rig.aws.every("PutItem").mentioning("teatime").fail(Fault::Error(400, "AccessDeniedException"));
-    assert_eq!(worker.follow(&records, Deadline::after(PATIENCE)).await, 1);
+    assert_eq!(worker.handle_stream(&records, Deadline::after(PATIENCE)).await, 1);
     rig.aws.heal();
-    assert_eq!(worker.follow(&records, Deadline::after(PATIENCE)).await, records.len());
+    assert_eq!(worker.handle_stream(&records, Deadline::after(PATIENCE)).await, records.len());
     assert!(!events(&rig, "serac.create_table_direct").is_empty());
 
     rig.aws.take_calls();

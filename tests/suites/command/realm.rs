@@ -1,4 +1,4 @@
-use serac_core::Serac;
+use serac_core::Services;
 use serac_tests::{Rig, Value, json};
 
 use super::{Shell, assert_line};
@@ -53,7 +53,7 @@ async fn a_refusal_gives_the_command_that_allows_more() {
         let ran = root.run(&create).await;
         let (_, cure) = ran.complaints().split_once("with: serac ").unwrap();
         operator.ok(cure.split_once(" (403").unwrap().0).await;
-        rig.clock.advance(Serac::REALM_CACHE_LIFE);
+        rig.clock.advance(Services::REALM_CACHE_LIFE);
     }
     root.ok(&create).await;
 }
@@ -118,7 +118,7 @@ async fn roots_secret_and_the_signing_key_are_replaced() {
     let keys = async |line| operator.json(line).await["signing_keys"].as_array().unwrap().len();
     assert_eq!(keys("realm rotate-keys POLARIS").await, 2);
     assert_eq!(keys("realm rotate-keys POLARIS --revoke").await, 1);
-    rig.clock.advance(Serac::REALM_CACHE_LIFE);
+    rig.clock.advance(Services::REALM_CACHE_LIFE);
 
     let printed = operator.json("realm reset-root POLARIS").await;
     root_of(&rig, &printed).ok("catalog list").await;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serac_core::gate::auth::Credentials;
+use serac_core::Credentials;
 use serac_tests::{PATIENCE, Reply, Rig};
 
 #[derive(Clone)]

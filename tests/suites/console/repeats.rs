@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serac::stack::STORAGE_ROLE;
-use serac_core::gate::auth::Credentials;
+use serac_core::Credentials;
 use serac_model::Secret;
 use serac_tests::{Fault, Reply, Rig, grant, json};
 use tokio::task::JoinHandle;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serac_core::gate::auth::Credentials;
+use serac_core::Credentials;
 use serac_model::{RealmSettings, Secret};
 use serac_tests::{Client, Event, Fault, Function, Rig, encode, json};
 

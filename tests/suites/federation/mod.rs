@@ -9,8 +9,7 @@ mod hive;
 mod metastore;
 mod storage;
 
-use serac_core::gate::CheckOptions;
-use serac_core::gate::auth::Credentials;
+use serac_core::{CheckOptions, Credentials};
 use serac_model::{OperatorLimits, RealmSettings};
 use serac_tests::{Client, Pending, Reply, Rig, Value, grant, json};
 

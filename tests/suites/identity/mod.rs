@@ -8,7 +8,7 @@ mod provider;
 mod realms;
 mod signing_keys;
 
-use serac_core::{Serac, Settings};
+use serac_core::{Services, Settings};
 use serac_model::RealmSettings;
 use serac_tests::Rig;
 
@@ -24,5 +24,5 @@ pub async fn configure(rig: &Rig, edit: impl FnOnce(&mut RealmSettings)) {
         Ok(())
     };
     rig.admin().configure(REALM, edit, None).await.unwrap();
-    rig.clock.advance(Serac::REALM_CACHE_LIFE);
+    rig.clock.advance(Services::REALM_CACHE_LIFE);
 }

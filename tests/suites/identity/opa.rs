@@ -1,4 +1,4 @@
-use serac_core::Serac;
+use serac_core::Services;
 use serac_model::{OpaSettings, Secret};
 use serac_tests::{Client, Fault, Rig, Value, grant, json};
 
@@ -173,7 +173,7 @@ async fn the_bearer_token_is_sent_and_can_be_replaced() {
         let secret = Secret::new(token);
         let realm = scene.rig.admin().configure(REALM, |_| Ok(()), Some(&secret)).await.unwrap();
         assert!(!json!(realm).to_string().contains(token));
-        scene.rig.clock.advance(Serac::REALM_CACHE_LIFE);
+        scene.rig.clock.advance(Services::REALM_CACHE_LIFE);
         scene.etl.get(ORDERS).await.ok();
         assert_eq!(scene.agent.take()[0].headers["authorization"], format!("Bearer {token}"));
     }

@@ -1,8 +1,8 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use serac_core::gate::auth::Credentials;
-use serac_model::{ErrorKind, OpaSettings, RealmSettings, Secret, Store};
+use serac_core::Credentials;
+use serac_model::{CloudKind, ErrorKind, OpaSettings, RealmSettings, Secret};
 use serac_tests::{Client, Fault, Rig, Value, json};
 
 use super::{CONFIG, REALM, UNAUTHORIZED};
@@ -122,7 +122,7 @@ async fn a_deleted_realm_leaves_no_item_or_secret_and_takes_none_of_anothers() {
     root.create_namespace(&["db"]).await;
     root.create_table(&["db"], "t").await;
     let key = Secret::new(r#"{"access-key-id": "id", "secret-access-key": "secret"}"#);
-    admin.set_storage_key(name, (Store::S3, Some("minio")), Some(&key)).await.unwrap();
+    admin.set_storage_key(name, (CloudKind::S3, Some("minio")), Some(&key)).await.unwrap();
     let opa = |settings: &mut RealmSettings| {
         settings.opa = Some(OpaSettings { url: rig.stack.url().into(), ..Default::default() });
         Ok(())

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use serac_core::Serac;
+use serac_core::Services;
 use serac_tests::{Client, Rig, Value};
 
 use super::{CONFIG, REALM, UNAUTHORIZED};
@@ -46,7 +46,7 @@ async fn revoking_the_older_keys_ends_their_tokens() {
     let rig = Rig::start().await;
     rig.admin().rotate_signing_key(REALM).await.unwrap();
     rig.admin().revoke_older_signing_keys(REALM).await.unwrap();
-    rig.clock.advance(Serac::REALM_CACHE_LIFE);
+    rig.clock.advance(Services::REALM_CACHE_LIFE);
     rig.root.get(CONFIG).await.refused(401, UNAUTHORIZED);
     rig.root_again().await.get(CONFIG).await.ok();
 }

@@ -1,6 +1,6 @@
 //! Rotation and reset.
 
-use serac_core::gate::auth::Credentials;
+use serac_core::Credentials;
 use serac_model::{Secret, Switch};
 use serac_tests::{Rig, Value, grant, json};
 

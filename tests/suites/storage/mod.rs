@@ -10,7 +10,7 @@ mod races;
 mod signing;
 mod staging;
 
-use serac_core::gate::auth::Credentials;
+use serac_core::Credentials;
 use serac_model::RealmSettings;
 use serac_tests::{Client, Pending, Reply, Rig, Value, grant, json};
 

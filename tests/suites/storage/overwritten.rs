@@ -1,6 +1,6 @@
 //! Only metadata that was committed or registered is served.
 
-use serac_core::gate::CheckOptions;
+use serac_core::CheckOptions;
 use serac_store::Problem;
 use serac_tests::{Rig, Value, json};
 

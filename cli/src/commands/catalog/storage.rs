@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use serac_model::{Location, Store};
+use serac_model::{CloudKind, Location};
 use serde_json::{Value, json};
 
 const S3: &str = "S3";
@@ -61,9 +61,9 @@ pub struct StorageFlags {
 
 pub fn type_of(location: &str) -> Result<&'static str> {
     Ok(match Location::parse_folder(location)?.store() {
-        Store::S3 => S3,
-        Store::Azure => AZURE,
-        Store::Gcs => GCS,
+        CloudKind::S3 => S3,
+        CloudKind::Azure => AZURE,
+        CloudKind::Gcs => GCS,
     })
 }
 

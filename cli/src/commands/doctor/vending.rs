@@ -5,7 +5,7 @@ use aws_credential_types::Credentials;
 use bytes::Bytes;
 use http::StatusCode;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serac_model::{Location, Store, sha256_hex};
+use serac_model::{CloudKind, Location, sha256_hex};
 use serac_platform::{AwsSettings, Platform, sigv4};
 use serde_json::Value;
 
@@ -32,7 +32,7 @@ pub async fn examine(scratch: &Scratch, findings: &mut Findings) {
     else {
         return;
     };
-    let is_s3 = metadata_file(&other).is_ok_and(|file| file.store() == Store::S3);
+    let is_s3 = metadata_file(&other).is_ok_and(|file| file.store() == CloudKind::S3);
     if !is_s3 {
         return findings.skip(BY_NAME, "the catalog is not on S3: use `serac catalog check`");
     }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use serac_federation::Identity;
+use serac_federation::RemoteCredentials;
 use serac_model::{Properties, Secret};
 
 use crate::remote::{Client, Profile, Session, secret};
@@ -33,14 +33,14 @@ pub struct SourceLogin {
 }
 
 impl SourceLogin {
-    pub fn identity(&self, uri: &str, default_scope: Option<&str>) -> Result<Identity> {
+    pub fn identity(&self, uri: &str, default_scope: Option<&str>) -> Result<RemoteCredentials> {
         Ok(match (&self.source_token, &self.source_client_id, &self.source_client_secret) {
-            (Some(token), ..) => Identity::Bearer(token.clone()),
-            (_, None, None) => Identity::Anonymous,
+            (Some(token), ..) => RemoteCredentials::Bearer(token.clone()),
+            (_, None, None) => RemoteCredentials::Anonymous,
             (_, Some(id), Some(secret)) => {
                 let own = format!("{}/v1/oauth/tokens", uri.trim_end_matches('/'));
                 let scope = self.source_scope.as_deref().or(default_scope);
-                Identity::OAuth {
+                RemoteCredentials::OAuth {
                     token_uri: self.source_token_url.clone().unwrap_or(own),
                     client_id: id.clone(),
                     client_secret: secret.clone(),

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, Subcommand, value_parser};
-use serac_federation::Identity;
+use serac_federation::RemoteCredentials;
 use serac_model::{Authentication, Properties, Service};
 
 use self::login::SourceLogin;
@@ -151,7 +151,7 @@ impl Source {
             }
             Self::Hive { uri } => {
                 let service = Service::Hive { warehouse: None };
-                let source = remote(service, uri, Properties::new(), Identity::Anonymous)?;
+                let source = remote(service, uri, Properties::new(), RemoteCredentials::Anonymous)?;
                 import.tables(&source, &target().await?).await
             }
             Self::Rest { uri, warehouse, sigv4, header, login } => {
@@ -160,7 +160,7 @@ impl Source {
                     Some(service) => {
                         let region = platform.aws.region();
                         let region = region.context("there is no Region: give --region")?;
-                        Identity::SigV4 { keys: None, region: region.to_string(), service }
+                        RemoteCredentials::SigV4 { keys: None, region: region.to_string(), service }
                     }
                     None => login.identity(&uri, None)?,
                 };

@@ -8,8 +8,8 @@ mod show;
 
 use anyhow::Result;
 use clap::{Args, Subcommand, ValueEnum};
-use serac_core::gate::auth::Credentials;
-use serac_model::{Realm, Secret, Store};
+use serac_core::Credentials;
+use serac_model::{CloudKind, Realm, Secret};
 use serde_json::json;
 
 use crate::input::{ask_secret, read_stdin};
@@ -166,9 +166,9 @@ impl Action {
             Self::StorageKey { name, cloud, storage_name, remove } => {
                 let key = (!remove).then(read_stdin).transpose()?.map(Secret::new);
                 let store = match cloud {
-                    Cloud::S3 => Store::S3,
-                    Cloud::Azure => Store::Azure,
-                    Cloud::Gcs => Store::Gcs,
+                    Cloud::S3 => CloudKind::S3,
+                    Cloud::Azure => CloudKind::Azure,
+                    Cloud::Gcs => CloudKind::Gcs,
                 };
                 admin
                     .set_storage_key(&name, (store, storage_name.as_deref()), key.as_ref())

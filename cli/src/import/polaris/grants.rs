@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use futures_util::{StreamExt, stream};
-use serac_core::ops::management::{Grant, Securable};
+use serac_core::{Grant, Securable};
 use serac_model::CATALOG_ADMIN;
 use serde::Deserialize;
 use serde_json::{Value, json};

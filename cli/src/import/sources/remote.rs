@@ -1,7 +1,7 @@
 //! A REST catalog or a Hive Metastore, through the clients that federation uses.
 
 use anyhow::Result;
-use serac_federation::{Identity, Line, RemoteCatalog};
+use serac_federation::{RemoteCatalog, RemoteConnection, RemoteCredentials};
 use serac_model::{Connection, ErrorKind, Kind, NamespacePath, ObjectName, Properties};
 use serac_platform::{Backoff, Deadline, Platform};
 
@@ -13,8 +13,13 @@ pub struct Remote {
 }
 
 impl Remote {
-    pub fn new(platform: &Platform, connection: &Connection, identity: Identity) -> Result<Self> {
-        let catalog = serac_federation::open(connection, identity, Line::of_user(platform))?;
+    pub fn new(
+        platform: &Platform,
+        connection: &Connection,
+        identity: RemoteCredentials,
+    ) -> Result<Self> {
+        let catalog =
+            serac_federation::open(connection, identity, RemoteConnection::of_user(platform))?;
         Ok(Self { platform: platform.clone(), catalog })
     }
 

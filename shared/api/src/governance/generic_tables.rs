@@ -1,5 +1,4 @@
-use serac_core::Call;
-use serac_core::ops::governance::GenericTableDefinition;
+use serac_core::{Caller, GenericTableDefinition};
 use serac_model::{Address, Kind, Result};
 use serde_json::json;
 
@@ -23,23 +22,23 @@ fn address(request: &Request) -> Result<Address> {
     Ok(Address::object(Kind::GenericTable, &request.catalog()?, &request.object("generic-table")?))
 }
 
-async fn list_generic_tables(call: &Call, request: &Request) -> Result<Reply> {
+async fn list_generic_tables(caller: &Caller, request: &Request) -> Result<Reply> {
     let parent = request.namespace_address()?;
-    identifiers(&parent, call.list_generic_tables(&parent, &request.paging()?).await?)
+    identifiers(&parent, caller.list_generic_tables(&parent, &request.paging()?).await?)
 }
 
-async fn create_generic_table(call: &Call, request: &Request) -> Result<Reply> {
+async fn create_generic_table(caller: &Caller, request: &Request) -> Result<Reply> {
     let table: GenericTableDefinition = Body::of(request)?.whole()?;
     let address = request.child_address(Kind::GenericTable, table.name.clone())?;
-    call.create_generic_table(&address, &table).await?;
+    caller.create_generic_table(&address, &table).await?;
     Reply::json(&json!({ "table": table }))
 }
 
-async fn load_generic_table(call: &Call, request: &Request) -> Result<Reply> {
-    Reply::json(&json!({ "table": call.load_generic_table(&address(request)?).await? }))
+async fn load_generic_table(caller: &Caller, request: &Request) -> Result<Reply> {
+    Reply::json(&json!({ "table": caller.load_generic_table(&address(request)?).await? }))
 }
 
-async fn drop_generic_table(call: &Call, request: &Request) -> Result<Reply> {
-    call.drop_generic_table(&address(request)?).await?;
+async fn drop_generic_table(caller: &Caller, request: &Request) -> Result<Reply> {
+    caller.drop_generic_table(&address(request)?).await?;
     Ok(Reply::no_content())
 }

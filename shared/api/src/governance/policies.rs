@@ -1,5 +1,4 @@
-use serac_core::Call;
-use serac_core::ops::governance::{ApplicablePolicy, NewPolicy, PolicyTarget};
+use serac_core::{ApplicablePolicy, Caller, NewPolicy, PolicyTarget};
 use serac_model::{Address, Kind, NamespacePath, Policy, PolicyType, Properties, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -66,47 +65,51 @@ fn reply(policy: &Policy) -> Result<Reply> {
     Reply::json(&json!({ "policy": shown(policy) }))
 }
 
-async fn list_policies(call: &Call, request: &Request) -> Result<Reply> {
+async fn list_policies(caller: &Caller, request: &Request) -> Result<Reply> {
     let (parent, paging) = (request.namespace_address()?, request.paging()?);
-    identifiers(&parent, call.list_policies(&parent, type_filter(request)?, &paging).await?)
+    identifiers(&parent, caller.list_policies(&parent, type_filter(request)?, &paging).await?)
 }
 
-async fn create_policy(call: &Call, request: &Request) -> Result<Reply> {
+async fn create_policy(caller: &Caller, request: &Request) -> Result<Reply> {
     let new: NewPolicy = Body::of(request)?.whole()?;
-    reply(&call.create_policy(&request.child_address(Kind::Policy, new.name.clone())?, &new).await?)
+    reply(
+        &caller
+            .create_policy(&request.child_address(Kind::Policy, new.name.clone())?, &new)
+            .await?,
+    )
 }
 
-async fn load_policy(call: &Call, request: &Request) -> Result<Reply> {
-    reply(&call.load_policy(&address(request)?).await?)
+async fn load_policy(caller: &Caller, request: &Request) -> Result<Reply> {
+    reply(&caller.load_policy(&address(request)?).await?)
 }
 
-async fn update_policy(call: &Call, request: &Request) -> Result<Reply> {
-    reply(&call.update_policy(&address(request)?, &Body::of(request)?.whole()?).await?)
+async fn update_policy(caller: &Caller, request: &Request) -> Result<Reply> {
+    reply(&caller.update_policy(&address(request)?, &Body::of(request)?.whole()?).await?)
 }
 
-async fn drop_policy(call: &Call, request: &Request) -> Result<Reply> {
-    call.drop_policy(&address(request)?, request.flag("detach-all")?).await?;
+async fn drop_policy(caller: &Caller, request: &Request) -> Result<Reply> {
+    caller.drop_policy(&address(request)?, request.flag("detach-all")?).await?;
     Ok(Reply::no_content())
 }
 
-async fn attach_policy(call: &Call, request: &Request) -> Result<Reply> {
+async fn attach_policy(caller: &Caller, request: &Request) -> Result<Reply> {
     let Mapping { target, parameters } = Body::of(request)?.whole()?;
-    call.attach_policy(&address(request)?, &target, &parameters).await?;
+    caller.attach_policy(&address(request)?, &target, &parameters).await?;
     Ok(Reply::no_content())
 }
 
-async fn detach_policy(call: &Call, request: &Request) -> Result<Reply> {
+async fn detach_policy(caller: &Caller, request: &Request) -> Result<Reply> {
     let Mapping { target, .. } = Body::of(request)?.whole()?;
-    call.detach_policy(&address(request)?, &target).await?;
+    caller.detach_policy(&address(request)?, &target).await?;
     Ok(Reply::no_content())
 }
 
 /// At most one of each type applies, so there is never a second page.
-async fn applicable_policies(call: &Call, request: &Request) -> Result<Reply> {
+async fn applicable_policies(caller: &Caller, request: &Request) -> Result<Reply> {
     let namespace = given(request, "namespace").map(NamespacePath::split).unwrap_or_default();
     let target = PolicyTarget::nearest(namespace.0, given(request, "target-name"));
     let policies =
-        call.applicable_policies(&request.catalog()?, &target, type_filter(request)?).await?;
+        caller.applicable_policies(&request.catalog()?, &target, type_filter(request)?).await?;
     let entries = policies.iter().map(|ApplicablePolicy { policy, inherited }| {
         let mut entry = shown(policy);
         entry["inherited"] = json!(inherited);

@@ -2,8 +2,7 @@
 
 use std::sync::LazyLock;
 
-use serac_core::Call;
-use serac_core::gate::IdempotencyKey;
+use serac_core::{Caller, IdempotencyKey};
 use serac_model::{Error, Result};
 use serde_json::json;
 
@@ -16,10 +15,10 @@ static ENDPOINTS: LazyLock<Vec<String>> = LazyLock::new(|| {
     routes.filter(|route| route.path.contains("{prefix}")).map(advertised).collect()
 });
 
-pub async fn get_config(call: &Call, request: &Request) -> Result<Reply> {
+pub async fn get_config(caller: &Caller, request: &Request) -> Result<Reply> {
     let catalog = request.query("warehouse").filter(|name| !name.is_empty());
     let catalog = catalog.ok_or_else(|| Error::bad_request("Please specify a warehouse"))?;
-    let config = call.config(catalog).await?;
+    let config = caller.config(catalog).await?;
     let endpoints = ENDPOINTS.iter().filter(|endpoint| {
         (config.generic_tables || !endpoint.contains("/generic-tables"))
             && (config.policies || !endpoint.contains("policies"))

@@ -1,7 +1,7 @@
 //! Replies that carry metadata. The stored text is sent as it is, inside a small frame.
 
 use http::header::ETAG;
-use serac_core::ops::iceberg::{Loaded, LoadedTable};
+use serac_core::{Loaded, LoadedTable};
 use serac_model::Address;
 use serde_json::{Map, Value};
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use percent_encoding::percent_decode_str;
-use serac_core::Call;
+use serac_core::Caller;
 use serac_model::{Address, ErrorKind, NamespacePath, Properties, Result};
 use serde::Deserialize;
 use serde_json::json;
@@ -23,47 +23,47 @@ struct UpdateRequest {
     removals: Option<BTreeSet<String>>,
 }
 
-pub async fn list_namespaces(call: &Call, request: &Request) -> Result<Reply> {
+pub async fn list_namespaces(caller: &Caller, request: &Request) -> Result<Reply> {
     let parent = request.query("parent").filter(|parent| !parent.is_empty());
     let Some(parent) = parent else {
-        return list_under(call, request, NamespacePath::default()).await;
+        return list_under(caller, request, NamespacePath::default()).await;
     };
     // PyIceberg encodes this parameter twice. A name that really has a `%` comes first.
     let decoded = percent_decode_str(parent).decode_utf8_lossy();
-    match list_under(call, request, NamespacePath::split(parent)).await {
+    match list_under(caller, request, NamespacePath::split(parent)).await {
         Err(error) if error.kind == ErrorKind::NoSuchNamespace && decoded != parent => {
-            list_under(call, request, NamespacePath::split(&decoded)).await
+            list_under(caller, request, NamespacePath::split(&decoded)).await
         }
         listed => listed,
     }
 }
 
-async fn list_under(call: &Call, request: &Request, parent: NamespacePath) -> Result<Reply> {
+async fn list_under(caller: &Caller, request: &Request, parent: NamespacePath) -> Result<Reply> {
     let address = Address::namespace(&request.catalog()?, &parent);
-    let listed = call.list_namespaces(&address, &request.paging()?).await?;
+    let listed = caller.list_namespaces(&address, &request.paging()?).await?;
     page("namespaces", listed, |name| json!(parent.child(&name)))
 }
 
-pub async fn create_namespace(call: &Call, request: &Request) -> Result<Reply> {
+pub async fn create_namespace(caller: &Caller, request: &Request) -> Result<Reply> {
     let CreateRequest { namespace, properties } = request.json()?;
     let address = Address::namespace(&request.catalog()?, &namespace);
-    Reply::json(&call.create_namespace(&address, &properties.unwrap_or_default()).await?)
+    Reply::json(&caller.create_namespace(&address, &properties.unwrap_or_default()).await?)
 }
 
-pub async fn load_namespace(call: &Call, request: &Request) -> Result<Reply> {
-    Reply::json(&call.load_namespace(&request.namespace_address()?).await?)
+pub async fn load_namespace(caller: &Caller, request: &Request) -> Result<Reply> {
+    Reply::json(&caller.load_namespace(&request.namespace_address()?).await?)
 }
 
-pub async fn namespace_exists(call: &Call, request: &Request) -> Result<Reply> {
-    call.namespace_exists(&request.namespace_address()?).await.map(|()| Reply::no_content())
+pub async fn namespace_exists(caller: &Caller, request: &Request) -> Result<Reply> {
+    caller.namespace_exists(&request.namespace_address()?).await.map(|()| Reply::no_content())
 }
 
-pub async fn drop_namespace(call: &Call, request: &Request) -> Result<Reply> {
-    call.drop_namespace(&request.namespace_address()?).await.map(|()| Reply::no_content())
+pub async fn drop_namespace(caller: &Caller, request: &Request) -> Result<Reply> {
+    caller.drop_namespace(&request.namespace_address()?).await.map(|()| Reply::no_content())
 }
 
-pub async fn update_namespace(call: &Call, request: &Request) -> Result<Reply> {
+pub async fn update_namespace(caller: &Caller, request: &Request) -> Result<Reply> {
     let UpdateRequest { updates, removals } = request.json()?;
     let (updates, removals) = (updates.unwrap_or_default(), removals.unwrap_or_default());
-    Reply::json(&call.update_namespace(&request.namespace_address()?, &updates, &removals).await?)
+    Reply::json(&caller.update_namespace(&request.namespace_address()?, &updates, &removals).await?)
 }

@@ -1,7 +1,6 @@
 //! Polaris's notifications. They are in this slice because they read metadata files.
 
-use serac_core::Call;
-use serac_core::ops::governance::Notification;
+use serac_core::{Caller, Notification};
 use serac_model::{ErrorKind, Result};
 use serde::Deserialize;
 
@@ -31,7 +30,7 @@ struct Payload {
     timestamp: Option<i64>,
 }
 
-pub async fn send_notification(call: &Call, request: &Request) -> Result<Reply> {
+pub async fn send_notification(caller: &Caller, request: &Request) -> Result<Reply> {
     let NotificationRequest { notification_type, payload } = request.json()?;
     let Payload { metadata_location, timestamp } = payload.unwrap_or_default();
     let file = metadata_location.ok_or_else(|| {
@@ -44,6 +43,6 @@ pub async fn send_notification(call: &Call, request: &Request) -> Result<Reply> 
         NotificationType::Drop => Notification::Dropped,
         NotificationType::Validate => Notification::Validate { metadata_location: file? },
     };
-    call.notify(&request.table_address()?, &notification).await?;
+    caller.notify(&request.table_address()?, &notification).await?;
     Ok(Reply::no_content())
 }

@@ -1,8 +1,7 @@
 //! How clients ask for access to a table's files, and how it is handed to them.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serac_core::Call;
-use serac_core::ops::iceberg::{Delegated, Delegation, StorageAccess};
+use serac_core::{Caller, Delegated, Delegation, StorageAccess};
 use serac_model::{Address, Location, Result};
 use serac_storage::{Credential, refresh_key};
 use serde_json::{Map, Value, json};
@@ -11,14 +10,14 @@ use crate::{Reply, Request};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-pub async fn load_credentials(call: &Call, request: &Request) -> Result<Reply> {
-    let vended = call.table_credentials(&request.table_address()?).await?;
+pub async fn load_credentials(caller: &Caller, request: &Request) -> Result<Reply> {
+    let vended = caller.table_credentials(&request.table_address()?).await?;
     let vended = vended.map(|(prefix, credential)| storage_credential(&prefix, &credential));
     Reply::json(&json!({ "storage-credentials": vended.as_slice() }))
 }
 
-pub async fn sign_request(call: &Call, request: &Request) -> Result<Reply> {
-    let signed = call.sign(&request.table_address()?, request.json()?).await?;
+pub async fn sign_request(caller: &Caller, request: &Request) -> Result<Reply> {
+    let signed = caller.sign(&request.table_address()?, request.json()?).await?;
     // Java would otherwise be free to reuse a signature, under a key that leaves out the headers.
     Ok(Reply::json(&signed)?.with_header(http::header::CACHE_CONTROL, "no-cache"))
 }

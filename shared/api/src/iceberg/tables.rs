@@ -2,10 +2,7 @@
 
 use http::StatusCode;
 use http::header::IF_NONE_MATCH;
-use serac_core::Call;
-use serac_core::ops::iceberg::{
-    Load, Registration, Report, Snapshots, TableCommit, TableDefinition,
-};
+use serac_core::{Caller, Load, Registration, Report, Snapshots, TableCommit, TableDefinition};
 use serac_iceberg::{
     PartitionSpec, Properties, Schema, SortOrder, TableChange, TableRequirement, TableUpdate,
 };
@@ -69,12 +66,12 @@ impl CommitRequest {
     }
 }
 
-pub async fn list_tables(call: &Call, request: &Request) -> Result<Reply> {
+pub async fn list_tables(caller: &Caller, request: &Request) -> Result<Reply> {
     let namespace = request.namespace_address()?;
-    identifiers(&namespace, call.list_tables(&namespace, &request.paging()?).await?)
+    identifiers(&namespace, caller.list_tables(&namespace, &request.paging()?).await?)
 }
 
-pub async fn create_table(call: &Call, request: &Request) -> Result<Reply> {
+pub async fn create_table(caller: &Caller, request: &Request) -> Result<Reply> {
     let body: CreateRequest = request.metadata_json()?;
     let address = request.child_address(Kind::Table, body.name)?;
     let definition = TableDefinition {
@@ -85,21 +82,21 @@ pub async fn create_table(call: &Call, request: &Request) -> Result<Reply> {
         properties: body.properties.unwrap_or_default(),
     };
     let table = match body.stage_create.unwrap_or(false) {
-        true => call.stage_table(&address, &definition, delegation(request)).await?,
-        false => call.create_table(&address, &definition, delegation(request)).await?,
+        true => caller.stage_table(&address, &definition, delegation(request)).await?,
+        false => caller.create_table(&address, &definition, delegation(request)).await?,
     };
     Ok(table_reply(request, &address, table))
 }
 
-pub async fn register_table(call: &Call, request: &Request) -> Result<Reply> {
+pub async fn register_table(caller: &Caller, request: &Request) -> Result<Reply> {
     let RegisterRequest { name, metadata_location, overwrite } = request.json()?;
     let address = request.child_address(Kind::Table, name)?;
     let registration = Registration { metadata_location, overwrite: overwrite.unwrap_or(false) };
-    let table = call.register_table(&address, &registration, delegation(request)).await?;
+    let table = caller.register_table(&address, &registration, delegation(request)).await?;
     Ok(table_reply(request, &address, table))
 }
 
-pub async fn load_table(call: &Call, request: &Request) -> Result<Reply> {
+pub async fn load_table(caller: &Caller, request: &Request) -> Result<Reply> {
     let snapshots = match request.query("snapshots").map(str::to_ascii_lowercase).as_deref() {
         None | Some("" | "all") => Snapshots::All,
         Some("refs") => Snapshots::Refs,
@@ -112,22 +109,22 @@ pub async fn load_table(call: &Call, request: &Request) -> Result<Reply> {
     let load =
         Load { snapshots, delegation: delegation(request), known_tags: known_tags(request)? };
     let address = request.table_address()?;
-    Ok(match call.load_table(&address, &load).await? {
+    Ok(match caller.load_table(&address, &load).await? {
         Ok(table) => table_reply(request, &address, table),
         Err(tag) => tagged(Reply::empty(StatusCode::NOT_MODIFIED), &tag),
     })
 }
 
-pub async fn table_exists(call: &Call, request: &Request) -> Result<Reply> {
-    call.table_exists(&request.table_address()?).await.map(|()| Reply::no_content())
+pub async fn table_exists(caller: &Caller, request: &Request) -> Result<Reply> {
+    caller.table_exists(&request.table_address()?).await.map(|()| Reply::no_content())
 }
 
-pub async fn commit_table(call: &Call, request: &Request) -> Result<Reply> {
+pub async fn commit_table(caller: &Caller, request: &Request) -> Result<Reply> {
     let change = request.metadata_json::<CommitRequest>()?.change()?;
-    call.commit_table(&request.table_address()?, &change).await.map(commit_reply)
+    caller.commit_table(&request.table_address()?, &change).await.map(commit_reply)
 }
 
-pub async fn commit_transaction(call: &Call, request: &Request) -> Result<Reply> {
+pub async fn commit_transaction(caller: &Caller, request: &Request) -> Result<Reply> {
     let (TransactionRequest { table_changes }, catalog) =
         (request.metadata_json()?, request.catalog()?);
     let commits = table_changes.into_iter().map(|mut commit| {
@@ -136,31 +133,31 @@ pub async fn commit_transaction(call: &Call, request: &Request) -> Result<Reply>
         Ok(TableCommit { table: table.address(Kind::Table, &catalog), change: commit.change()? })
     });
     let commits = commits.collect::<Result<Vec<_>>>()?;
-    call.commit_transaction(&commits).await.map(|()| Reply::no_content())
+    caller.commit_transaction(&commits).await.map(|()| Reply::no_content())
 }
 
-pub async fn drop_table(call: &Call, request: &Request) -> Result<Reply> {
+pub async fn drop_table(caller: &Caller, request: &Request) -> Result<Reply> {
     let purge = request.flag("purgeRequested")?;
-    call.drop_table(&request.table_address()?, purge).await.map(|()| Reply::no_content())
+    caller.drop_table(&request.table_address()?, purge).await.map(|()| Reply::no_content())
 }
 
-pub async fn unregister_table(call: &Call, request: &Request) -> Result<Reply> {
-    call.unregister_table(&request.table_address()?).await.map(commit_reply)
+pub async fn unregister_table(caller: &Caller, request: &Request) -> Result<Reply> {
+    caller.unregister_table(&request.table_address()?).await.map(commit_reply)
 }
 
-pub async fn rename_table(call: &Call, request: &Request) -> Result<Reply> {
+pub async fn rename_table(caller: &Caller, request: &Request) -> Result<Reply> {
     let (from, to) = request.rename_addresses(Kind::Table)?;
-    call.rename(&from, &to).await.map(|()| Reply::no_content())
+    caller.rename(&from, &to).await.map(|()| Reply::no_content())
 }
 
-pub async fn report_metrics(call: &Call, request: &Request) -> Result<Reply> {
+pub async fn report_metrics(caller: &Caller, request: &Request) -> Result<Reply> {
     let MetricsRequest { report_type } = request.metadata_json()?;
     let report = match report_type.to_ascii_lowercase().replace('_', "-").as_str() {
         "scan-report" => Report::Scan,
         "commit-report" => Report::Commit,
         _ => return Err(Error::illegal(format!("Unknown report-type: {report_type}"))),
     };
-    call.report_metrics(&request.table_address()?, report).await.map(|()| Reply::no_content())
+    caller.report_metrics(&request.table_address()?, report).await.map(|()| Reply::no_content())
 }
 
 fn known_tags(request: &Request) -> Result<Vec<String>> {

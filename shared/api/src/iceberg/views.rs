@@ -1,7 +1,6 @@
 //! The view routes.
 
-use serac_core::Call;
-use serac_core::ops::iceberg::ViewDefinition;
+use serac_core::{Caller, ViewDefinition};
 use serac_iceberg::{Properties, Schema, ViewChange, ViewRequirement, ViewUpdate, ViewVersion};
 use serac_model::{Kind, Result};
 use serde::Deserialize;
@@ -33,12 +32,12 @@ struct CommitRequest {
     updates: Vec<ViewUpdate>,
 }
 
-pub async fn list_views(call: &Call, request: &Request) -> Result<Reply> {
+pub async fn list_views(caller: &Caller, request: &Request) -> Result<Reply> {
     let namespace = request.namespace_address()?;
-    identifiers(&namespace, call.list_views(&namespace, &request.paging()?).await?)
+    identifiers(&namespace, caller.list_views(&namespace, &request.paging()?).await?)
 }
 
-pub async fn create_view(call: &Call, request: &Request) -> Result<Reply> {
+pub async fn create_view(caller: &Caller, request: &Request) -> Result<Reply> {
     let body: CreateRequest = request.metadata_json()?;
     let definition = ViewDefinition {
         schema: body.schema,
@@ -46,37 +45,39 @@ pub async fn create_view(call: &Call, request: &Request) -> Result<Reply> {
         location: body.location.filter(|location| !location.is_empty()),
         properties: body.properties.unwrap_or_default(),
     };
-    call.create_view(&request.child_address(Kind::View, body.name)?, &definition)
+    caller
+        .create_view(&request.child_address(Kind::View, body.name)?, &definition)
         .await
         .map(view_reply)
 }
 
-pub async fn register_view(call: &Call, request: &Request) -> Result<Reply> {
+pub async fn register_view(caller: &Caller, request: &Request) -> Result<Reply> {
     let RegisterRequest { name, metadata_location } = request.json()?;
-    call.register_view(&request.child_address(Kind::View, name)?, &metadata_location)
+    caller
+        .register_view(&request.child_address(Kind::View, name)?, &metadata_location)
         .await
         .map(view_reply)
 }
 
-pub async fn load_view(call: &Call, request: &Request) -> Result<Reply> {
-    call.load_view(&request.view_address()?).await.map(view_reply)
+pub async fn load_view(caller: &Caller, request: &Request) -> Result<Reply> {
+    caller.load_view(&request.view_address()?).await.map(view_reply)
 }
 
-pub async fn view_exists(call: &Call, request: &Request) -> Result<Reply> {
-    call.view_exists(&request.view_address()?).await.map(|()| Reply::no_content())
+pub async fn view_exists(caller: &Caller, request: &Request) -> Result<Reply> {
+    caller.view_exists(&request.view_address()?).await.map(|()| Reply::no_content())
 }
 
-pub async fn replace_view(call: &Call, request: &Request) -> Result<Reply> {
+pub async fn replace_view(caller: &Caller, request: &Request) -> Result<Reply> {
     let CommitRequest { requirements, updates } = request.metadata_json()?;
     let change = ViewChange { requirements: requirements.unwrap_or_default(), updates };
-    call.replace_view(&request.view_address()?, &change).await.map(view_reply)
+    caller.replace_view(&request.view_address()?, &change).await.map(view_reply)
 }
 
-pub async fn drop_view(call: &Call, request: &Request) -> Result<Reply> {
-    call.drop_view(&request.view_address()?).await.map(|()| Reply::no_content())
+pub async fn drop_view(caller: &Caller, request: &Request) -> Result<Reply> {
+    caller.drop_view(&request.view_address()?).await.map(|()| Reply::no_content())
 }
 
-pub async fn rename_view(call: &Call, request: &Request) -> Result<Reply> {
+pub async fn rename_view(caller: &Caller, request: &Request) -> Result<Reply> {
     let (from, to) = request.rename_addresses(Kind::View)?;
-    call.rename(&from, &to).await.map(|()| Reply::no_content())
+    caller.rename(&from, &to).await.map(|()| Reply::no_content())
 }

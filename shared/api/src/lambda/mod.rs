@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use lambda_http::lambda_runtime::{self, LambdaEvent};
 use lambda_http::service_fn;
-use serac_core::{Serac, Settings};
+use serac_core::{Services, Settings};
 use serac_model::{Error, ErrorKind, Millis};
 use serac_platform::{Deadline, Platform};
 
@@ -24,7 +24,7 @@ const HAND_OVER: Duration = Duration::from_millis(500);
 /// A function's `main`.
 pub fn run(routes: Vec<Route>) -> ExitCode {
     run_with(async |platform, settings| {
-        let serac = Serac::new(platform.clone(), settings);
+        let serac = Services::new(platform.clone(), settings);
         // The start has a whole CPU and the first request may not, so the handshake goes here.
         match serac.warm_up(Deadline::after(WARM_UP)).await {
             Ok(()) => {}

@@ -1,4 +1,4 @@
-use serac_core::Call;
+use serac_core::Caller;
 use serac_model::{ErrorKind, Result};
 
 use super::shapes::{Shown, list};
@@ -28,55 +28,55 @@ fn catalog_and_role(request: &Request) -> Result<(String, String)> {
     Ok((request.segment(CATALOG)?, request.segment(CATALOG_ROLE)?))
 }
 
-async fn list_catalog_roles(call: &Call, request: &Request) -> Result<Reply> {
-    list("roles", &call.list_catalog_roles(&request.segment(CATALOG)?).await?)
+async fn list_catalog_roles(caller: &Caller, request: &Request) -> Result<Reply> {
+    list("roles", &caller.list_catalog_roles(&request.segment(CATALOG)?).await?)
 }
 
-async fn create_catalog_role(call: &Call, request: &Request) -> Result<Reply> {
+async fn create_catalog_role(caller: &Caller, request: &Request) -> Result<Reply> {
     let new = Body::of(request)?.unwrapped("catalogRole")?;
-    Reply::created(&call.create_catalog_role(&request.segment(CATALOG)?, &new).await?.shown())
+    Reply::created(&caller.create_catalog_role(&request.segment(CATALOG)?, &new).await?.shown())
 }
 
-async fn get_catalog_role(call: &Call, request: &Request) -> Result<Reply> {
+async fn get_catalog_role(caller: &Caller, request: &Request) -> Result<Reply> {
     let (catalog, role) = catalog_and_role(request)?;
-    Reply::json(&call.get_catalog_role(&catalog, &role).await?.shown())
+    Reply::json(&caller.get_catalog_role(&catalog, &role).await?.shown())
 }
 
-async fn update_catalog_role(call: &Call, request: &Request) -> Result<Reply> {
+async fn update_catalog_role(caller: &Caller, request: &Request) -> Result<Reply> {
     let (catalog, role) = catalog_and_role(request)?;
     let update = Body::of(request)?.whole()?;
-    Reply::json(&call.update_catalog_role(&catalog, &role, &update).await?.shown())
+    Reply::json(&caller.update_catalog_role(&catalog, &role, &update).await?.shown())
 }
 
-async fn delete_catalog_role(call: &Call, request: &Request) -> Result<Reply> {
+async fn delete_catalog_role(caller: &Caller, request: &Request) -> Result<Reply> {
     let (catalog, role) = catalog_and_role(request)?;
-    call.delete_catalog_role(&catalog, &role).await?;
+    caller.delete_catalog_role(&catalog, &role).await?;
     Ok(Reply::no_content())
 }
 
-async fn list_holders_of_catalog_role(call: &Call, request: &Request) -> Result<Reply> {
+async fn list_holders_of_catalog_role(caller: &Caller, request: &Request) -> Result<Reply> {
     let (catalog, role) = catalog_and_role(request)?;
-    list("roles", &call.list_holders_of_catalog_role(&catalog, &role).await?)
+    list("roles", &caller.list_holders_of_catalog_role(&catalog, &role).await?)
 }
 
-async fn list_grants(call: &Call, request: &Request) -> Result<Reply> {
+async fn list_grants(caller: &Caller, request: &Request) -> Result<Reply> {
     let (catalog, role) = catalog_and_role(request)?;
-    Reply::json(&call.list_grants(&catalog, &role).await?)
+    Reply::json(&caller.list_grants(&catalog, &role).await?)
 }
 
-async fn add_grant(call: &Call, request: &Request) -> Result<Reply> {
+async fn add_grant(caller: &Caller, request: &Request) -> Result<Reply> {
     let (catalog, role) = catalog_and_role(request)?;
-    call.add_grant(&catalog, &role, &Body::of(request)?.unwrapped("grant")?).await?;
+    caller.add_grant(&catalog, &role, &Body::of(request)?.unwrapped("grant")?).await?;
     Ok(created_empty())
 }
 
-async fn revoke_grant(call: &Call, request: &Request) -> Result<Reply> {
+async fn revoke_grant(caller: &Caller, request: &Request) -> Result<Reply> {
     let (catalog, role) = catalog_and_role(request)?;
     let grant = Body::of(request)?.unwrapped("grant")?;
     if request.flag("cascade")? {
         return Err(ErrorKind::NotImplemented
             .because("cascade=true is not implemented: revoke each grant by itself"));
     }
-    call.revoke_grant(&catalog, &role, &grant).await?;
+    caller.revoke_grant(&catalog, &role, &grant).await?;
     Ok(created_empty())
 }

@@ -1,4 +1,4 @@
-use serac_core::Call;
+use serac_core::Caller;
 use serac_model::Result;
 
 use super::CATALOG;
@@ -17,25 +17,25 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-async fn list_catalogs(call: &Call, _: &Request) -> Result<Reply> {
-    list("catalogs", &call.list_catalogs().await?)
+async fn list_catalogs(caller: &Caller, _: &Request) -> Result<Reply> {
+    list("catalogs", &caller.list_catalogs().await?)
 }
 
-async fn create_catalog(call: &Call, request: &Request) -> Result<Reply> {
+async fn create_catalog(caller: &Caller, request: &Request) -> Result<Reply> {
     let new = Body::of(request)?.unwrapped("catalog")?;
-    Reply::created(&call.create_catalog(&new).await?.shown())
+    Reply::created(&caller.create_catalog(&new).await?.shown())
 }
 
-async fn get_catalog(call: &Call, request: &Request) -> Result<Reply> {
-    Reply::json(&call.get_catalog(&request.segment(CATALOG)?).await?.shown())
+async fn get_catalog(caller: &Caller, request: &Request) -> Result<Reply> {
+    Reply::json(&caller.get_catalog(&request.segment(CATALOG)?).await?.shown())
 }
 
-async fn update_catalog(call: &Call, request: &Request) -> Result<Reply> {
+async fn update_catalog(caller: &Caller, request: &Request) -> Result<Reply> {
     let update = Body::of(request)?.whole()?;
-    Reply::json(&call.update_catalog(&request.segment(CATALOG)?, &update).await?.shown())
+    Reply::json(&caller.update_catalog(&request.segment(CATALOG)?, &update).await?.shown())
 }
 
-async fn delete_catalog(call: &Call, request: &Request) -> Result<Reply> {
-    call.delete_catalog(&request.segment(CATALOG)?).await?;
+async fn delete_catalog(caller: &Caller, request: &Request) -> Result<Reply> {
+    caller.delete_catalog(&request.segment(CATALOG)?).await?;
     Ok(Reply::no_content())
 }

@@ -1,4 +1,4 @@
-use serac_core::Call;
+use serac_core::Caller;
 use serac_model::Result;
 
 use super::shapes::{Shown, list};
@@ -26,48 +26,48 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-async fn list_principal_roles(call: &Call, _: &Request) -> Result<Reply> {
-    list("roles", &call.list_principal_roles().await?)
+async fn list_principal_roles(caller: &Caller, _: &Request) -> Result<Reply> {
+    list("roles", &caller.list_principal_roles().await?)
 }
 
-async fn create_principal_role(call: &Call, request: &Request) -> Result<Reply> {
+async fn create_principal_role(caller: &Caller, request: &Request) -> Result<Reply> {
     let new = Body::of(request)?.unwrapped("principalRole")?;
-    Reply::created(&call.create_principal_role(&new).await?.shown())
+    Reply::created(&caller.create_principal_role(&new).await?.shown())
 }
 
-async fn get_principal_role(call: &Call, request: &Request) -> Result<Reply> {
-    Reply::json(&call.get_principal_role(&request.segment(PRINCIPAL_ROLE)?).await?.shown())
+async fn get_principal_role(caller: &Caller, request: &Request) -> Result<Reply> {
+    Reply::json(&caller.get_principal_role(&request.segment(PRINCIPAL_ROLE)?).await?.shown())
 }
 
-async fn update_principal_role(call: &Call, request: &Request) -> Result<Reply> {
+async fn update_principal_role(caller: &Caller, request: &Request) -> Result<Reply> {
     let (name, update) = (request.segment(PRINCIPAL_ROLE)?, Body::of(request)?.whole()?);
-    Reply::json(&call.update_principal_role(&name, &update).await?.shown())
+    Reply::json(&caller.update_principal_role(&name, &update).await?.shown())
 }
 
-async fn delete_principal_role(call: &Call, request: &Request) -> Result<Reply> {
-    call.delete_principal_role(&request.segment(PRINCIPAL_ROLE)?).await?;
+async fn delete_principal_role(caller: &Caller, request: &Request) -> Result<Reply> {
+    caller.delete_principal_role(&request.segment(PRINCIPAL_ROLE)?).await?;
     Ok(Reply::no_content())
 }
 
-async fn list_holders_of_principal_role(call: &Call, request: &Request) -> Result<Reply> {
+async fn list_holders_of_principal_role(caller: &Caller, request: &Request) -> Result<Reply> {
     let role = request.segment(PRINCIPAL_ROLE)?;
-    list("principals", &call.list_holders_of_principal_role(&role).await?)
+    list("principals", &caller.list_holders_of_principal_role(&role).await?)
 }
 
-async fn list_catalog_roles_of(call: &Call, request: &Request) -> Result<Reply> {
+async fn list_catalog_roles_of(caller: &Caller, request: &Request) -> Result<Reply> {
     let (holder, catalog) = (request.segment(PRINCIPAL_ROLE)?, request.segment(CATALOG)?);
-    list("roles", &call.list_catalog_roles_of(&holder, &catalog).await?)
+    list("roles", &caller.list_catalog_roles_of(&holder, &catalog).await?)
 }
 
-async fn assign_catalog_role(call: &Call, request: &Request) -> Result<Reply> {
+async fn assign_catalog_role(caller: &Caller, request: &Request) -> Result<Reply> {
     let (holder, catalog) = (request.segment(PRINCIPAL_ROLE)?, request.segment(CATALOG)?);
     let role: Reference = Body::of(request)?.unwrapped("catalogRole")?;
-    call.assign_catalog_role(&holder, &catalog, &role.name).await?;
+    caller.assign_catalog_role(&holder, &catalog, &role.name).await?;
     Ok(created_empty())
 }
 
-async fn revoke_catalog_role(call: &Call, request: &Request) -> Result<Reply> {
+async fn revoke_catalog_role(caller: &Caller, request: &Request) -> Result<Reply> {
     let (holder, catalog) = (request.segment(PRINCIPAL_ROLE)?, request.segment(CATALOG)?);
-    call.revoke_catalog_role(&holder, &catalog, &request.segment(CATALOG_ROLE)?).await?;
+    caller.revoke_catalog_role(&holder, &catalog, &request.segment(CATALOG_ROLE)?).await?;
     Ok(Reply::no_content())
 }

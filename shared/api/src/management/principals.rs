@@ -1,4 +1,4 @@
-use serac_core::Call;
+use serac_core::Caller;
 use serac_model::Result;
 use serde::Deserialize;
 
@@ -33,53 +33,53 @@ struct CreateOptions {
     credential_rotation_required: bool,
 }
 
-async fn list_principals(call: &Call, _: &Request) -> Result<Reply> {
-    list("principals", &call.list_principals().await?)
+async fn list_principals(caller: &Caller, _: &Request) -> Result<Reply> {
+    list("principals", &caller.list_principals().await?)
 }
 
-async fn create_principal(call: &Call, request: &Request) -> Result<Reply> {
+async fn create_principal(caller: &Caller, request: &Request) -> Result<Reply> {
     let body = Body::of(request)?;
     let (new, options) = (body.unwrapped("principal")?, body.whole::<CreateOptions>()?);
     Reply::created(
-        &call.create_principal(&new, options.credential_rotation_required).await?.shown(),
+        &caller.create_principal(&new, options.credential_rotation_required).await?.shown(),
     )
 }
 
-async fn get_principal(call: &Call, request: &Request) -> Result<Reply> {
-    Reply::json(&call.get_principal(&request.segment(PRINCIPAL)?).await?.shown())
+async fn get_principal(caller: &Caller, request: &Request) -> Result<Reply> {
+    Reply::json(&caller.get_principal(&request.segment(PRINCIPAL)?).await?.shown())
 }
 
-async fn update_principal(call: &Call, request: &Request) -> Result<Reply> {
+async fn update_principal(caller: &Caller, request: &Request) -> Result<Reply> {
     let update = Body::of(request)?.whole()?;
-    Reply::json(&call.update_principal(&request.segment(PRINCIPAL)?, &update).await?.shown())
+    Reply::json(&caller.update_principal(&request.segment(PRINCIPAL)?, &update).await?.shown())
 }
 
-async fn delete_principal(call: &Call, request: &Request) -> Result<Reply> {
-    call.delete_principal(&request.segment(PRINCIPAL)?).await?;
+async fn delete_principal(caller: &Caller, request: &Request) -> Result<Reply> {
+    caller.delete_principal(&request.segment(PRINCIPAL)?).await?;
     Ok(Reply::no_content())
 }
 
-async fn rotate_credentials(call: &Call, request: &Request) -> Result<Reply> {
-    Reply::json(&call.rotate_credentials(&request.segment(PRINCIPAL)?).await?.shown())
+async fn rotate_credentials(caller: &Caller, request: &Request) -> Result<Reply> {
+    Reply::json(&caller.rotate_credentials(&request.segment(PRINCIPAL)?).await?.shown())
 }
 
-async fn reset_credentials(call: &Call, request: &Request) -> Result<Reply> {
+async fn reset_credentials(caller: &Caller, request: &Request) -> Result<Reply> {
     let reset = request.optional_json()?.unwrap_or_default();
-    Reply::json(&call.reset_credentials(&request.segment(PRINCIPAL)?, &reset).await?.shown())
+    Reply::json(&caller.reset_credentials(&request.segment(PRINCIPAL)?, &reset).await?.shown())
 }
 
-async fn list_roles_of_principal(call: &Call, request: &Request) -> Result<Reply> {
-    list("roles", &call.list_roles_of_principal(&request.segment(PRINCIPAL)?).await?)
+async fn list_roles_of_principal(caller: &Caller, request: &Request) -> Result<Reply> {
+    list("roles", &caller.list_roles_of_principal(&request.segment(PRINCIPAL)?).await?)
 }
 
-async fn assign_principal_role(call: &Call, request: &Request) -> Result<Reply> {
+async fn assign_principal_role(caller: &Caller, request: &Request) -> Result<Reply> {
     let role: Reference = Body::of(request)?.unwrapped("principalRole")?;
-    call.assign_principal_role(&request.segment(PRINCIPAL)?, &role.name).await?;
+    caller.assign_principal_role(&request.segment(PRINCIPAL)?, &role.name).await?;
     Ok(created_empty())
 }
 
-async fn revoke_principal_role(call: &Call, request: &Request) -> Result<Reply> {
+async fn revoke_principal_role(caller: &Caller, request: &Request) -> Result<Reply> {
     let (principal, role) = (request.segment(PRINCIPAL)?, request.segment(PRINCIPAL_ROLE)?);
-    call.revoke_principal_role(&principal, &role).await?;
+    caller.revoke_principal_role(&principal, &role).await?;
     Ok(Reply::no_content())
 }

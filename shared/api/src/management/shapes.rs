@@ -1,6 +1,6 @@
 //! How the management API shows each entity.
 
-use serac_core::ops::management::PrincipalWithCredentials;
+use serac_core::PrincipalWithCredentials;
 use serac_model::{Catalog, CatalogRole, Principal, PrincipalRole, Properties, Result, Version};
 use serde_json::{Value, json};
 

@@ -1,7 +1,6 @@
 //! Names travel in the body, since an imported one may hold anything.
 
-use serac_core::Call;
-use serac_core::ops::own::ImportMode;
+use serac_core::{Caller, ImportMode};
 use serac_model::{Address, Error, Kind, NamespacePath, Properties, Result};
 use serde::Deserialize;
 
@@ -22,17 +21,17 @@ struct ImportRequest {
     dry_run: bool,
 }
 
-pub async fn import(call: &Call, request: &Request) -> Result<Reply> {
+pub async fn import(caller: &Caller, request: &Request) -> Result<Reply> {
     let ImportRequest { kind, path, metadata_location, properties, sync, dry_run } =
         request.json()?;
     let (catalog, mode) = (request.catalog()?, ImportMode { sync, dry_run });
     let reply = match (kind, metadata_location) {
         (Kind::Namespace, None) => {
             let address = Address::namespace(&catalog, &NamespacePath(path));
-            call.import_namespace(&address, &properties, mode).await
+            caller.import_namespace(&address, &properties, mode).await
         }
         (Kind::Table | Kind::View, Some(file)) if properties.is_empty() => {
-            call.import_table(&Address { kind, catalog, path }, &file, mode).await
+            caller.import_table(&Address { kind, catalog, path }, &file, mode).await
         }
         _ => Err(Error::illegal(
             "An import takes a namespace with properties, or a table or view with a \

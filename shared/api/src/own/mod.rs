@@ -3,8 +3,7 @@
 mod import;
 mod mounts;
 
-use serac_core::Call;
-use serac_core::gate::Which;
+use serac_core::{Caller, DroppedRef};
 use serac_model::{Address, Error, Id, ObjectName, Privilege, Result};
 use serde::Deserialize;
 use serde_json::json;
@@ -49,58 +48,58 @@ struct RevokeRequest {
     privilege: Option<Privilege>,
 }
 
-async fn check_catalog_storage(call: &Call, request: &Request) -> Result<Reply> {
-    Reply::json(&json!({ "steps": call.check_catalog_storage(&request.catalog()?).await? }))
+async fn check_catalog_storage(caller: &Caller, request: &Request) -> Result<Reply> {
+    Reply::json(&json!({ "steps": caller.check_catalog_storage(&request.catalog()?).await? }))
 }
 
-async fn list_dropped(call: &Call, request: &Request) -> Result<Reply> {
-    Reply::json(&call.list_dropped(&request.catalog()?, &request.paging()?).await?)
+async fn list_dropped(caller: &Caller, request: &Request) -> Result<Reply> {
+    Reply::json(&caller.list_dropped(&request.catalog()?, &request.paging()?).await?)
 }
 
-async fn revoke_dropped(call: &Call, request: &Request) -> Result<Reply> {
+async fn revoke_dropped(caller: &Caller, request: &Request) -> Result<Reply> {
     let RevokeRequest { catalog_role, privilege } = request.json()?;
-    let which = Which::Id { catalog: request.catalog()?, id: id(&request.segment("id")?)? };
-    call.revoke_dropped(&which, &catalog_role, privilege).await.map(|()| Reply::no_content())
+    let which = DroppedRef::Id { catalog: request.catalog()?, id: id(&request.segment("id")?)? };
+    caller.revoke_dropped(&which, &catalog_role, privilege).await.map(|()| Reply::no_content())
 }
 
-async fn undrop_table(call: &Call, request: &Request) -> Result<Reply> {
-    undrop(call, request, request.table_address()?).await
+async fn undrop_table(caller: &Caller, request: &Request) -> Result<Reply> {
+    undrop(caller, request, request.table_address()?).await
 }
 
-async fn undrop_view(call: &Call, request: &Request) -> Result<Reply> {
-    undrop(call, request, request.view_address()?).await
+async fn undrop_view(caller: &Caller, request: &Request) -> Result<Reply> {
+    undrop(caller, request, request.view_address()?).await
 }
 
-async fn undrop(call: &Call, request: &Request, from: Address) -> Result<Reply> {
+async fn undrop(caller: &Caller, request: &Request, from: Address) -> Result<Reply> {
     let UndropRequest { id, destination } = request.optional_json()?.unwrap_or_default();
     let to = destination.map(|name| Address::object(from.kind, &from.catalog, &name));
-    Reply::json(&call.undrop(&from, id, to.as_ref().unwrap_or(&from)).await?)
+    Reply::json(&caller.undrop(&from, id, to.as_ref().unwrap_or(&from)).await?)
 }
 
-async fn table_history(call: &Call, request: &Request) -> Result<Reply> {
-    history(call, request, request.table_address()?).await
+async fn table_history(caller: &Caller, request: &Request) -> Result<Reply> {
+    history(caller, request, request.table_address()?).await
 }
 
-async fn view_history(call: &Call, request: &Request) -> Result<Reply> {
-    history(call, request, request.view_address()?).await
+async fn view_history(caller: &Caller, request: &Request) -> Result<Reply> {
+    history(caller, request, request.view_address()?).await
 }
 
-async fn history(call: &Call, request: &Request, address: Address) -> Result<Reply> {
+async fn history(caller: &Caller, request: &Request, address: Address) -> Result<Reply> {
     let dropped = request.query("id").map(id).transpose()?;
-    Reply::json(&call.history(&address, dropped, &request.paging()?).await?)
+    Reply::json(&caller.history(&address, dropped, &request.paging()?).await?)
 }
 
-async fn list_realm_changes(call: &Call, request: &Request) -> Result<Reply> {
-    Reply::json(&call.realm_changes(&request.paging()?).await?)
+async fn list_realm_changes(caller: &Caller, request: &Request) -> Result<Reply> {
+    Reply::json(&caller.realm_changes(&request.paging()?).await?)
 }
 
-async fn explain_access(call: &Call, request: &Request) -> Result<Reply> {
+async fn explain_access(caller: &Caller, request: &Request) -> Result<Reply> {
     let (table, principal) = (request.table_address()?, request.query("principal"));
-    Reply::json(&call.explain_access(&table, principal, privilege(request)?).await?)
+    Reply::json(&caller.explain_access(&table, principal, privilege(request)?).await?)
 }
 
-async fn list_readers(call: &Call, request: &Request) -> Result<Reply> {
-    Reply::json(&call.table_readers(&request.table_address()?, privilege(request)?).await?)
+async fn list_readers(caller: &Caller, request: &Request) -> Result<Reply> {
+    Reply::json(&caller.table_readers(&request.table_address()?, privilege(request)?).await?)
 }
 
 fn privilege(request: &Request) -> Result<Privilege> {

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use futures_util::FutureExt;
 use http::header::ALLOW;
 use http::{HeaderName, HeaderValue, Method, Response};
-use serac_core::{Call, CallOptions, Serac};
+use serac_core::{Caller, RequestOptions, Services};
 use serac_model::{Error, ErrorKind, Outcome, Result, Secret, limits};
 use serac_platform::{Deadline, Dependency, Timings};
 use tokio::time::Instant;
@@ -26,7 +26,7 @@ const REQUEST_ID_BYTES: usize = 256;
 const FRAME_BYTES: usize = 24_000;
 
 pub struct Api {
-    serac: Arc<Serac>,
+    serac: Arc<Services>,
     routers: HashMap<Method, matchit::Router<Route>>,
 }
 
@@ -47,7 +47,7 @@ impl Api {
     pub const GRACE: Duration = Duration::from_secs(2);
 
     /// Serves `routes` and the health checks. Fails if two routes match the same requests.
-    pub fn new(serac: Arc<Serac>, routes: Vec<Route>) -> Result<Self> {
+    pub fn new(serac: Arc<Services>, routes: Vec<Route>) -> Result<Self> {
         let mut routers = HashMap::<Method, matchit::Router<Route>>::new();
         for route in routes.into_iter().chain(health::routes()) {
             let path = route.full_path();
@@ -108,14 +108,14 @@ impl Api {
         match &route.handler {
             Handler::Open(handler) => {
                 let result = handler(&self.serac, &request).await;
-                (trace.realm, trace.principal) = request.caller.get().cloned().unzip();
+                (trace.realm, trace.principal) = request.authenticated_as.get().cloned().unzip();
                 result
             }
             Handler::Authenticated(handler) => {
-                let call = self.authenticate(route, &request, trace).await?;
-                match handler(&call, &request).await {
-                    Err(error) if call.options().idempotency.is_some() => {
-                        replay(&call, error).await
+                let caller = self.authenticate(route, &request, trace).await?;
+                match handler(&caller, &request).await {
+                    Err(error) if caller.options().idempotency.is_some() => {
+                        replay(&caller, error).await
                     }
                     result => result,
                 }
@@ -149,22 +149,22 @@ impl Api {
         route: &Route,
         request: &Request,
         trace: &mut Trace,
-    ) -> Result<Call> {
+    ) -> Result<Caller> {
         let realm = request.realm(&self.serac).await?;
         trace.realm = Some(realm.name.clone());
         let token = request.authorization("Bearer").map(Secret::new).ok_or_else(|| {
             ErrorKind::NotAuthenticated.because("The request needs Authorization: Bearer <token>")
         })?;
         let idempotency = route.takes_idempotency_key.then(|| request.idempotency_key());
-        let options = CallOptions {
+        let options = RequestOptions {
             request_id: trace.request_id.clone(),
             deadline: request.deadline(),
             idempotency: idempotency.transpose()?.flatten(),
             accepts_gzip: route.summarizes || request.accepts_gzip(),
         };
-        let call = self.serac.call(realm, &token, options).await?;
-        trace.principal = Some(call.principal_name().to_owned());
-        Ok(call)
+        let caller = self.serac.caller(realm, &token, options).await?;
+        trace.principal = Some(caller.principal_name().to_owned());
+        Ok(caller)
     }
 
     fn refusal(&self, error: &Error, path: &str, trace: &Trace) -> Response<Bytes> {
@@ -192,8 +192,8 @@ fn routed(path: &str) -> &str {
 }
 
 /// The answer that stands for the request's `Idempotency-Key`.
-async fn replay(call: &Call, error: Error) -> Result<Reply> {
-    match call.conclude(error.clone()).await? {
+async fn replay(caller: &Caller, error: Error) -> Result<Reply> {
+    match caller.replay_or_record(error.clone()).await? {
         Outcome::Done => Ok(Reply::no_content()),
         Outcome::Reply(json) => Ok(Reply::json_text(json)),
         Outcome::Refused(error) => Err(error),

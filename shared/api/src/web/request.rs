@@ -9,8 +9,7 @@ use bytes::Bytes;
 use http::header::{ACCEPT_ENCODING, AUTHORIZATION, CONTENT_ENCODING, HOST};
 use http::{HeaderMap, Method};
 use percent_encoding::percent_decode_str;
-use serac_core::gate::IdempotencyKey;
-use serac_core::{Call, CallOptions, Paging, Serac};
+use serac_core::{Caller, IdempotencyKey, Paging, RequestOptions, Services};
 use serac_model::{Error, ErrorKind, NamespacePath, ObjectName, Realm, Result, Secret, limits};
 use serac_platform::Deadline;
 use serde::de::DeserializeOwned;
@@ -26,8 +25,8 @@ pub struct Request {
     query: BTreeMap<String, String>,
     deadline: Deadline,
     id: String,
-    /// The realm and the principal of [`Self::call`], for the log.
-    pub(super) caller: OnceLock<(String, String)>,
+    /// The realm and the principal of [`Self::caller`], for the log.
+    pub(super) authenticated_as: OnceLock<(String, String)>,
 }
 
 /// See [`Request::stage`].
@@ -43,7 +42,15 @@ impl Request {
     ) -> Self {
         let (head, body) = request.into_parts();
         let query = parse_form(head.uri.query().unwrap_or_default().as_bytes());
-        Self { head, body, segments, query, deadline, id: id.to_owned(), caller: OnceLock::new() }
+        Self {
+            head,
+            body,
+            segments,
+            query,
+            deadline,
+            id: id.to_owned(),
+            authenticated_as: OnceLock::new(),
+        }
     }
 
     pub fn id(&self) -> &str {
@@ -66,18 +73,24 @@ impl Request {
     }
 
     /// Authenticates a token that did not come in the `Authorization` header.
-    pub async fn call(&self, serac: &Arc<Serac>, realm: &str, token: &Secret) -> Result<Call> {
+    pub async fn caller(
+        &self,
+        serac: &Arc<Services>,
+        realm: &str,
+        token: &Secret,
+    ) -> Result<Caller> {
         let realm = serac.realm(Some(realm), self.deadline).await?;
-        let options = CallOptions {
+        let options = RequestOptions {
             request_id: self.id.clone(),
             deadline: self.deadline,
             idempotency: None,
             // Metadata is read, and not sent on, so the size of a reply does not bound it.
             accepts_gzip: true,
         };
-        let call = serac.call(realm, token, options).await?;
-        self.caller.get_or_init(|| (call.realm().name.clone(), call.principal_name().to_owned()));
-        Ok(call)
+        let caller = serac.caller(realm, token, options).await?;
+        self.authenticated_as
+            .get_or_init(|| (caller.realm().name.clone(), caller.principal_name().to_owned()));
+        Ok(caller)
     }
 
     pub fn method(&self) -> &Method {
@@ -160,7 +173,7 @@ impl Request {
         sent.eq_ignore_ascii_case(scheme).then(|| value.trim().to_owned())
     }
 
-    pub(crate) async fn realm(&self, serac: &Serac) -> Result<Arc<Realm>> {
+    pub(crate) async fn realm(&self, serac: &Services) -> Result<Arc<Realm>> {
         let header = self.header("polaris-realm").filter(|name| !name.is_empty());
         serac.realm(header.as_deref(), self.deadline).await
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use http::Method;
-use serac_core::{Call, Serac};
+use serac_core::{Caller, Services};
 use serac_model::Result;
 
 use super::{Reply, Request};
@@ -31,8 +31,8 @@ pub struct Route {
 }
 
 pub(super) enum Handler {
-    Authenticated(Boxed<Call>),
-    Open(Boxed<Arc<Serac>>),
+    Authenticated(Boxed<Caller>),
+    Open(Boxed<Arc<Services>>),
 }
 
 type Boxed<C> =
@@ -62,32 +62,32 @@ impl Base {
         }
     }
 
-    pub fn get(self, path: &'static str, handler: impl for<'a> Handle<'a, Call>) -> Route {
+    pub fn get(self, path: &'static str, handler: impl for<'a> Handle<'a, Caller>) -> Route {
         self.route(Method::GET, path, handler, Handler::Authenticated)
     }
 
-    pub fn head(self, path: &'static str, handler: impl for<'a> Handle<'a, Call>) -> Route {
+    pub fn head(self, path: &'static str, handler: impl for<'a> Handle<'a, Caller>) -> Route {
         self.route(Method::HEAD, path, handler, Handler::Authenticated)
     }
 
-    pub fn post(self, path: &'static str, handler: impl for<'a> Handle<'a, Call>) -> Route {
+    pub fn post(self, path: &'static str, handler: impl for<'a> Handle<'a, Caller>) -> Route {
         self.route(Method::POST, path, handler, Handler::Authenticated)
     }
 
-    pub fn put(self, path: &'static str, handler: impl for<'a> Handle<'a, Call>) -> Route {
+    pub fn put(self, path: &'static str, handler: impl for<'a> Handle<'a, Caller>) -> Route {
         self.route(Method::PUT, path, handler, Handler::Authenticated)
     }
 
-    pub fn delete(self, path: &'static str, handler: impl for<'a> Handle<'a, Call>) -> Route {
+    pub fn delete(self, path: &'static str, handler: impl for<'a> Handle<'a, Caller>) -> Route {
         self.route(Method::DELETE, path, handler, Handler::Authenticated)
     }
 
-    /// A route that needs no token, and whose handler therefore gets no [`Call`].
+    /// A route that needs no token, and whose handler therefore gets no [`Caller`].
     pub fn open(
         self,
         method: Method,
         path: &'static str,
-        handler: impl for<'a> Handle<'a, Arc<Serac>>,
+        handler: impl for<'a> Handle<'a, Arc<Services>>,
     ) -> Route {
         self.route(method, path, handler, Handler::Open)
     }
@@ -115,7 +115,7 @@ impl Base {
 
 impl Route {
     /// Honours `Idempotency-Key`. Refusals and the outcomes `Done` (204) and `Reply` (200) are
-    /// replayed for the handler. One that answers with metadata calls [`Call::conclude`] itself.
+    /// replayed for the handler. One that answers with metadata calls [`Caller::replay_or_record`] itself.
     pub fn idempotent(self) -> Self {
         Self { takes_idempotency_key: true, ..self }
     }

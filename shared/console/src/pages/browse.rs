@@ -6,7 +6,7 @@ use serac_core::{Listed, Paging};
 use serac_model::{Address, Error, ErrorKind, Kind, Result};
 
 use crate::parts::{Facts, Filter, Head, Html, Page, Pager, Shown, format};
-use crate::web::{Link, Visit};
+use crate::web::{Link, PageRequest};
 
 /// Each kind of child, with its tab and its heading.
 const KINDS: [(Kind, &str, &str); 5] = [
@@ -45,15 +45,15 @@ struct Place {
     skip: usize,
 }
 
-pub async fn show(visit: &Visit<'_>) -> Result<Page> {
+pub async fn show(visit: &PageRequest<'_>) -> Result<Page> {
     let parent = visit.container()?;
     let mut head = Head::of(&parent);
     if parent.kind == Kind::Namespace {
         let tabs: Vec<_> = [("", "All")].into_iter().chain(KINDS.map(|it| (it.1, it.2))).collect();
         head = head.tabs(visit, &Link::of(&parent).with("q", visit.query("q")), &tabs);
         if visit.query("tab").is_empty()
-            && visit.standing.in_catalog.is_some_and(|it| it.lists_roles)
-            && let Ok(mount) = visit.call.get_mount(&parent).await
+            && visit.caller_info.in_catalog.is_some_and(|it| it.lists_roles)
+            && let Ok(mount) = visit.caller.get_mount(&parent).await
         {
             head = head.about(&format!("Mounted from {}", format::remote(&mount.connection)));
         }
@@ -61,7 +61,7 @@ pub async fn show(visit: &Visit<'_>) -> Result<Page> {
     Ok(head.page(body(visit, &parent).await))
 }
 
-async fn body(visit: &Visit<'_>, parent: &Address) -> Result<Html> {
+async fn body(visit: &PageRequest<'_>, parent: &Address) -> Result<Html> {
     let is_catalog = parent.kind == Kind::Catalog;
     let kinds: Vec<_> = match visit.query("tab") {
         _ if is_catalog => KINDS.iter().take(1).collect(),
@@ -71,7 +71,7 @@ async fn body(visit: &Visit<'_>, parent: &Address) -> Result<Html> {
     let (filter, is_alone) = (Filter::new(visit, "Filter by name"), kinds.len() == 1);
     let listings = join_all(kinds.iter().map(|it| find(visit, parent, it.0, &filter, is_alone)));
     let properties = async {
-        let namespace = (!is_catalog && !is_alone).then(|| visit.call.load_namespace(parent))?;
+        let namespace = (!is_catalog && !is_alone).then(|| visit.caller.load_namespace(parent))?;
         Some(namespace.await.map(|it| Facts::properties(&it.properties)))
     };
     let (listings, properties) = join(listings, properties).await;
@@ -115,7 +115,7 @@ async fn body(visit: &Visit<'_>, parent: &Address) -> Result<Html> {
 
 /// The children that pass the filter, and where more of them may be.
 async fn find(
-    visit: &Visit<'_>,
+    visit: &PageRequest<'_>,
     parent: &Address,
     kind: Kind,
     filter: &Filter,
@@ -148,12 +148,17 @@ async fn find(
     Ok((found, Some(place)))
 }
 
-async fn list(visit: &Visit<'_>, parent: &Address, kind: Kind, paging: &Paging) -> Result<Listed> {
+async fn list(
+    visit: &PageRequest<'_>,
+    parent: &Address,
+    kind: Kind,
+    paging: &Paging,
+) -> Result<Listed> {
     match kind {
-        Kind::Catalog | Kind::Namespace => visit.call.list_namespaces(parent, paging).await,
-        Kind::Table => visit.call.list_tables(parent, paging).await,
-        Kind::View => visit.call.list_views(parent, paging).await,
-        Kind::GenericTable => visit.call.list_generic_tables(parent, paging).await,
-        Kind::Policy => visit.call.list_policies(parent, None, paging).await,
+        Kind::Catalog | Kind::Namespace => visit.caller.list_namespaces(parent, paging).await,
+        Kind::Table => visit.caller.list_tables(parent, paging).await,
+        Kind::View => visit.caller.list_views(parent, paging).await,
+        Kind::GenericTable => visit.caller.list_generic_tables(parent, paging).await,
+        Kind::Policy => visit.caller.list_policies(parent, None, paging).await,
     }
 }

@@ -2,15 +2,14 @@
 
 use askama::Template;
 use futures_util::future::join3;
-use serac_core::gate::Which;
-use serac_core::ops::management::{DroppedSecurable, Grant, RoleGrants, Securable};
+use serac_core::{DroppedRef, DroppedSecurable, Grant, RoleGrants, Securable};
 use serac_model::{Address, CATALOG_ADMIN, Error, Kind, NamespacePath, ObjectName, Result};
 
 use super::members::{Directory, Entry, Input, Member, Members};
 use crate::parts::{
     Filter, Head, Page, PrivilegeOptions, Section, Window, format, parse_privilege,
 };
-use crate::web::{Done, Link, Outcome, Visit};
+use crate::web::{Done, Link, Outcome, PageRequest};
 
 const KIND: (&str, &str) = ("Catalog role", "key");
 const SECURABLES: [Kind; 5] =
@@ -19,7 +18,7 @@ const SECURABLES: [Kind; 5] =
 #[derive(Template)]
 #[template(path = "catalog_role.html")]
 struct Details<'a> {
-    visit: &'a Visit<'a>,
+    visit: &'a PageRequest<'a>,
     filter: Filter,
     grants: Window<(Address, Grant, Option<DroppedSecurable>)>,
     securables: [Kind; 5],
@@ -28,9 +27,9 @@ struct Details<'a> {
     can_delete: bool,
 }
 
-pub async fn list(visit: &Visit<'_>) -> Result<Page> {
+pub async fn list(visit: &PageRequest<'_>) -> Result<Page> {
     let catalog = visit.catalog()?;
-    let entries = visit.call.list_catalog_roles(catalog).await?.into_iter().map(|it| Entry {
+    let entries = visit.caller.list_catalog_roles(catalog).await?.into_iter().map(|it| Entry {
         link: Link::catalog_role(catalog, &it.name),
         note: if it.name == CATALOG_ADMIN { "Administers the catalog" } else { "" }.into(),
         name: it.name,
@@ -41,17 +40,17 @@ pub async fn list(visit: &Visit<'_>) -> Result<Page> {
         .with(&Directory::new(visit, KIND, None, entries))
 }
 
-pub async fn create(visit: &Visit<'_>) -> Result<Outcome> {
-    let role = visit.call.create_catalog_role(visit.catalog()?, &super::named(visit)).await?;
+pub async fn create(visit: &PageRequest<'_>) -> Result<Outcome> {
+    let role = visit.caller.create_catalog_role(visit.catalog()?, &super::named(visit)).await?;
     Ok(Outcome::Go(Link::catalog_role(&role.catalog, &role.name), Done::Created))
 }
 
-pub async fn show(visit: &Visit<'_>) -> Result<Page> {
-    let (call, catalog, name) = (&visit.call, visit.catalog()?, visit.required("name")?);
+pub async fn show(visit: &PageRequest<'_>) -> Result<Page> {
+    let (caller, catalog, name) = (&visit.caller, visit.catalog()?, visit.required("name")?);
     let (grants, holders, all) = join3(
-        call.list_grants(catalog, name),
-        call.list_holders_of_catalog_role(catalog, name),
-        call.list_principal_roles(),
+        caller.list_grants(catalog, name),
+        caller.list_holders_of_catalog_role(catalog, name),
+        caller.list_principal_roles(),
     )
     .await;
     let filter = Filter::new(visit, "Filter grants");
@@ -90,27 +89,29 @@ pub async fn show(visit: &Visit<'_>) -> Result<Page> {
     })
 }
 
-pub async fn act(visit: &Visit<'_>) -> Result<Outcome> {
-    let (call, catalog, name) = (&visit.call, visit.catalog()?, visit.required("name")?);
+pub async fn act(visit: &PageRequest<'_>) -> Result<Outcome> {
+    let (caller, catalog, name) = (&visit.caller, visit.catalog()?, visit.required("name")?);
     let holder = visit.field("holder");
     let done = match visit.action() {
-        "grant" => call.add_grant(catalog, name, &typed_grant(visit)?).await.and(Ok(Done::Granted)),
+        "grant" => {
+            caller.add_grant(catalog, name, &typed_grant(visit)?).await.and(Ok(Done::Granted))
+        }
         "revoke" => {
             let grant = serde_json::from_str(visit.field("grant"));
             let grant = grant.map_err(|_| Error::illegal("The form names no grant"))?;
-            call.revoke_grant(catalog, name, &grant).await.and(Ok(Done::Revoked))
+            caller.revoke_grant(catalog, name, &grant).await.and(Ok(Done::Revoked))
         }
         "revoke-dropped" => {
             let id =
                 visit.field("id").parse().map_err(|_| Error::illegal("The form names no id"))?;
-            let which = Which::Id { catalog: catalog.to_owned(), id };
+            let which = DroppedRef::Id { catalog: catalog.to_owned(), id };
             let privilege = parse_privilege(visit.field("revoked"))?;
-            call.revoke_dropped(&which, name, Some(privilege)).await.and(Ok(Done::Revoked))
+            caller.revoke_dropped(&which, name, Some(privilege)).await.and(Ok(Done::Revoked))
         }
-        "bind" => call.assign_catalog_role(holder, catalog, name).await.and(Ok(Done::Granted)),
-        "unbind" => call.revoke_catalog_role(holder, catalog, name).await.and(Ok(Done::Revoked)),
+        "bind" => caller.assign_catalog_role(holder, catalog, name).await.and(Ok(Done::Granted)),
+        "unbind" => caller.revoke_catalog_role(holder, catalog, name).await.and(Ok(Done::Revoked)),
         "delete" => {
-            call.delete_catalog_role(catalog, name).await?;
+            caller.delete_catalog_role(catalog, name).await?;
             return Ok(Outcome::Go(Section::CatalogRoles.link(catalog), Done::Deleted));
         }
         _ => Err(visit.unknown_action()),
@@ -118,7 +119,7 @@ pub async fn act(visit: &Visit<'_>) -> Result<Outcome> {
     Ok(visit.done(done?))
 }
 
-fn typed_grant(visit: &Visit<'_>) -> Result<Grant> {
+fn typed_grant(visit: &PageRequest<'_>) -> Result<Grant> {
     let kind = SECURABLES.into_iter().find(|kind| kind.noun() == visit.field("kind"));
     let kind = kind.ok_or_else(|| Error::illegal("Choose what the grant is on"))?;
     let privilege = parse_privilege(visit.field("privilege"))?;

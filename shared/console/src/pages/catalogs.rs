@@ -4,7 +4,7 @@ use askama::Template;
 use serac_model::{Address, Catalog, ErrorKind, Result};
 
 use crate::parts::{Filter, Head, Page, Section, Window, format};
-use crate::web::{Link, Visit};
+use crate::web::{Link, PageRequest};
 
 #[derive(Template)]
 #[template(path = "catalogs.html")]
@@ -21,11 +21,11 @@ struct Card {
     badges: Vec<String>,
 }
 
-pub async fn show(visit: &Visit<'_>) -> Result<Page> {
-    let (cards, sees_all): (Vec<Card>, _) = match visit.call.list_catalogs().await {
+pub async fn show(visit: &PageRequest<'_>) -> Result<Page> {
+    let (cards, sees_all): (Vec<Card>, _) = match visit.caller.list_catalogs().await {
         Ok(all) => (all.iter().map(Card::from).collect(), true),
         Err(error) if error.kind == ErrorKind::Forbidden => {
-            let own = visit.call.own_catalogs().await?.into_iter();
+            let own = visit.caller.own_catalogs().await?.into_iter();
             (own.map(|name| Card { name, ..Card::default() }).collect(), false)
         }
         Err(error) => return Err(error),
@@ -34,7 +34,7 @@ pub async fn show(visit: &Visit<'_>) -> Result<Page> {
     let catalogs = Window::of(visit, cards.into_iter().filter(|card| filter.passes(&card.name)));
     Head::section(Section::Catalogs, "")
         .about("A catalog is what an engine names as its warehouse.")
-        .button(visit.standing.administers.then(|| ("New catalog", Link::to("new-catalog"))))
+        .button(visit.caller_info.administers.then(|| ("New catalog", Link::to("new-catalog"))))
         .with(&Catalogs { filter, catalogs, sees_all })
 }
 

@@ -1,32 +1,32 @@
 //! Dropped tables and views, and bringing them back.
 
 use askama::Template;
-use serac_core::ops::own::DroppedObject;
+use serac_core::DroppedObject;
 use serac_model::{Address, Error, Kind, NamespacePath, ObjectName, Result};
 
 use crate::parts::{Head, Page, Pager, Section, format};
-use crate::web::{Done, Link, Outcome, Visit};
+use crate::web::{Done, Link, Outcome, PageRequest};
 
 const ROWS: i64 = 50;
 
 #[derive(Template)]
 #[template(path = "dropped.html")]
 struct Dropped<'a> {
-    visit: &'a Visit<'a>,
+    visit: &'a PageRequest<'a>,
     dropped: Vec<DroppedObject>,
     pager: Pager,
 }
 
-pub async fn show(visit: &Visit<'_>) -> Result<Page> {
+pub async fn show(visit: &PageRequest<'_>) -> Result<Page> {
     let catalog = visit.catalog()?;
-    let page = visit.call.list_dropped(catalog, &visit.paging(ROWS)).await?;
+    let page = visit.caller.list_dropped(catalog, &visit.paging(ROWS)).await?;
     let next = page.next_page_token.map(|token| visit.here().with("page", token));
     Head::section(Section::Dropped, catalog)
         .about("A dropped table or view can come back, with its grants and policies, until its time is up.")
         .with(&Dropped { visit, dropped: page.dropped, pager: Pager::by_token(visit, next) })
 }
 
-pub async fn act(visit: &Visit<'_>) -> Result<Outcome> {
+pub async fn act(visit: &PageRequest<'_>) -> Result<Outcome> {
     let kind = if visit.field("kind") == Kind::View.noun() { Kind::View } else { Kind::Table };
     let id = visit.field("id").parse().map_err(|_| Error::illegal("The form names no id"))?;
     let name = ObjectName::new(NamespacePath::split(visit.field("ns")), visit.field("name"));
@@ -40,7 +40,7 @@ pub async fn act(visit: &Visit<'_>) -> Result<Outcome> {
             path => Address { path: path.to_vec(), ..from.clone() },
         },
     };
-    visit.call.undrop(&from, Some(id), &to).await?;
+    visit.caller.undrop(&from, Some(id), &to).await?;
     Ok(Outcome::Go(Link::of(&to), Done::Restored))
 }
 

@@ -5,7 +5,7 @@ use askama::filters::HtmlSafe;
 use serac_model::Version;
 
 use crate::parts::{Filter, Shown, Window, format};
-use crate::web::{Link, Visit};
+use crate::web::{Link, PageRequest};
 
 const SUGGESTIONS: usize = 300;
 
@@ -13,7 +13,7 @@ const SUGGESTIONS: usize = 300;
 #[derive(Template)]
 #[template(path = "directory.html")]
 pub struct Directory<'a> {
-    visit: &'a Visit<'a>,
+    visit: &'a PageRequest<'a>,
     noun: &'static str,
     icon: &'static str,
     /// The name and the label of the form's checkbox.
@@ -31,7 +31,7 @@ pub struct Entry {
 
 impl<'a> Directory<'a> {
     pub fn new(
-        visit: &'a Visit<'a>,
+        visit: &'a PageRequest<'a>,
         (noun, icon): (&'static str, &'static str),
         switch: Option<(&'static str, &'static str)>,
         all: impl Iterator<Item = Entry>,
@@ -46,7 +46,7 @@ impl<'a> Directory<'a> {
 #[derive(Template)]
 #[template(path = "parts/members.html")]
 pub struct Members<'a> {
-    pub visit: &'a Visit<'a>,
+    pub visit: &'a PageRequest<'a>,
     pub title: &'static str,
     pub icon: &'static str,
     pub if_none: &'static str,

@@ -17,13 +17,13 @@ pub mod sign_in;
 pub mod table;
 pub mod view;
 
-use serac_core::ops::management::Named;
+use serac_core::Named;
 use serac_model::{Error, ErrorKind, Properties, Result, split_typed_name};
 
 use crate::parts::Page;
-use crate::web::Visit;
+use crate::web::PageRequest;
 
-pub async fn unknown(_: &Visit<'_>) -> Result<Page> {
+pub async fn unknown(_: &PageRequest<'_>) -> Result<Page> {
     Err(no_such_page())
 }
 
@@ -32,12 +32,12 @@ fn no_such_page() -> Error {
 }
 
 /// What a form that creates a principal or a role asks for.
-fn named(visit: &Visit<'_>) -> Named {
+fn named(visit: &PageRequest<'_>) -> Named {
     Named { name: visit.field("name").trim().to_owned(), properties: Properties::new() }
 }
 
 /// A field that holds a name with dots between its levels.
-fn typed_path(visit: &Visit<'_>, field: &str) -> Result<Vec<String>> {
+fn typed_path(visit: &PageRequest<'_>, field: &str) -> Result<Vec<String>> {
     let text = visit.field(field).trim();
     split_typed_name(text).map_err(|why| Error::illegal(format!("Invalid name {text:?}: {why}")))
 }

@@ -1,13 +1,13 @@
 //! Creating a catalog, and trying its storage.
 
 use askama::Template;
-use serac_core::ops::management::{Grant, NewCatalog, Securable};
+use serac_core::{Grant, NewCatalog, Securable};
 use serac_model::{Address, CATALOG_ADMIN, Catalog, Error, Privilege, Result, StorageConfig};
 use serde_json::{Value, json};
 
 use super::settings::StorageCheck;
 use crate::parts::{Head, Html, Page, Problem, Section};
-use crate::web::{Link, Outcome, Visit};
+use crate::web::{Link, Outcome, PageRequest};
 
 /// A kind of storage, with the fields of `storageConfigInfo` that the form asks for.
 struct Backend {
@@ -54,7 +54,7 @@ const BACKENDS: [Backend; 3] = [
 #[derive(Template)]
 #[template(path = "new_catalog.html")]
 struct Form<'a> {
-    visit: &'a Visit<'a>,
+    visit: &'a PageRequest<'a>,
     backends: &'static [Backend],
     /// The storage of the catalog that `like` in the query names.
     example: Value,
@@ -69,7 +69,7 @@ struct Created {
     check: StorageCheck,
 }
 
-pub async fn show(visit: &Visit<'_>) -> Result<Page> {
+pub async fn show(visit: &PageRequest<'_>) -> Result<Page> {
     let head = Head::section(Section::Catalogs, "");
     if let Some(created) = visit.report() {
         let head = head.below("", visit.field("name").trim()).kind("Catalog", "catalog");
@@ -80,30 +80,30 @@ pub async fn show(visit: &Visit<'_>) -> Result<Page> {
 }
 
 /// All of its storage settings but its folders, or null.
-async fn example(visit: &Visit<'_>) -> Result<Value> {
+async fn example(visit: &PageRequest<'_>) -> Result<Value> {
     Ok(match visit.query("like") {
         "" => Value::Null,
         catalog => {
-            let storage = visit.call.get_catalog(catalog).await?.storage;
+            let storage = visit.caller.get_catalog(catalog).await?.storage;
             json!(StorageConfig { allowed_locations: Vec::new(), ..storage })
         }
     })
 }
 
-pub async fn act(visit: &Visit<'_>) -> Result<Outcome> {
-    let catalog = visit.call.create_catalog(&read(visit, example(visit).await?)?).await?;
+pub async fn act(visit: &PageRequest<'_>) -> Result<Outcome> {
+    let catalog = visit.caller.create_catalog(&read(visit, example(visit).await?)?).await?;
     let name = catalog.name();
     let mut not_granted = None;
     if !visit.field("content").is_empty() {
         let grant = Grant { on: Securable::Catalog, privilege: Privilege::CatalogManageContent };
-        not_granted = visit.shown(visit.call.add_grant(name, CATALOG_ADMIN, &grant).await).err();
+        not_granted = visit.shown(visit.caller.add_grant(name, CATALOG_ADMIN, &grant).await).err();
     }
     let check = StorageCheck::run(visit, name).await;
     Html::of(&Created { catalog: Address::catalog(name), not_granted, check }).map(Outcome::Report)
 }
 
 /// Lays the form over the example, so that settings which it has no field for are kept.
-fn read(visit: &Visit<'_>, example: Value) -> Result<NewCatalog> {
+fn read(visit: &PageRequest<'_>, example: Value) -> Result<NewCatalog> {
     let backend = BACKENDS.iter().find(|it| it.name == visit.field("storageType"));
     let backend = backend.ok_or_else(|| Error::illegal("Choose a kind of storage"))?;
     let given = |field: &str| Some(visit.field(field).trim()).filter(|text| !text.is_empty());

@@ -1,11 +1,11 @@
 //! The page that shows a principal's new secret.
 
 use askama::Template;
-use serac_core::gate::auth::Credentials;
+use serac_core::Credentials;
 use serac_model::Result;
 
 use crate::parts::Page;
-use crate::web::{Link, Visit};
+use crate::web::{Link, PageRequest};
 
 #[derive(Template)]
 #[template(path = "new_secret.html")]
@@ -14,7 +14,7 @@ struct NewSecret {
     next: Link,
 }
 
-pub fn show(visit: &Visit<'_>, principal: &str, credentials: Credentials) -> Result<Page> {
+pub fn show(visit: &PageRequest<'_>, principal: &str, credentials: Credentials) -> Result<Page> {
     let (head, next) = match visit.here().page {
         "account" => (super::account::head(visit), visit.here()),
         _ => (super::principals::head(principal), Link::principal(principal)),

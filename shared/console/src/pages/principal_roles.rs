@@ -2,12 +2,12 @@
 
 use askama::Template;
 use futures_util::future::{join5, try_join_all};
-use serac_core::ops::management::NewPrincipalRole;
+use serac_core::NewPrincipalRole;
 use serac_model::{Result, SERVICE_ADMIN};
 
 use super::members::{Directory, Entry, Input, Member, Members};
 use crate::parts::{Facts, Head, Page, Section, Window};
-use crate::web::{Done, Link, Outcome, Visit};
+use crate::web::{Done, Link, Outcome, PageRequest};
 
 const KIND: (&str, &str) = ("Principal role", "role");
 /// Each costs a few reads.
@@ -16,15 +16,15 @@ const CATALOGS: usize = 10;
 #[derive(Template)]
 #[template(path = "principal_role.html")]
 struct Details<'a> {
-    visit: &'a Visit<'a>,
+    visit: &'a PageRequest<'a>,
     holders: Members<'a>,
     catalog_roles: Members<'a>,
     properties: Facts,
     can_delete: bool,
 }
 
-pub async fn list(visit: &Visit<'_>) -> Result<Page> {
-    let entries = visit.call.list_principal_roles().await?.into_iter().map(|it| Entry {
+pub async fn list(visit: &PageRequest<'_>) -> Result<Page> {
+    let entries = visit.caller.list_principal_roles().await?.into_iter().map(|it| Entry {
         link: Link::principal_role(&it.name),
         note: if it.name == SERVICE_ADMIN { "Administers the realm" } else { "" }.into(),
         name: it.name,
@@ -35,20 +35,20 @@ pub async fn list(visit: &Visit<'_>) -> Result<Page> {
         .with(&Directory::new(visit, KIND, None, entries))
 }
 
-pub async fn create(visit: &Visit<'_>) -> Result<Outcome> {
+pub async fn create(visit: &PageRequest<'_>) -> Result<Outcome> {
     let new = NewPrincipalRole { named: super::named(visit), federated: false };
-    let role = visit.call.create_principal_role(&new).await?;
+    let role = visit.caller.create_principal_role(&new).await?;
     Ok(Outcome::Go(Link::principal_role(&role.name), Done::Created))
 }
 
-pub async fn show(visit: &Visit<'_>) -> Result<Page> {
-    let (call, name) = (&visit.call, visit.required("name")?);
+pub async fn show(visit: &PageRequest<'_>) -> Result<Page> {
+    let (caller, name) = (&visit.caller, visit.required("name")?);
     let (role, holders, held, principals, catalogs) = join5(
-        call.get_principal_role(name),
-        call.list_holders_of_principal_role(name),
+        caller.get_principal_role(name),
+        caller.list_holders_of_principal_role(name),
         catalog_roles(visit, name),
-        call.list_principals(),
-        call.list_catalogs(),
+        caller.list_principals(),
+        caller.list_catalogs(),
     )
     .await;
     let role = role?;
@@ -85,10 +85,10 @@ pub async fn show(visit: &Visit<'_>) -> Result<Page> {
     })
 }
 
-async fn catalog_roles(visit: &Visit<'_>, holder: &str) -> Result<Window<Member>> {
-    let catalogs = visit.call.catalogs_of_principal_role(holder).await?;
+async fn catalog_roles(visit: &PageRequest<'_>, holder: &str) -> Result<Window<Member>> {
+    let catalogs = visit.caller.catalogs_of_principal_role(holder).await?;
     let Window { items, total, mut pager } = Window::sized(visit, "catalogs", CATALOGS, catalogs);
-    let roles = items.iter().map(|catalog| visit.call.list_catalog_roles_of(holder, catalog));
+    let roles = items.iter().map(|catalog| visit.caller.list_catalog_roles_of(holder, catalog));
     let members = try_join_all(roles).await?.into_iter().flatten().map(|role| Member {
         link: Link::catalog_role(&role.catalog, &role.name),
         values: vec![role.catalog, role.name],
@@ -97,16 +97,16 @@ async fn catalog_roles(visit: &Visit<'_>, holder: &str) -> Result<Window<Member>
     Ok(Window { items: members.collect(), total, pager })
 }
 
-pub async fn act(visit: &Visit<'_>) -> Result<Outcome> {
-    let (call, name) = (&visit.call, visit.required("name")?);
+pub async fn act(visit: &PageRequest<'_>) -> Result<Outcome> {
+    let (caller, name) = (&visit.caller, visit.required("name")?);
     let [principal, catalog, role] = ["principal", "catalog", "role"].map(|it| visit.field(it));
     let done = match visit.action() {
-        "assign" => call.assign_principal_role(principal, name).await.and(Ok(Done::Granted)),
-        "unassign" => call.revoke_principal_role(principal, name).await.and(Ok(Done::Revoked)),
-        "bind" => call.assign_catalog_role(name, catalog, role).await.and(Ok(Done::Granted)),
-        "unbind" => call.revoke_catalog_role(name, catalog, role).await.and(Ok(Done::Revoked)),
+        "assign" => caller.assign_principal_role(principal, name).await.and(Ok(Done::Granted)),
+        "unassign" => caller.revoke_principal_role(principal, name).await.and(Ok(Done::Revoked)),
+        "bind" => caller.assign_catalog_role(name, catalog, role).await.and(Ok(Done::Granted)),
+        "unbind" => caller.revoke_catalog_role(name, catalog, role).await.and(Ok(Done::Revoked)),
         "delete" => {
-            call.delete_principal_role(name).await?;
+            caller.delete_principal_role(name).await?;
             return Ok(Outcome::Go(Section::PrincipalRoles.link(""), Done::Deleted));
         }
         _ => Err(visit.unknown_action()),

@@ -2,19 +2,19 @@
 
 use askama::Template;
 use futures_util::future::join3;
-use serac_core::ops::management::CredentialReset;
+use serac_core::CredentialReset;
 use serac_model::{ROOT, Result};
 
 use super::members::{Directory, Entry, Input, Member, Members};
 use crate::parts::{Facts, Head, Page, Section, Window, format};
-use crate::web::{Done, Link, Outcome, Visit};
+use crate::web::{Done, Link, Outcome, PageRequest};
 
 const KIND: (&str, &str) = ("Principal", "principal");
 
 #[derive(Template)]
 #[template(path = "principal.html")]
 struct Details<'a> {
-    visit: &'a Visit<'a>,
+    visit: &'a PageRequest<'a>,
     details: Facts,
     properties: Facts,
     roles: Members<'a>,
@@ -22,8 +22,8 @@ struct Details<'a> {
     can_delete: bool,
 }
 
-pub async fn list(visit: &Visit<'_>) -> Result<Page> {
-    let entries = visit.call.list_principals().await?.into_iter().map(|it| Entry {
+pub async fn list(visit: &PageRequest<'_>) -> Result<Page> {
+    let entries = visit.caller.list_principals().await?.into_iter().map(|it| Entry {
         link: Link::principal(&it.name),
         note: format::clipped_to(&it.roles.into_values().collect::<Vec<_>>().join(", "), 120),
         name: it.name,
@@ -35,17 +35,17 @@ pub async fn list(visit: &Visit<'_>) -> Result<Page> {
         .with(&Directory::new(visit, KIND, Some(switch), entries))
 }
 
-pub async fn create(visit: &Visit<'_>) -> Result<Outcome> {
+pub async fn create(visit: &PageRequest<'_>) -> Result<Outcome> {
     let must_rotate = !visit.field("rotation").is_empty();
-    visit.call.create_principal(&super::named(visit), must_rotate).await.map(Outcome::from)
+    visit.caller.create_principal(&super::named(visit), must_rotate).await.map(Outcome::from)
 }
 
-pub async fn show(visit: &Visit<'_>) -> Result<Page> {
-    let (call, name) = (&visit.call, visit.required("name")?);
+pub async fn show(visit: &PageRequest<'_>) -> Result<Page> {
+    let (caller, name) = (&visit.caller, visit.required("name")?);
     let (principal, held, all) = join3(
-        call.get_principal(name),
-        call.list_roles_of_principal(name),
-        call.list_principal_roles(),
+        caller.get_principal(name),
+        caller.list_roles_of_principal(name),
+        caller.list_principal_roles(),
     )
     .await;
     let principal = principal?;
@@ -70,25 +70,25 @@ pub async fn show(visit: &Visit<'_>) -> Result<Page> {
             inputs: vec![Input::new("role", "Principal role", others.map(|role| role.name))],
             members: visit.shown(members),
         },
-        can_reset: call.principal_name() == ROOT,
+        can_reset: caller.principal_name() == ROOT,
         can_delete: name != ROOT,
     })
 }
 
-pub async fn act(visit: &Visit<'_>) -> Result<Outcome> {
-    let (call, name, role) = (&visit.call, visit.required("name")?, visit.field("role"));
+pub async fn act(visit: &PageRequest<'_>) -> Result<Outcome> {
+    let (caller, name, role) = (&visit.caller, visit.required("name")?, visit.field("role"));
     match visit.action() {
         "assign" => {
-            call.assign_principal_role(name, role).await.map(|()| visit.done(Done::Granted))
+            caller.assign_principal_role(name, role).await.map(|()| visit.done(Done::Granted))
         }
         "unassign" => {
-            call.revoke_principal_role(name, role).await.map(|()| visit.done(Done::Revoked))
+            caller.revoke_principal_role(name, role).await.map(|()| visit.done(Done::Revoked))
         }
         "reset" => {
-            call.reset_credentials(name, &CredentialReset::default()).await.map(Outcome::from)
+            caller.reset_credentials(name, &CredentialReset::default()).await.map(Outcome::from)
         }
         "delete" => {
-            call.delete_principal(name).await?;
+            caller.delete_principal(name).await?;
             Ok(Outcome::Go(Section::Principals.link(""), Done::Deleted))
         }
         _ => Err(visit.unknown_action()),

@@ -8,12 +8,12 @@ use serde_json::{Value, json};
 
 use crate::metadata::text;
 use crate::parts::{Facts, Head, Html, Page, Section, Shown, format};
-use crate::web::{Done, Link, Outcome, Visit};
+use crate::web::{Done, Link, Outcome, PageRequest};
 
 #[derive(Template)]
 #[template(path = "settings.html")]
 struct Settings<'a> {
-    visit: &'a Visit<'a>,
+    visit: &'a PageRequest<'a>,
     catalog: &'a Catalog,
     details: Facts,
     storage: Facts,
@@ -29,8 +29,8 @@ pub struct StorageCheck {
 impl HtmlSafe for StorageCheck {}
 
 impl StorageCheck {
-    pub async fn run(visit: &Visit<'_>, catalog: &str) -> Self {
-        Self { steps: visit.shown(visit.call.check_catalog_storage(catalog).await) }
+    pub async fn run(visit: &PageRequest<'_>, catalog: &str) -> Self {
+        Self { steps: visit.shown(visit.caller.check_catalog_storage(catalog).await) }
     }
 
     fn has_failed(&self) -> bool {
@@ -38,20 +38,20 @@ impl StorageCheck {
     }
 }
 
-pub async fn act(visit: &Visit<'_>) -> Result<Outcome> {
+pub async fn act(visit: &PageRequest<'_>) -> Result<Outcome> {
     let catalog = visit.catalog()?;
     match visit.action() {
         "check" => Html::of(&StorageCheck::run(visit, catalog).await).map(Outcome::Report),
         "delete" => {
-            visit.call.delete_catalog(catalog).await?;
+            visit.caller.delete_catalog(catalog).await?;
             Ok(Outcome::Go(Section::Catalogs.link(""), Done::Deleted))
         }
         _ => Err(visit.unknown_action()),
     }
 }
 
-pub async fn show(visit: &Visit<'_>) -> Result<Page> {
-    let catalog = visit.call.get_catalog(visit.catalog()?).await?;
+pub async fn show(visit: &PageRequest<'_>) -> Result<Page> {
+    let catalog = visit.caller.get_catalog(visit.catalog()?).await?;
     Head::section(Section::Settings, catalog.name()).with(&Settings {
         visit,
         catalog: &catalog,

@@ -6,8 +6,7 @@ use askama::Template;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serac_api::{Reply, Request};
-use serac_core::Serac;
-use serac_core::gate::auth::{Credentials, Grant, ProviderSignIn, TokenError};
+use serac_core::{Credentials, ProviderSignIn, Services, TokenError, TokenGrant};
 use serac_model::{Error, ErrorKind, OidcMode, Realm, Result, Secret};
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +22,7 @@ const NEXT_BYTES: usize = 2000;
 #[template(path = "sign_in.html")]
 struct SignIn<'a> {
     site: &'a Site<'a>,
-    wish: &'a Wish,
+    wish: &'a SignInTarget,
     /// Absent until the browser has named one that exists.
     realm: Option<Arc<Realm>>,
     client_id: &'a str,
@@ -33,7 +32,7 @@ struct SignIn<'a> {
 
 /// Where the browser wants to go. Either may be empty.
 #[derive(Default, Serialize, Deserialize)]
-struct Wish {
+struct SignInTarget {
     realm: String,
     next: String,
 }
@@ -41,17 +40,17 @@ struct Wish {
 /// What the browser holds while it is away at the provider.
 #[derive(Serialize, Deserialize)]
 struct Attempt {
-    wish: Wish,
+    wish: SignInTarget,
     state: String,
     verifier: String,
 }
 
-pub async fn show_sign_in(serac: &Arc<Serac>, request: &Request) -> Result<Reply> {
-    show(&Site::new(serac, request), &Wish::of(request), "", None).await
+pub async fn show_sign_in(serac: &Arc<Services>, request: &Request) -> Result<Reply> {
+    show(&Site::new(serac, request), &SignInTarget::of(request), "", None).await
 }
 
-pub async fn sign_in(serac: &Arc<Serac>, request: &Request) -> Result<Reply> {
-    let (site, wish) = (Site::new(serac, request), Wish::of(request));
+pub async fn sign_in(serac: &Arc<Services>, request: &Request) -> Result<Reply> {
+    let (site, wish) = (Site::new(serac, request), SignInTarget::of(request));
     let form = match site.form() {
         Ok(form) => form,
         Err(error) => return show(&site, &wish, "", Some(error)).await,
@@ -59,7 +58,7 @@ pub async fn sign_in(serac: &Arc<Serac>, request: &Request) -> Result<Reply> {
     let field = |name: &str| form.get(name).map_or("", |value| value.trim());
     let attempt = async {
         let realm = wish.realm(&site).await?;
-        let grant = Grant::Session(Credentials {
+        let grant = TokenGrant::Session(Credentials {
             client_id: field("client_id").to_owned(),
             client_secret: Secret::new(field("client_secret")),
         });
@@ -72,8 +71,8 @@ pub async fn sign_in(serac: &Arc<Serac>, request: &Request) -> Result<Reply> {
     }
 }
 
-pub async fn go_to_provider(serac: &Arc<Serac>, request: &Request) -> Result<Reply> {
-    let (site, mut wish) = (Site::new(serac, request), Wish::of(request));
+pub async fn go_to_provider(serac: &Arc<Services>, request: &Request) -> Result<Reply> {
+    let (site, mut wish) = (Site::new(serac, request), SignInTarget::of(request));
     if wish.next.len() > NEXT_BYTES {
         wish.next.clear();
     }
@@ -92,14 +91,14 @@ pub async fn go_to_provider(serac: &Arc<Serac>, request: &Request) -> Result<Rep
     }
 }
 
-pub async fn return_from_provider(serac: &Arc<Serac>, request: &Request) -> Result<Reply> {
+pub async fn return_from_provider(serac: &Arc<Services>, request: &Request) -> Result<Reply> {
     let site = Site::new(serac, request);
     let attempt = (site.cookie(ATTEMPT_COOKIE))
         .and_then(|text| serde_json::from_slice(&URL_SAFE_NO_PAD.decode(text).ok()?).ok())
         .filter(|attempt: &Attempt| request.query("state") == Some(&attempt.state));
     let Some(Attempt { wish, verifier, .. }) = attempt else {
         let why = "This sign-in did not start in this browser, or took too long. Start again";
-        return show(&site, &Wish::default(), "", Some(Error::bad_request(why))).await;
+        return show(&site, &SignInTarget::default(), "", Some(Error::bad_request(why))).await;
     };
     let finish = async {
         let code = request.query("code").ok_or_else(|| {
@@ -120,7 +119,7 @@ pub async fn return_from_provider(serac: &Arc<Serac>, request: &Request) -> Resu
 
 /// Takes no form token, because a tab may have one from an earlier session. The cookie stays
 /// until the token has ended, so that a sign-out which fails can be tried again.
-pub async fn sign_out(serac: &Arc<Serac>, request: &Request) -> Result<Reply> {
+pub async fn sign_out(serac: &Arc<Services>, request: &Request) -> Result<Reply> {
     let site = Site::new(serac, request);
     let (_, session) = (site.form()?, Session::of(&site));
     if let Some(session) = &session
@@ -135,7 +134,7 @@ pub async fn sign_out(serac: &Arc<Serac>, request: &Request) -> Result<Reply> {
 
 async fn show(
     site: &Site<'_>,
-    wish: &Wish,
+    wish: &SignInTarget,
     client_id: &str,
     failure: Option<Error>,
 ) -> Result<Reply> {
@@ -154,10 +153,15 @@ async fn show(
 }
 
 /// Tries the token first, so that a principal that does not exist is told so here.
-async fn begin(site: &Site<'_>, realm: &Realm, token: Secret, wish: &Wish) -> Result<Reply> {
+async fn begin(
+    site: &Site<'_>,
+    realm: &Realm,
+    token: Secret,
+    wish: &SignInTarget,
+) -> Result<Reply> {
     let session = Session { realm: realm.name.clone(), token };
-    let standing = session.call(site).await?.standing(None).await?;
-    let next = if standing.must_rotate { "account" } else { &wish.next };
+    let caller_info = session.caller(site).await?.caller_info(None).await?;
+    let next = if caller_info.must_rotate { "account" } else { &wish.next };
     let reply = session.begin(site, site.go_back(Some(next)))?;
     // Once its cookie is replaced, nobody could sign the earlier session out.
     if let Some(earlier) =
@@ -181,7 +185,7 @@ fn refusal(error: TokenError) -> Error {
     }
 }
 
-impl Wish {
+impl SignInTarget {
     fn of(request: &Request) -> Self {
         let query = |name| request.query(name).unwrap_or_default().trim().to_owned();
         Self { realm: query("realm"), next: query("next") }

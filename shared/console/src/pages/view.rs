@@ -7,14 +7,14 @@ use super::table::schema::Columns;
 use crate::metadata::schema::Schema;
 use crate::metadata::{self, View, ViewVersion, text};
 use crate::parts::{ChangeList, Facts, Head, Html, Page, Window, format};
-use crate::web::{Link, Visit};
+use crate::web::{Link, PageRequest};
 
 const VERSIONS: usize = 10;
 
 #[derive(Template)]
 #[template(path = "view.html")]
 struct Overview<'a> {
-    visit: &'a Visit<'a>,
+    visit: &'a PageRequest<'a>,
     shown: i32,
     current: i32,
     /// By dialect.
@@ -25,7 +25,7 @@ struct Overview<'a> {
     properties: Facts,
 }
 
-pub async fn show(visit: &Visit<'_>) -> Result<Page> {
+pub async fn show(visit: &PageRequest<'_>) -> Result<Page> {
     let address = visit.object(Kind::View)?;
     let body = match visit.query("tab") {
         "" => overview(visit, &address).await,
@@ -36,8 +36,8 @@ pub async fn show(visit: &Visit<'_>) -> Result<Page> {
     Ok(Head::of(&address).tabs(visit, &Link::of(&address), &tabs).page(body))
 }
 
-async fn overview(visit: &Visit<'_>, address: &Address) -> Result<Html> {
-    let loaded = visit.call.load_view(address).await?;
+async fn overview(visit: &PageRequest<'_>, address: &Address) -> Result<Html> {
+    let loaded = visit.caller.load_view(address).await?;
     let view: View = metadata::parse(&loaded.document)?;
     let shown = visit.query("version").parse().unwrap_or(view.current_version_id);
     let version = view.versions.iter().find(|it| it.version_id == shown);

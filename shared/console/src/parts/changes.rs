@@ -1,11 +1,11 @@
 //! Who changed what, newest first.
 
 use askama::Template;
-use serac_core::ops::own::{ChangeRecord, Changes};
+use serac_core::{ChangeRecord, Changes};
 use serac_model::{Address, Result};
 
 use super::{Html, Pager, format};
-use crate::web::Visit;
+use crate::web::PageRequest;
 
 #[derive(Template)]
 #[template(path = "parts/changes.html")]
@@ -18,12 +18,12 @@ pub struct ChangeList {
 impl ChangeList {
     const ROWS: i64 = 50;
 
-    pub async fn of_realm(visit: &Visit<'_>) -> Result<Html> {
-        Self::render(visit, visit.call.realm_changes(&visit.paging(Self::ROWS)).await?, true)
+    pub async fn of_realm(visit: &PageRequest<'_>) -> Result<Html> {
+        Self::render(visit, visit.caller.realm_changes(&visit.paging(Self::ROWS)).await?, true)
     }
 
-    pub async fn of(visit: &Visit<'_>, address: &Address) -> Result<Html> {
-        let changes = visit.call.history(address, None, &visit.paging(Self::ROWS)).await?;
+    pub async fn of(visit: &PageRequest<'_>, address: &Address) -> Result<Html> {
+        let changes = visit.caller.history(address, None, &visit.paging(Self::ROWS)).await?;
         Self::render(visit, changes, false)
     }
 
@@ -34,7 +34,7 @@ impl ChangeList {
         format::words(plain.unwrap_or(&change.action))
     }
 
-    fn render(visit: &Visit<'_>, changes: Changes, is_of_realm: bool) -> Result<Html> {
+    fn render(visit: &PageRequest<'_>, changes: Changes, is_of_realm: bool) -> Result<Html> {
         let next = changes.next_page_token.map(|token| visit.here().with("page", token));
         let pager = Pager::by_token(visit, next);
         Html::of(&Self { changes: changes.changes, pager, is_of_realm })

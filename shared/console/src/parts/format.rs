@@ -3,7 +3,7 @@
 use std::borrow::Borrow;
 
 use jiff::Timestamp;
-use serac_model::{Kind, Millis, Store};
+use serac_model::{CloudKind, Kind, Millis};
 use serde::Serialize;
 
 const TEXT_CHARS: usize = 1_000;
@@ -64,11 +64,11 @@ pub fn api_name(value: &impl Serialize) -> String {
     serde_json::json!(value).as_str().unwrap_or_default().to_owned()
 }
 
-pub fn store(store: Store) -> &'static str {
+pub fn store(store: CloudKind) -> &'static str {
     match store {
-        Store::S3 => "S3",
-        Store::Azure => "Azure",
-        Store::Gcs => "Google Cloud Storage",
+        CloudKind::S3 => "S3",
+        CloudKind::Azure => "Azure",
+        CloudKind::Gcs => "Google Cloud Storage",
     }
 }
 

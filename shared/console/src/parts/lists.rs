@@ -4,7 +4,7 @@ use askama::Template;
 use askama::filters::HtmlSafe;
 
 use super::format::count;
-use crate::web::{Link, Visit};
+use crate::web::{Link, PageRequest};
 
 /// The box that narrows a list by name.
 #[derive(Template)]
@@ -20,7 +20,7 @@ pub struct Filter {
 impl HtmlSafe for Filter {}
 
 impl Filter {
-    pub fn new(visit: &Visit<'_>, label: &'static str) -> Self {
+    pub fn new(visit: &PageRequest<'_>, label: &'static str) -> Self {
         let text = visit.query("q").trim().to_owned();
         let unfiltered = visit.here().without("q").without("page").without("from");
         Self { label, lower_case: text.to_lowercase(), text, unfiltered }
@@ -46,7 +46,7 @@ impl HtmlSafe for Pager {}
 
 impl Pager {
     /// For a list that is read with tokens, which only lead forwards.
-    pub fn by_token(visit: &Visit<'_>, next: Option<Link>) -> Self {
+    pub fn by_token(visit: &PageRequest<'_>, next: Option<Link>) -> Self {
         let has_moved = !visit.query("page").is_empty() || !visit.query("from").is_empty();
         let first = has_moved.then(|| ("First page", visit.here().without("page").without("from")));
         let links = first.into_iter().chain(next.map(|link| ("Next", link))).collect();
@@ -64,13 +64,13 @@ pub struct Window<T> {
 impl<T> Window<T> {
     const ROWS: usize = 100;
 
-    pub fn of(visit: &Visit<'_>, all: impl IntoIterator<Item = T>) -> Self {
+    pub fn of(visit: &PageRequest<'_>, all: impl IntoIterator<Item = T>) -> Self {
         Self::sized(visit, "from", Self::ROWS, all)
     }
 
     /// The query's `parameter` says where it starts.
     pub fn sized(
-        visit: &Visit<'_>,
+        visit: &PageRequest<'_>,
         parameter: &str,
         size: usize,
         all: impl IntoIterator<Item = T>,

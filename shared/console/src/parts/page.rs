@@ -5,7 +5,7 @@ use serac_api::Reply;
 use serac_model::{Address, Error, ErrorKind, Kind, Result};
 
 use super::{Html, Problem, Shown, format};
-use crate::web::{Link, Site, THEMES, Visit};
+use crate::web::{Link, PageRequest, Site, THEMES};
 
 pub struct Page {
     head: Head,
@@ -54,7 +54,7 @@ struct Entry {
 #[template(path = "frame.html")]
 struct Frame<'a> {
     site: &'a Site<'a>,
-    visit: &'a Visit<'a>,
+    visit: &'a PageRequest<'a>,
     head: &'a Head,
     /// Groups of entries, each under its heading.
     navigation: Vec<(&'a str, Vec<Entry>)>,
@@ -123,7 +123,7 @@ impl Head {
     }
 
     /// Each is its value of `tab` in the query, and its label. The first one's value is empty.
-    pub fn tabs(self, visit: &Visit<'_>, base: &Link, tabs: &[(&str, &'static str)]) -> Self {
+    pub fn tabs(self, visit: &PageRequest<'_>, base: &Link, tabs: &[(&str, &'static str)]) -> Self {
         let entry = |&(name, label): &(&str, &'static str)| Entry {
             label,
             icon: "",
@@ -159,7 +159,7 @@ impl Page {
         Head::default().page(Err(error))
     }
 
-    pub fn reply(self, visit: &Visit<'_>, notice: Option<Notice>) -> Result<Reply> {
+    pub fn reply(self, visit: &PageRequest<'_>, notice: Option<Notice>) -> Result<Reply> {
         let (site, Self { head, body }) = (visit.site, self);
         let cause = match (&notice, &body) {
             (Some(Notice::Failed(error)), _) | (_, Err(error)) => Some(error.clone()),
@@ -184,9 +184,12 @@ impl Page {
 }
 
 /// Only what the caller may open.
-fn navigation<'a>(visit: &'a Visit<'_>, current: Option<Section>) -> Vec<(&'a str, Vec<Entry>)> {
+fn navigation<'a>(
+    visit: &'a PageRequest<'_>,
+    current: Option<Section>,
+) -> Vec<(&'a str, Vec<Entry>)> {
     use Section::*;
-    let may = &visit.standing;
+    let may = &visit.caller_info;
     let group = |catalog: &'a str, sections: [(Section, bool); 4]| {
         let entries = sections.into_iter().filter(|(_, is_open)| *is_open).map(|(section, _)| {
             let (label, icon, _) = section.facts();

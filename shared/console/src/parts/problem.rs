@@ -5,7 +5,7 @@ use askama::filters::HtmlSafe;
 use serac_api::{Reply, shown_message};
 use serac_model::{Error, ErrorKind, Result};
 
-use crate::web::{Site, Visit};
+use crate::web::{PageRequest, Site};
 
 #[derive(Template)]
 #[template(path = "parts/problem.html")]
@@ -49,7 +49,7 @@ impl Problem {
     }
 }
 
-impl Visit<'_> {
+impl PageRequest<'_> {
     pub fn shown<T>(&self, result: Result<T>) -> Shown<T> {
         result.map_err(|error| {
             // The request's own line will say 200.

@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use http::header::{CACHE_CONTROL, X_CONTENT_TYPE_OPTIONS};
 use serac_api::{Reply, Request};
-use serac_core::Serac;
+use serac_core::Services;
 use serac_model::{ErrorKind, Result, sha256_hex};
 
 const FILES: [(&str, &str, &str); 3] = [
@@ -20,7 +20,7 @@ pub fn version() -> &'static str {
     &HASH[..12]
 }
 
-pub async fn get_asset(_: &Arc<Serac>, request: &Request) -> Result<Reply> {
+pub async fn get_asset(_: &Arc<Services>, request: &Request) -> Result<Reply> {
     let name = request.segment("file")?;
     let file = FILES.into_iter().find(|(known, ..)| *known == name);
     let (_, media_type, text) =

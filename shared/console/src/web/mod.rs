@@ -10,25 +10,25 @@ mod visit;
 use std::sync::Arc;
 
 use serac_api::{Reply, Request};
-use serac_core::Serac;
+use serac_core::Services;
 use serac_model::Result;
 
 pub use link::Link;
-pub use screen::{Done, Outcome, Screen};
+pub use screen::{Done, Outcome, PageRoute};
 pub use session::Session;
 pub use site::Site;
-pub use visit::Visit;
+pub use visit::PageRequest;
 
 pub const HOME: &str = "catalogs";
 pub const THEMES: [&str; 3] = ["auto", "light", "dark"];
 const THEME_COOKIE: &str = "serac-theme";
 const YEAR_SECONDS: u32 = 365 * 24 * 3600;
 
-pub async fn enter(serac: &Arc<Serac>, request: &Request) -> Result<Reply> {
+pub async fn enter(serac: &Arc<Services>, request: &Request) -> Result<Reply> {
     Ok(Site::new(serac, request).redirect(HOME))
 }
 
-pub async fn choose_theme(serac: &Arc<Serac>, request: &Request) -> Result<Reply> {
+pub async fn choose_theme(serac: &Arc<Services>, request: &Request) -> Result<Reply> {
     let site = Site::new(serac, request);
     let form = site.form()?;
     let theme = THEMES.into_iter().find(|it| form.get("theme").is_some_and(|theme| theme == it));

@@ -5,19 +5,17 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use http::Method;
 use serac_api::{Base, Handle, Reply, Request, Route};
-use serac_core::Serac;
-use serac_core::gate::Acted;
-use serac_core::ops::management::PrincipalWithCredentials;
+use serac_core::{Acted, PrincipalWithCredentials, Services};
 use serac_model::{ErrorKind, Result};
 
-use super::{Link, Session, Site, Visit};
+use super::{Link, PageRequest, Session, Site};
 use crate::pages::new_secret;
 use crate::parts::{Html, Notice, Outage, Page};
 
-type Handler<T> = for<'a> fn(&'a Visit<'a>) -> BoxFuture<'a, Result<T>>;
+type Handler<T> = for<'a> fn(&'a PageRequest<'a>) -> BoxFuture<'a, Result<T>>;
 
 #[derive(Clone, Copy)]
-pub struct Screen {
+pub struct PageRoute {
     path: &'static str,
     show: Handler<Page>,
     act: Option<Handler<Outcome>>,
@@ -80,7 +78,7 @@ impl From<Outcome> for Acted {
     }
 }
 
-impl Screen {
+impl PageRoute {
     pub fn new(path: &'static str, show: Handler<Page>) -> Self {
         Self { path, show, act: None }
     }
@@ -116,22 +114,22 @@ impl Screen {
     }
 
     async fn answer(self, site: &Site<'_>, session: &Session, here: Link) -> Result<Reply> {
-        let mut visit = Visit::new(site, session, session.call(site).await?, here);
-        let standing = visit.call.standing(site.request.query("catalog")).await;
+        let mut visit = PageRequest::new(site, session, session.caller(site).await?, here);
+        let caller_info = visit.caller.caller_info(site.request.query("catalog")).await;
         let Some(act) = self.act.filter(|_| site.request.method() == Method::POST) else {
-            visit.standing = standing?;
+            visit.caller_info = caller_info?;
             let done = Done::ALL.into_iter().find(|it| visit.query("done") == it.name());
             return self.page(&visit, done.map(|done| Notice::Done(done.words()))).await;
         };
-        let acted = match (standing, visit.take_form(session)) {
+        let acted = match (caller_info, visit.take_form(session)) {
             // The form's first sending may be what ended the token, by replacing its secret.
             (Err(error), Ok(form)) if error.kind == ErrorKind::NotAuthenticated => {
-                Ok(visit.call.own_new_secret(&form).await?.ok_or(error)?)
+                Ok(visit.caller.own_new_secret(&form).await?.ok_or(error)?)
             }
-            (standing, form) => {
-                visit.standing = standing?;
+            (caller_info, form) => {
+                visit.caller_info = caller_info?;
                 let acting = async { act(&visit).await.map(Acted::from) };
-                async { visit.call.once(&form?, acting).await }.await
+                async { visit.caller.once(&form?, acting).await }.await
             }
         };
         match acted {
@@ -147,7 +145,7 @@ impl Screen {
         }
     }
 
-    async fn page(self, visit: &Visit<'_>, notice: Option<Notice>) -> Result<Reply> {
+    async fn page(self, visit: &PageRequest<'_>, notice: Option<Notice>) -> Result<Reply> {
         (self.show)(visit).await.unwrap_or_else(Page::failed).reply(visit, notice)
     }
 
@@ -159,8 +157,12 @@ impl Screen {
     }
 }
 
-impl<'a> Handle<'a, Arc<Serac>> for Screen {
-    fn handle(&self, serac: &'a Arc<Serac>, request: &'a Request) -> BoxFuture<'a, Result<Reply>> {
+impl<'a> Handle<'a, Arc<Services>> for PageRoute {
+    fn handle(
+        &self,
+        serac: &'a Arc<Services>,
+        request: &'a Request,
+    ) -> BoxFuture<'a, Result<Reply>> {
         Box::pin(self.serve(Site::new(serac, request)))
     }
 }

@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serac_api::Reply;
-use serac_core::Call;
+use serac_core::Caller;
 use serac_model::{Error, ErrorKind, Result, Secret, sha256_hex};
 
 use super::Site;
@@ -26,15 +26,15 @@ impl Session {
         Some(Self { realm, token: Secret::new(token) })
     }
 
-    pub async fn call(&self, site: &Site<'_>) -> Result<Call> {
-        let call = site.request.call(site.serac, &self.realm, &self.token).await?;
-        call.check_session().map(|()| call)
+    pub async fn caller(&self, site: &Site<'_>) -> Result<Caller> {
+        let caller = site.request.caller(site.serac, &self.realm, &self.token).await?;
+        caller.check_session().map(|()| caller)
     }
 
     /// Ends the token on the server. One that no longer counts there needs no ending.
     pub async fn sign_out(&self, site: &Site<'_>) -> Result<()> {
-        match self.call(site).await {
-            Ok(call) => call.sign_out().await,
+        match self.caller(site).await {
+            Ok(caller) => caller.sign_out().await,
             Err(Error { kind: ErrorKind::NotAuthenticated | ErrorKind::NoSuchRealm, .. }) => Ok(()),
             Err(error) => Err(error),
         }

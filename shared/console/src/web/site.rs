@@ -10,7 +10,7 @@ use http::header::{
     X_CONTENT_TYPE_OPTIONS,
 };
 use serac_api::{Reply, Request};
-use serac_core::Serac;
+use serac_core::Services;
 use serac_model::{Error, Result};
 
 use super::{HOME, THEME_COOKIE, THEMES};
@@ -20,14 +20,14 @@ const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; i
     form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
 pub struct Site<'a> {
-    pub serac: &'a Arc<Serac>,
+    pub serac: &'a Arc<Services>,
     pub request: &'a Request,
     /// The console's path as the browser sees it, with no slash at the end.
     pub root: String,
 }
 
 impl<'a> Site<'a> {
-    pub fn new(serac: &'a Arc<Serac>, request: &'a Request) -> Self {
+    pub fn new(serac: &'a Arc<Services>, request: &'a Request) -> Self {
         Self { serac, request, root: format!("{}/console", request.stage()) }
     }
 

@@ -2,18 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use serac_core::ops::own::Standing;
-use serac_core::{Call, Paging};
+use serac_core::{Caller, CallerInfo, Paging};
 use serac_model::{Address, Error, Kind, NamespacePath, ObjectName, Result, Secret};
 use serde_json::json;
 
 use super::{Done, Link, Outcome, Session, Site};
 use crate::parts::{FormFields, Html};
 
-pub struct Visit<'a> {
+pub struct PageRequest<'a> {
     pub site: &'a Site<'a>,
-    pub call: Call,
-    pub standing: Standing,
+    pub caller: Caller,
+    pub caller_info: CallerInfo,
     here: Link,
     form_token: String,
     /// Empty unless a form was posted and has passed its checks.
@@ -21,11 +20,11 @@ pub struct Visit<'a> {
     pub(super) report: Option<Html>,
 }
 
-impl<'a> Visit<'a> {
-    /// Offers nothing until its `standing` is filled in.
-    pub(super) fn new(site: &'a Site<'a>, session: &Session, call: Call, here: Link) -> Self {
-        let (standing, form, report) = Default::default();
-        Self { site, call, standing, here, form_token: session.form_token(site), form, report }
+impl<'a> PageRequest<'a> {
+    /// Offers nothing until its `caller_info` is filled in.
+    pub(super) fn new(site: &'a Site<'a>, session: &Session, caller: Caller, here: Link) -> Self {
+        let (caller_info, form, report) = Default::default();
+        Self { site, caller, caller_info, here, form_token: session.form_token(site), form, report }
     }
 
     /// Returns what this sending of the form has in common with its repeats, and with nothing

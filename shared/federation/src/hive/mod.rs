@@ -18,7 +18,7 @@ pub(crate) use self::socket::hosts;
 use self::thrift::{Fields, Value};
 use crate::line::Effect::{Changes, Reads};
 use crate::parameters::{self, missing};
-use crate::{Entry, Line, RemoteCatalog, Writer};
+use crate::{RemoteCatalog, RemoteConnection, RemoteEntry, Writer};
 
 const TABLES_PER_CALL: usize = 300;
 const INSERT_ONLY_TABLES: i32 = 2;
@@ -32,7 +32,7 @@ pub(crate) struct Hive {
 
 impl Hive {
     pub fn new(
-        line: Line,
+        line: RemoteConnection,
         uris: &str,
         warehouse: Option<String>,
         properties: &Properties,
@@ -131,7 +131,7 @@ impl RemoteCatalog for Hive {
         self.sockets.call(Changes, "drop_database", arguments, &throws).await.map(drop)
     }
 
-    async fn load(&self, kind: Kind, name: &ObjectName, _: bool) -> Result<Entry> {
+    async fn load(&self, kind: Kind, name: &ObjectName, _: bool) -> Result<RemoteEntry> {
         parameters::entry(kind, &self.table(kind, name).await?.strings(table::PARAMETERS))
     }
 

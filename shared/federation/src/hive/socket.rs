@@ -9,14 +9,14 @@ use tokio::net::TcpStream;
 use url::Url;
 
 use super::thrift::{CALL, Fields, Message, REPLY};
-use crate::Line;
+use crate::RemoteConnection;
 use crate::line::{Effect, quoted, unreachable};
 
 const DEFAULT_PORT: u16 = 9083;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct Sockets {
-    pub line: Line,
+    pub line: RemoteConnection,
     pub hosts: Vec<(String, u16)>,
     idle: Mutex<Vec<BufStream<TcpStream>>>,
 }
@@ -34,7 +34,7 @@ pub fn hosts(uris: &str) -> Result<Vec<(String, u16)>> {
 }
 
 impl Sockets {
-    pub fn new(line: Line, uris: &str) -> Result<Self> {
+    pub fn new(line: RemoteConnection, uris: &str) -> Result<Self> {
         Ok(Self { line, hosts: hosts(uris)?, idle: Mutex::default() })
     }
 

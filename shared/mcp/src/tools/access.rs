@@ -1,8 +1,7 @@
 //! Who can do what to a table, and why.
 
 use schemars::JsonSchema;
-use serac_core::Call;
-use serac_core::ops::own::GrantChain;
+use serac_core::{Caller, GrantChain};
 use serac_model::{Error, Kind, Privilege, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -39,9 +38,9 @@ pub struct ExplainAccess {
 }
 
 impl Tool for ExplainAccess {
-    async fn run(self, call: &Call) -> Result<Value> {
+    async fn run(self, caller: &Caller) -> Result<Value> {
         let (table, privilege) = (self.table.address(Kind::Table), self.asked.privilege()?);
-        let it = call.explain_access(&table, self.principal.as_deref(), privilege).await?;
+        let it = caller.explain_access(&table, self.principal.as_deref(), privilege).await?;
         let (chains, next) = self.page.of(it.chains.iter().enumerate())?;
         Ok(json!({
             "principal": it.principal,
@@ -69,9 +68,9 @@ pub struct ListReaders {
 }
 
 impl Tool for ListReaders {
-    async fn run(self, call: &Call) -> Result<Value> {
+    async fn run(self, caller: &Caller) -> Result<Value> {
         let (table, privilege) = (self.table.address(Kind::Table), self.asked.privilege()?);
-        let readers = call.table_readers(&table, privilege).await?.readers;
+        let readers = caller.table_readers(&table, privilege).await?.readers;
         let each = readers.iter().flat_map(|reader| {
             let nobody = reader.principals.is_empty().then_some(None);
             reader.principals.iter().map(Some).chain(nobody).map(|name| (name, &reader.chain))

@@ -1,7 +1,7 @@
 //! The tools that an operator can turn on. None of them deletes data or changes a grant.
 
 use schemars::JsonSchema;
-use serac_core::Call;
+use serac_core::Caller;
 use serac_iceberg::{TableChange, TableUpdate};
 use serac_model::{Address, Kind, NamespacePath, Properties, Result};
 use serde::Deserialize;
@@ -20,9 +20,9 @@ pub struct CreateNamespace {
 }
 
 impl Tool for CreateNamespace {
-    async fn run(self, call: &Call) -> Result<Value> {
+    async fn run(self, caller: &Caller) -> Result<Value> {
         let address = Address::namespace(&self.catalog, &NamespacePath(self.namespace));
-        let created = call.create_namespace(&address, &self.properties).await?;
+        let created = caller.create_namespace(&address, &self.properties).await?;
         Ok(
             json!({ "namespace": created.namespace, "location": created.properties.get("location") }),
         )
@@ -41,7 +41,7 @@ pub struct SetTableProperties {
 }
 
 impl Tool for SetTableProperties {
-    async fn run(self, call: &Call) -> Result<Value> {
+    async fn run(self, caller: &Caller) -> Result<Value> {
         let mut change = TableChange::default();
         if !self.remove.is_empty() {
             change.updates.push(TableUpdate::RemoveProperties { removals: self.remove });
@@ -50,7 +50,7 @@ impl Tool for SetTableProperties {
             let updates = self.set.into_iter().collect();
             change.updates.push(TableUpdate::SetProperties { updates });
         }
-        let committed = call.commit_table(&self.table.address(Kind::Table), &change).await?;
+        let committed = caller.commit_table(&self.table.address(Kind::Table), &change).await?;
         Ok(json!({ "metadata_location": committed.metadata_location }))
     }
 }
@@ -64,8 +64,8 @@ pub struct DropTable {
 }
 
 impl Tool for DropTable {
-    async fn run(self, call: &Call) -> Result<Value> {
-        call.drop_native_table(&self.table.address(Kind::Table)).await?;
+    async fn run(self, caller: &Caller) -> Result<Value> {
+        caller.drop_native_table(&self.table.address(Kind::Table)).await?;
         Ok(json!({ "dropped": true }))
     }
 }
@@ -78,9 +78,9 @@ pub struct UndropTable {
 }
 
 impl Tool for UndropTable {
-    async fn run(self, call: &Call) -> Result<Value> {
+    async fn run(self, caller: &Caller) -> Result<Value> {
         let address = self.table.address(Kind::Table);
-        let restored = call.undrop(&address, None, &address).await?;
+        let restored = caller.undrop(&address, None, &address).await?;
         Ok(json!({ "metadata_location": restored.metadata_location }))
     }
 }

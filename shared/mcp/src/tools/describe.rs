@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serac_core::Call;
-use serac_core::ops::iceberg::Loaded;
+use serac_core::{Caller, Loaded};
 use serac_model::{Kind, Result};
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -32,8 +31,8 @@ pub struct DescribeTable {
 }
 
 impl Tool for DescribeTable {
-    async fn run(self, call: &Call) -> Result<Value> {
-        let loaded = self.table.load_table(call).await?;
+    async fn run(self, caller: &Caller) -> Result<Value> {
+        let loaded = self.table.load_table(caller).await?;
         let table = without_history(&loaded)?;
         let current = |list: &str, key, chosen: &str| find(&table[list], key, &table[chosen]);
         let columns = columns(current("schemas", "schema-id", "current-schema-id"));
@@ -74,8 +73,8 @@ pub struct DescribeView {
 }
 
 impl Tool for DescribeView {
-    async fn run(self, call: &Call) -> Result<Value> {
-        let loaded = call.load_view(&self.view.address(Kind::View)).await?;
+    async fn run(self, caller: &Caller) -> Result<Value> {
+        let loaded = caller.load_view(&self.view.address(Kind::View)).await?;
         let view: Value = metadata(&loaded)?;
         let version = find(&view["versions"], "version-id", &view["current-version-id"]);
         let definitions = items(&version["representations"]).iter().take(DIALECTS).map(|it| {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serac_core::{Call, Listed, Paging};
+use serac_core::{Caller, Listed, Paging};
 use serac_model::{Address, ErrorKind, Kind, NamespacePath, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -24,9 +24,9 @@ pub struct ListCatalogs {
 }
 
 impl Tool for ListCatalogs {
-    async fn run(self, call: &Call) -> Result<Value> {
-        let names = match call.list_catalogs().await {
-            Err(error) if error.kind == ErrorKind::Forbidden => call.own_catalogs().await?,
+    async fn run(self, caller: &Caller) -> Result<Value> {
+        let names = match caller.list_catalogs().await {
+            Err(error) if error.kind == ErrorKind::Forbidden => caller.own_catalogs().await?,
             all => all?.iter().map(|catalog| catalog.name().to_owned()).collect(),
         };
         let (catalogs, next) = self.page.of_names(names)?;
@@ -46,10 +46,10 @@ pub struct ListNamespaces {
 }
 
 impl Tool for ListNamespaces {
-    async fn run(self, call: &Call) -> Result<Value> {
+    async fn run(self, caller: &Caller) -> Result<Value> {
         let parent = NamespacePath(self.namespace);
         let address = Address::namespace(&self.catalog, &parent);
-        let listed = call.list_namespaces(&address, &Paging::default()).await?;
+        let listed = caller.list_namespaces(&address, &Paging::default()).await?;
         let (names, next) = self.page.of_names(listed.names)?;
         let namespaces: Vec<_> = names.iter().map(|name| parent.child(name)).collect();
         Ok(json!({ "namespaces": namespaces, "next_cursor": next }))
@@ -84,7 +84,7 @@ struct Position {
 
 /// One call's part of a search.
 struct Search<'a> {
-    call: &'a Call,
+    caller: &'a Caller,
     asked: FindTables,
     found: Vec<Value>,
     /// Why each namespace could not be listed, as when its remote catalog is down.
@@ -92,8 +92,9 @@ struct Search<'a> {
 }
 
 impl Tool for FindTables {
-    async fn run(self, call: &Call) -> Result<Value> {
-        let mut search = Search { call, asked: self, found: Vec::new(), skipped: BTreeMap::new() };
+    async fn run(self, caller: &Caller) -> Result<Value> {
+        let mut search =
+            Search { caller, asked: self, found: Vec::new(), skipped: BTreeMap::new() };
         let next = search.go_on().await?.map(|at| cursor(&at));
         let mut result = json!({ "tables": search.found, "next_cursor": next });
         if !search.skipped.is_empty() {
@@ -139,7 +140,7 @@ impl Search<'_> {
                     Position { namespace, ..Position::default() }
                 }
             };
-            if self.call.options().deadline.remaining() < TIME_IN_RESERVE {
+            if self.caller.options().deadline.remaining() < TIME_IN_RESERVE {
                 break;
             }
         }
@@ -170,14 +171,14 @@ impl Search<'_> {
     async fn list(&mut self, kind: Kind, levels: &[String], paging: &Paging) -> Result<Listed> {
         let address = Address::namespace(&self.asked.catalog, &NamespacePath(levels.to_vec()));
         let nothing = Listed { names: Vec::new(), next_token: None };
-        let call = self.call;
+        let caller = self.caller;
         let listed = match kind {
             // Another wait for the same remote would use up the call's time.
             _ if self.skipped.contains_key(levels) => return Ok(nothing),
-            Kind::Namespace => call.list_namespaces(&address, paging).await,
+            Kind::Namespace => caller.list_namespaces(&address, paging).await,
             _ if levels.is_empty() => return Ok(nothing),
-            Kind::View => call.list_views(&address, paging).await,
-            _ => call.list_tables(&address, paging).await,
+            Kind::View => caller.list_views(&address, paging).await,
+            _ => caller.list_tables(&address, paging).await,
         };
         let mut listed = match listed {
             Err(error) if error.kind == ErrorKind::Forbidden => nothing,

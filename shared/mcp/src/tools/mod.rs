@@ -12,8 +12,7 @@ use futures_util::future::BoxFuture;
 use rmcp::handler::server::common::schema_for_type;
 use rmcp::model::{JsonObject, ToolAnnotations};
 use schemars::JsonSchema;
-use serac_core::Call;
-use serac_core::ops::iceberg::{Load, Loaded};
+use serac_core::{Caller, Load, Loaded};
 use serac_model::{Address, Error, Kind, NamespacePath, ObjectName, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -39,7 +38,7 @@ pub static ALL: &[Definition] = &[
 ];
 
 trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
-    fn run(self, call: &Call) -> impl Future<Output = Result<Value>> + Send;
+    fn run(self, caller: &Caller) -> impl Future<Output = Result<Value>> + Send;
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,18 +52,18 @@ pub struct Definition {
     pub name: &'static str,
     effect: Effect,
     schema: fn() -> Arc<JsonObject>,
-    run: for<'a> fn(&'a Call, JsonObject) -> BoxFuture<'a, Result<Value>>,
+    run: for<'a> fn(&'a Caller, JsonObject) -> BoxFuture<'a, Result<Value>>,
 }
 
 const fn define<T: Tool>(name: &'static str, effect: Effect) -> Definition {
     Definition { name, effect, schema: schema_for_type::<T>, run: parse_and_run::<T> }
 }
 
-fn parse_and_run<T: Tool>(call: &Call, arguments: JsonObject) -> BoxFuture<'_, Result<Value>> {
+fn parse_and_run<T: Tool>(caller: &Caller, arguments: JsonObject) -> BoxFuture<'_, Result<Value>> {
     Box::pin(async {
         let tool: T = serde_path_to_error::deserialize(Value::Object(arguments))
             .map_err(|error| Error::illegal(format!("Invalid arguments: {error}")))?;
-        tool.run(call).await
+        tool.run(caller).await
     })
 }
 
@@ -84,7 +83,7 @@ impl Definition {
             .with_annotations(hints.destructive(self.effect == Effect::Replaces))
     }
 
-    pub async fn run(&self, call: &Call, arguments: JsonObject) -> Result<Value> {
+    pub async fn run(&self, caller: &Caller, arguments: JsonObject) -> Result<Value> {
         // A misspelt `principal` would get an answer about somebody else.
         let schema = (self.schema)();
         let is_known =
@@ -92,7 +91,7 @@ impl Definition {
         if let Some(unknown) = arguments.keys().find(|name| !is_known(name)) {
             return Err(Error::illegal(format!("{} has no argument {unknown:?}", self.name)));
         }
-        output::bounded((self.run)(call, arguments).await?)
+        output::bounded((self.run)(caller, arguments).await?)
     }
 }
 
@@ -112,8 +111,8 @@ impl Named {
     }
 
     /// Asks for no access to storage, and drops the settings that come without it.
-    async fn load_table(&self, call: &Call) -> Result<Loaded> {
-        let table = call.load_table(&self.address(Kind::Table), &Load::default()).await?;
+    async fn load_table(&self, caller: &Caller) -> Result<Loaded> {
+        let table = caller.load_table(&self.address(Kind::Table), &Load::default()).await?;
         table.map(|table| table.loaded).map_err(|_| Error::internal("A load gave only its tag"))
     }
 }

@@ -3,8 +3,7 @@
 use std::cmp::Reverse;
 
 use schemars::JsonSchema;
-use serac_core::Call;
-use serac_core::ops::iceberg::Loaded;
+use serac_core::{Caller, Loaded};
 use serac_iceberg::{TableTotals, Totals};
 use serac_model::{Kind, Result};
 use serde::Deserialize;
@@ -49,8 +48,8 @@ struct Snapshot<'a> {
 }
 
 impl Tool for ListSnapshots {
-    async fn run(self, call: &Call) -> Result<Value> {
-        let loaded = self.table.load_table(call).await?;
+    async fn run(self, caller: &Caller) -> Result<Value> {
+        let loaded = self.table.load_table(caller).await?;
         let Table { current_snapshot_id, snapshots } = metadata(&loaded)?;
         let (all, totals): (_, TableTotals) = (snapshots.unwrap_or_default(), metadata(&loaded)?);
         let age = |it: &Snapshot| Reverse((it.sequence_number, it.timestamp_ms, it.snapshot_id));
@@ -120,9 +119,9 @@ pub struct ListHistory {
 }
 
 impl Tool for ListHistory {
-    async fn run(self, call: &Call) -> Result<Value> {
+    async fn run(self, caller: &Caller) -> Result<Value> {
         let address = self.table.address(if self.is_view { Kind::View } else { Kind::Table });
-        let history = call.history(&address, None, &self.page.paging()).await?;
+        let history = caller.history(&address, None, &self.page.paging()).await?;
         let changes = history.changes.into_iter().map(|change| {
             json!({
                 "time": moment(Some(change.timestamp_ms.0)),
@@ -147,8 +146,8 @@ pub struct ListDropped {
 }
 
 impl Tool for ListDropped {
-    async fn run(self, call: &Call) -> Result<Value> {
-        let listed = call.list_dropped(&self.catalog, &self.page.paging()).await?;
+    async fn run(self, caller: &Caller) -> Result<Value> {
+        let listed = caller.list_dropped(&self.catalog, &self.page.paging()).await?;
         let dropped = listed.dropped.into_iter().map(|it| {
             json!({
                 "kind": it.kind,

@@ -1,6 +1,6 @@
 //! Signs in to Entra ID, with a stored secret or else with the function's AWS identity.
 
-use serac_model::{Error, Location, Result, Secret, Store};
+use serac_model::{CloudKind, Error, Location, Result, Secret};
 
 use super::{Azure, host_of};
 use crate::StoredKey;
@@ -30,7 +30,7 @@ impl Azure<'_> {
             ("scope", "https://storage.azure.com/.default"),
         ];
         let assertion;
-        let stored = self.call.stored_key(Store::Azure).await?;
+        let stored = self.call.stored_key(CloudKind::Azure).await?;
         if let Some(StoredKey::Azure(key)) = &stored {
             form.push(("client_id", &key.client_id));
             form.push(("client_secret", key.client_secret.expose()));

@@ -21,14 +21,14 @@ use crate::exchange::{Failure, Route, encode_path, finish, query};
 use crate::files::{Cloud, Operation};
 use crate::listing::{PAGE_SIZE, Page, page_query};
 use crate::oauth::Token;
-use crate::scope::Reach;
-use crate::{Call, Credential, Erasure};
+use crate::scope::ResolvedScope;
+use crate::{Credential, Erasure, StorageCall};
 
 /// Of requests and of each SAS. The text that a SAS signs changes with it.
 const VERSION: &str = "2020-12-06";
 
 pub(crate) struct Azure<'a> {
-    call: Call<'a>,
+    call: StorageCall<'a>,
     config: &'a AzureConfig,
     settings: &'a AzureSettings,
 }
@@ -39,11 +39,11 @@ pub(crate) enum Key {
 }
 
 impl<'a> Azure<'a> {
-    pub fn new(call: Call<'a>, config: &'a AzureConfig) -> Self {
+    pub fn new(call: StorageCall<'a>, config: &'a AzureConfig) -> Self {
         Self { call, config, settings: &call.warehouse.realm().settings.vending.azure }
     }
 
-    pub async fn vend(&self, reach: &Reach<'_>) -> Result<Credential> {
+    pub async fn vend(&self, reach: &ResolvedScope<'_>) -> Result<Credential> {
         let sas = self.sas(reach).await?;
         let expiry = Secret::new(sas.expires.0.to_string());
         let mut config = BTreeMap::new();
@@ -154,11 +154,11 @@ impl Cloud for Azure<'_> {
         }
     }
 
-    async fn scoped_key(&self, reach: &Reach<'_>) -> Result<Key> {
+    async fn scoped_key(&self, reach: &ResolvedScope<'_>) -> Result<Key> {
         self.sas(reach).await.map(Key::Sas)
     }
 
-    async fn server_key(&self, _reach: &Reach<'_>, file: &Location) -> Result<Key> {
+    async fn server_key(&self, _reach: &ResolvedScope<'_>, file: &Location) -> Result<Key> {
         self.bearer_token(file).await.map(Key::Bearer)
     }
 

@@ -15,7 +15,7 @@ use crate::cache::Lease;
 use crate::exchange::{Failure, finish, query, unreadable_answer};
 use crate::files::Cloud;
 use crate::oauth::Token;
-use crate::scope::{DOES_NOT_FIT, Reach, does_not_fit};
+use crate::scope::{DOES_NOT_FIT, ResolvedScope, does_not_fit};
 
 /// How far Azure's clock may be behind ours.
 const SKEW: Duration = Duration::from_secs(5 * 60);
@@ -36,7 +36,7 @@ pub(crate) struct DelegationKey {
 }
 
 impl Azure<'_> {
-    pub(super) async fn sas(&self, reach: &Reach<'_>) -> Result<Token> {
+    pub(super) async fn sas(&self, reach: &ResolvedScope<'_>) -> Result<Token> {
         let covered = self.covered(reach)?;
         // Never `x` or `y`, which delete versions and what soft delete keeps.
         let permissions = match (reach.may_write(), reach.may_delete()) {
@@ -55,7 +55,7 @@ impl Azure<'_> {
     }
 
     /// The one directory, or container, that the SAS is for.
-    fn covered(&self, reach: &Reach<'_>) -> Result<Location> {
+    fn covered(&self, reach: &ResolvedScope<'_>) -> Result<Location> {
         let [first, others @ ..] = &reach.folders[..] else {
             return Err(Error::internal("A scope has no folder"));
         };

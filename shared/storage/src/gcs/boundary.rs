@@ -3,13 +3,13 @@
 use serac_model::Result;
 use serde_json::json;
 
-use crate::scope::{Reach, does_not_fit};
+use crate::scope::{ResolvedScope, does_not_fit};
 
 const MAX_RULES: usize = 10;
 /// IAM's limit for one condition.
 const MAX_OPERATORS: usize = 12;
 
-pub(super) fn of(reach: &Reach<'_>) -> Result<String> {
+pub(super) fn of(reach: &ResolvedScope<'_>) -> Result<String> {
     let mut rules = Vec::new();
     for (bucket, prefixes) in reach.by_bucket() {
         let object = |prefix: &String| {

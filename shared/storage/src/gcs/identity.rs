@@ -8,7 +8,7 @@ use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use bytes::Bytes;
 use http::Request;
 use jiff::Timestamp;
-use serac_model::{Error, Millis, Result, Secret, Store, sha256_hex};
+use serac_model::{CloudKind, Error, Millis, Result, Secret, sha256_hex};
 use serac_platform::sigv4;
 use serde::Deserialize;
 use serde_json::json;
@@ -56,8 +56,10 @@ impl Gcs<'_> {
     }
 
     async fn source_token(&self) -> Result<Token> {
-        let own = match (self.call.stored_key(Store::Gcs).await?, &self.settings.identity_provider)
-        {
+        let own = match (
+            self.call.stored_key(CloudKind::Gcs).await?,
+            &self.settings.identity_provider,
+        ) {
             (Some(StoredKey::Gcs(key)), _) => self.sign_in(&key).await?,
             (_, Some(provider)) => self.federate(provider).await?,
             _ => {

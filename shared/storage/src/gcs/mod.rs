@@ -13,21 +13,21 @@ use crate::exchange::{encode, endpoint, finish};
 use crate::files::{Cloud, Operation};
 use crate::listing::{PAGE_SIZE, Page, page_query};
 use crate::oauth::Token;
-use crate::scope::Reach;
-use crate::{Call, Credential, Erasure};
+use crate::scope::ResolvedScope;
+use crate::{Credential, Erasure, StorageCall};
 
 pub(crate) struct Gcs<'a> {
-    call: Call<'a>,
+    call: StorageCall<'a>,
     config: &'a GcsConfig,
     settings: &'a GcsSettings,
 }
 
 impl<'a> Gcs<'a> {
-    pub fn new(call: Call<'a>, config: &'a GcsConfig) -> Self {
+    pub fn new(call: StorageCall<'a>, config: &'a GcsConfig) -> Self {
         Self { call, config, settings: &call.warehouse.realm().settings.vending.gcs }
     }
 
-    pub async fn vend(&self, reach: &Reach<'_>) -> Result<Credential> {
+    pub async fn vend(&self, reach: &ResolvedScope<'_>) -> Result<Credential> {
         let Token { text, expires } = self.scoped_key(reach).await?;
         let config = vec![
             ("gcs.oauth2.token".to_owned(), text),
@@ -54,7 +54,7 @@ impl Cloud for Gcs<'_> {
         delete_versions(self, token, file).await
     }
 
-    async fn scoped_key(&self, reach: &Reach<'_>) -> Result<Token> {
+    async fn scoped_key(&self, reach: &ResolvedScope<'_>) -> Result<Token> {
         let boundary = boundary::of(reach)?;
         self.call.cached_token(("downscoped", &boundary), self.downscope(&boundary)).await
     }

@@ -3,7 +3,7 @@
 use serac_model::{SessionField, sha256_hex};
 use serde::Serialize;
 
-use crate::scope::Reach;
+use crate::scope::ResolvedScope;
 
 const NAME_CHARS: usize = 64;
 const TAG_CHARS: usize = 256;
@@ -15,7 +15,7 @@ pub(super) struct Label {
 }
 
 impl Label {
-    pub fn of(reach: &Reach<'_>) -> Self {
+    pub fn of(reach: &ResolvedScope<'_>) -> Self {
         let settings = &reach.warehouse.realm().settings.vending;
         let name = match reach.asker {
             Some(_) => {
@@ -31,7 +31,7 @@ impl Label {
     }
 }
 
-fn value(reach: &Reach<'_>, field: SessionField) -> Option<String> {
+fn value(reach: &ResolvedScope<'_>, field: SessionField) -> Option<String> {
     Some(match field {
         SessionField::Realm => reach.warehouse.realm().name.clone(),
         SessionField::Catalog => reach.warehouse.catalog().to_owned(),

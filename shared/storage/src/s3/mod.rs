@@ -27,8 +27,8 @@ use crate::cache::Leases;
 use crate::exchange::{encode, encode_path, finish};
 use crate::files::{Cloud, Operation};
 use crate::listing::{PAGE_SIZE, Page, page_query};
-use crate::scope::Reach;
-use crate::{Call, Credential, Erasure};
+use crate::scope::ResolvedScope;
+use crate::{Credential, Erasure, StorageCall};
 use session::Session;
 
 pub(crate) struct Caches {
@@ -52,16 +52,16 @@ impl Default for Caches {
 }
 
 pub(crate) struct S3<'a> {
-    call: Call<'a>,
+    call: StorageCall<'a>,
     config: &'a S3Config,
 }
 
 impl<'a> S3<'a> {
-    pub fn new(call: Call<'a>, config: &'a S3Config) -> Self {
+    pub fn new(call: StorageCall<'a>, config: &'a S3Config) -> Self {
         Self { call, config }
     }
 
-    pub async fn vend(&self, reach: &Reach<'_>) -> Result<Option<Credential>> {
+    pub async fn vend(&self, reach: &ResolvedScope<'_>) -> Result<Option<Credential>> {
         if !self.can_scope() {
             return Ok(None);
         }
@@ -139,7 +139,7 @@ impl Cloud for S3<'_> {
             && (self.config.role_arn.is_some() || self.sts_endpoint().is_some())
     }
 
-    async fn scoped_key(&self, reach: &Reach<'_>) -> Result<Credentials> {
+    async fn scoped_key(&self, reach: &ResolvedScope<'_>) -> Result<Credentials> {
         if self.can_scope() { Ok(self.session(reach).await?.keys) } else { self.source().await }
     }
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::S3;
 use crate::MetadataFiles;
 use crate::metadata_files::SUFFIX;
-use crate::scope::{Purpose, Reach, does_not_fit};
+use crate::scope::{Purpose, ResolvedScope, does_not_fit};
 
 const MAX_CHARS: usize = 2_048;
 
@@ -29,7 +29,7 @@ const ENCRYPT: [&str; 3] =
 
 impl S3<'_> {
     /// The policy that keeps a session inside its folders.
-    pub(super) fn policy(&self, reach: &Reach<'_>) -> Result<String> {
+    pub(super) fn policy(&self, reach: &ResolvedScope<'_>) -> Result<String> {
         render(&self.allowances(reach))
     }
 
@@ -39,7 +39,7 @@ impl S3<'_> {
     /// IAM has no pattern for a digit, and one for any character would also catch the files that
     /// ClickHouse and Spark's `rewrite_table_path` write there. So each first digit costs the
     /// folder's path once more. The short forms keep those of the current and the coming files.
-    pub(super) fn protecting_policies(&self, reach: &Reach<'_>) -> Vec<String> {
+    pub(super) fn protecting_policies(&self, reach: &ResolvedScope<'_>) -> Vec<String> {
         let Some(files) = reach.protected() else { return Vec::new() };
         let (current, next) = (files.first_digit, files.first_digit % 9 + 1);
         let allowances = self.allowances(reach);
@@ -50,7 +50,7 @@ impl S3<'_> {
             .collect()
     }
 
-    fn allowances(&self, reach: &Reach<'_>) -> Vec<Value> {
+    fn allowances(&self, reach: &ResolvedScope<'_>) -> Vec<Value> {
         let buckets = reach.by_bucket();
         let objects = reach.folders.iter();
         let objects = objects.map(|f| format!("{}/{}", self.arn(f.bucket()), below(&f.prefix())));
@@ -89,7 +89,7 @@ impl S3<'_> {
         format!("arn:{}:s3:::{bucket}", self.partition())
     }
 
-    fn kms_statements(&self, reach: &Reach<'_>) -> Vec<Value> {
+    fn kms_statements(&self, reach: &ResolvedScope<'_>) -> Vec<Value> {
         let config = self.config;
         if config.kms_unavailable == Some(true) {
             return Vec::new();

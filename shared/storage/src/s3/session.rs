@@ -10,15 +10,15 @@ use aws_sdk_sts::error::{ProvideErrorMetadata, SdkError};
 use aws_sdk_sts::operation::assume_role::builders::AssumeRoleFluentBuilder;
 use aws_sdk_sts::types::Tag;
 use http::StatusCode;
-use serac_model::{Error, ErrorKind, Millis, Result, SigningRole, Store};
+use serac_model::{CloudKind, Error, ErrorKind, Millis, Result, SigningRole};
 use serac_platform::{TransportError, describe, sdk_http_client};
 
 use super::S3;
 use super::label::Label;
 use crate::cache::Lease;
 use crate::exchange::{Failure, Route, unreachable_host, unreadable_answer};
-use crate::scope::{DOES_NOT_FIT, Reach, does_not_fit};
-use crate::{Call, StoredKey};
+use crate::scope::{DOES_NOT_FIT, ResolvedScope, does_not_fit};
+use crate::{StorageCall, StoredKey};
 
 const TRUST_CURE: &str = "Let the role's trust policy allow sts:AssumeRole to the server's \
     identity with the catalog's external id, and sts:TagSession if the realm tags sessions";
@@ -30,7 +30,7 @@ pub(super) struct Session {
 }
 
 impl S3<'_> {
-    pub(super) async fn session(&self, reach: &Reach<'_>) -> Result<Session> {
+    pub(super) async fn session(&self, reach: &ResolvedScope<'_>) -> Result<Session> {
         let (policy, label) = (self.policy(reach)?, Label::of(reach));
         let fetch = async {
             let session = self.strictest_session(reach, &policy, &label).await?;
@@ -45,7 +45,7 @@ impl S3<'_> {
     /// files cannot be protected still gets credentials, under the `plain` policy.
     async fn strictest_session(
         &self,
-        reach: &Reach<'_>,
+        reach: &ResolvedScope<'_>,
         plain: &str,
         label: &Label,
     ) -> Result<Session> {
@@ -63,7 +63,7 @@ impl S3<'_> {
         // A plain AWS catalog saves the look-up, which would slow every cold start.
         let named = self.call.warehouse.config().storage_name.is_some();
         if (named || self.sts_endpoint().is_some())
-            && let Some(StoredKey::S3(key)) = self.call.stored_key(Store::S3).await?
+            && let Some(StoredKey::S3(key)) = self.call.stored_key(CloudKind::S3).await?
         {
             let secret = key.secret_access_key.expose();
             return Ok(Credentials::new(key.access_key_id, secret, None, None, "stored"));
@@ -95,7 +95,7 @@ impl S3<'_> {
     }
 }
 
-impl<'a> Call<'a> {
+impl<'a> StorageCall<'a> {
     pub(crate) async fn signing_session(self, role: &SigningRole) -> Result<Credentials> {
         let fetch = async {
             let request = (self.sts(self.own_identity().await?, None).assume_role())

@@ -17,7 +17,7 @@ use super::copy_guard::{CONDITIONS, COPY_SOURCE};
 use super::{S3, is_region};
 use crate::exchange::{encode, encode_path, finish};
 use crate::files::Cloud;
-use crate::scope::Reach;
+use crate::scope::ResolvedScope;
 
 type Headers = BTreeMap<String, Vec<String>>;
 
@@ -54,7 +54,7 @@ const AMZ_HEADER_FAMILIES: [&str; 4] =
 const REPLACED_HEADERS: &str = "authorization host x-amz-date x-amz-security-token";
 
 impl S3<'_> {
-    pub async fn sign(&self, reach: &Reach<'_>, request: SignRequest) -> Result<Signed> {
+    pub async fn sign(&self, reach: &ResolvedScope<'_>, request: SignRequest) -> Result<Signed> {
         if !matches!(request.provider.as_deref(), None | Some("s3" | "s3a")) {
             return Err(Error::bad_request("Remote signing works only for the provider s3"));
         }
@@ -90,7 +90,11 @@ impl S3<'_> {
         Ok(Signed { uri: target.url(), headers })
     }
 
-    fn target<'r>(&self, reach: &'r Reach<'_>, request: &SignRequest) -> Result<Target<'r>> {
+    fn target<'r>(
+        &self,
+        reach: &'r ResolvedScope<'_>,
+        request: &SignRequest,
+    ) -> Result<Target<'r>> {
         let (url, query) = request.uri.split_once('?').unwrap_or((&request.uri, ""));
         let url = without_default_port(url);
         for bucket in reach.by_bucket().into_keys() {
@@ -137,7 +141,11 @@ impl Target<'_> {
         format!("{}{slash}{}{mark}{query}", self.bucket_url, encode_path(&self.key))
     }
 
-    fn check<'r>(&self, reach: &Reach<'_>, request: &'r SignRequest) -> Result<Payload<'r>> {
+    fn check<'r>(
+        &self,
+        reach: &ResolvedScope<'_>,
+        request: &'r SignRequest,
+    ) -> Result<Payload<'r>> {
         let has = |name: &str| self.query.contains_key(name);
         let on_object = !self.key.is_empty();
         let (writes, allowed) = match (request.method.as_str(), on_object) {
@@ -189,7 +197,7 @@ impl Target<'_> {
     }
 }
 
-fn check_key(reach: &Reach<'_>, bucket: &str, key: &str, what: &str) -> Result<()> {
+fn check_key(reach: &ResolvedScope<'_>, bucket: &str, key: &str, what: &str) -> Result<()> {
     // Some stores and proxies resolve these.
     let climbs = key.split(['/', '\\']).any(|segment| matches!(segment.trim(), "." | ".."));
     let inside = reach.folders.iter().any(|f| f.bucket() == bucket && key.starts_with(&f.prefix()));
@@ -199,7 +207,7 @@ fn check_key(reach: &Reach<'_>, bucket: &str, key: &str, what: &str) -> Result<(
     Ok(())
 }
 
-fn check_headers(reach: &Reach<'_>, headers: &mut Headers) -> Result<()> {
+fn check_headers(reach: &ResolvedScope<'_>, headers: &mut Headers) -> Result<()> {
     headers.retain(|name, _| !among(REPLACED_HEADERS, name));
     for (name, values) in headers.iter() {
         let Some(name) = name.strip_prefix("x-amz-") else { continue };
@@ -223,7 +231,7 @@ fn check_headers(reach: &Reach<'_>, headers: &mut Headers) -> Result<()> {
 }
 
 /// Clients keep their own value of this header, so it must have only one reading.
-fn check_copy_source(reach: &Reach<'_>, source: &str) -> Result<()> {
+fn check_copy_source(reach: &ResolvedScope<'_>, source: &str) -> Result<()> {
     if source.contains("?versionId=") {
         return Err(refused("its copy source names a version, and only current files may be read"));
     }

@@ -1,5 +1,5 @@
 use serac_model::ErrorKind::IllegalArgument;
-use serac_model::{Result, Secret, Store};
+use serac_model::{CloudKind, Result, Secret};
 use serde_json::{Value, json};
 
 use super::rig::assert_refused;
@@ -50,7 +50,7 @@ fn a_refusal_names_the_field() {
 #[test]
 fn a_stored_key_is_never_quoted() {
     let key = Secret::new(r#"{"client-id": "id", "client-secret": "hush"}"#);
-    assert!(!format!("{:?}", StoredKey::parse(Store::Azure, &key).unwrap()).contains("hush"));
-    let error = StoredKey::parse(Store::S3, &Secret::new(r#""hush""#)).unwrap_err();
+    assert!(!format!("{:?}", StoredKey::parse(CloudKind::Azure, &key).unwrap()).contains("hush"));
+    let error = StoredKey::parse(CloudKind::S3, &Secret::new(r#""hush""#)).unwrap_err();
     assert!(error.message.contains("access-key-id") && !error.message.contains("hush"));
 }

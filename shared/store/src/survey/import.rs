@@ -81,8 +81,10 @@ impl<'a> Import<'a> {
                     if dropped.purge.take().is_some_and(|purge| purge.progress.is_some()) {
                         return Ok(());
                     }
-                    let task =
-                        Task::new(dropped.until, Job::Expire { table: dropped.table.node.id });
+                    let task = Task::new(
+                        dropped.until,
+                        Job::FinalizeDrop { table: dropped.table.node.id },
+                    );
                     self.put(task.key().slot, fields(&task)?).await?;
                 }
                 self.inventory.sources.insert(slot, source);

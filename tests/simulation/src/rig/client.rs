@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
-use serac_core::gate::auth::Credentials;
+use serac_core::Credentials;
 use serac_model::Secret;
 use serde_json::Value;
 use tokio::task::JoinHandle;

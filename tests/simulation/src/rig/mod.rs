@@ -21,7 +21,7 @@ pub use fault::Fault;
 pub use network::{Held, Network};
 pub use request::Request;
 pub use sabotage::Sabotage;
-pub use services::Services;
+pub use services::FakeAws;
 pub use watch::{INTRUDERS_TABLE, Watch};
 pub use world::{REALM, World};
 

@@ -18,7 +18,7 @@ use tokio::time::{Instant, sleep};
 
 use super::call::response;
 use super::services::TABLE;
-use super::{Call, Dice, Fault, Sabotage, Services, Watch, lock};
+use super::{Call, Dice, FakeAws, Fault, Sabotage, Watch, lock};
 
 const ITEMS_PER_SCAN: usize = 40;
 
@@ -27,7 +27,7 @@ type Rule = Box<dyn FnMut(&Call) -> Option<Fault> + Send>;
 type Trap = (Box<dyn FnMut(&Call) -> bool + Send>, oneshot::Sender<Held>);
 
 pub struct Network {
-    pub services: Services,
+    pub services: FakeAws,
     pub watch: Mutex<Watch>,
     pub sabotage: Mutex<Option<Sabotage>>,
     pub tracing: AtomicBool,
@@ -73,7 +73,7 @@ impl Held {
 }
 
 impl Network {
-    pub(super) fn new(services: Services, dice: Arc<Dice>) -> Self {
+    pub(super) fn new(services: FakeAws, dice: Arc<Dice>) -> Self {
         let (watch, sabotage, tracing, rules, traps, locked) = Default::default();
         let started = Instant::now();
         Self { services, watch, sabotage, tracing, dice, started, rules, traps, locked }

@@ -19,7 +19,7 @@ use super::{Call, lock};
 
 pub const TABLE: &str = "serac";
 
-pub struct Services {
+pub struct FakeAws {
     database: Database,
     /// By `/bucket/key`.
     files: Mutex<BTreeMap<String, Bytes>>,
@@ -27,7 +27,7 @@ pub struct Services {
     clock: WallClock,
 }
 
-impl Services {
+impl FakeAws {
     pub fn new(clock: WallClock) -> Self {
         let database = Database::memory_with_clock(Arc::new(clock.clone())).expect("SQLite opens");
         Self { database, files: Mutex::default(), secrets: Mutex::default(), clock }

@@ -7,7 +7,7 @@ use serac_model::{Address, Id, Kind, Location};
 use serde::Deserialize;
 
 use super::services::path_of;
-use super::{Call, Services};
+use super::{Call, FakeAws};
 
 /// Only a principal with rights in the namespace `a` alone makes this table.
 pub const INTRUDERS_TABLE: &str = "a.mine";
@@ -57,7 +57,7 @@ impl Watch {
         files.into_iter().map(|(_, file)| file.clone()).collect()
     }
 
-    pub(super) fn observe(&mut self, call: &Call, services: &Services) {
+    pub(super) fn observe(&mut self, call: &Call, services: &FakeAws) {
         if call.is("DELETE") {
             self.purged += u64::from(call.origin == 0);
             self.check_unused(call);
@@ -110,7 +110,7 @@ impl Watch {
     }
 
     /// For the intruder's staged create, given the files that were forbidden `before` it began.
-    pub fn check_staged(&mut self, folder: &str, before: &BTreeSet<String>, services: &Services) {
+    pub fn check_staged(&mut self, folder: &str, before: &BTreeSet<String>, services: &FakeAws) {
         let folder = Location::parse(folder).expect("it is a location");
         self.check_intruder_may_have(&folder, Some(before), services);
     }
@@ -119,7 +119,7 @@ impl Watch {
         &mut self,
         folder: &Location,
         among: Option<&BTreeSet<String>>,
-        services: &Services,
+        services: &FakeAws,
     ) {
         let mut files = services.files_in(folder).into_iter().map(|file| file.to_string());
         let is_forbidden =
@@ -129,7 +129,7 @@ impl Watch {
         }
     }
 
-    fn note_files_left(&mut self, dropped: &Entity, services: &Services) {
+    fn note_files_left(&mut self, dropped: &Entity, services: &FakeAws) {
         let files = dropped.folders.iter().flat_map(|folder| services.files_in(folder));
         for file in files.map(|file| file.to_string()) {
             match dropped.address.path[0] == "a" {
@@ -153,7 +153,7 @@ impl Watch {
         }
     }
 
-    fn follow_pointer(&mut self, call: &Call, table: &Entity, services: &Services) {
+    fn follow_pointer(&mut self, call: &Call, table: &Entity, services: &FakeAws) {
         let Some(location) = &table.metadata_location else { return };
         match services.file(location) {
             Some(file) => drop(self.last_files.insert(table.id, (self.writes, file))),

@@ -7,9 +7,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::FutureExt;
 use serac_api::{Api, Slice};
-use serac_core::gate::CheckOptions;
-use serac_core::gate::auth::Credentials;
-use serac_core::{Admin, Serac, Settings, Worker};
+use serac_core::{Admin, CheckOptions, Credentials, Services, Settings, Worker};
 use serac_model::{OperatorLimits, RealmSettings, Result};
 use serac_platform::{Deadline, EventBus, Platform};
 use serac_store::{Database, Finding};
@@ -19,7 +17,7 @@ use super::call::ORIGIN;
 use super::dice::WallClock;
 use super::network::Wire;
 use super::services::TABLE;
-use super::{Client, Dice, Network, Services, lock, request};
+use super::{Client, Dice, FakeAws, Network, lock, request};
 
 pub const REALM: &str = Settings::DEFAULT_REALM;
 /// Only a name: nothing here opens a socket.
@@ -69,7 +67,7 @@ impl World {
 
     async fn start(seed: u64, skews: &[i64]) -> Self {
         let (dice, clock) = (Arc::new(Dice::new(seed)), WallClock::start());
-        let network = Arc::new(Network::new(Services::new(clock.clone()), dice.clone()));
+        let network = Arc::new(Network::new(FakeAws::new(clock.clone()), dice.clone()));
         let settings = Settings::from_variables(&|name| {
             let value = match name {
                 "SERAC_TABLE" => TABLE,
@@ -103,7 +101,7 @@ impl World {
         lock(&network.watch).realm = Some(realm.id.to_string());
         let events = EventBus::new(&operator, "default", Some(ENDPOINT));
         let database = Database::new(&operator, TABLE);
-        let worker = Worker::new(Serac::new(operator, settings.clone()), events);
+        let worker = Worker::new(Services::new(operator, settings.clone()), events);
         let origins = AtomicU64::new(1);
         Self {
             network,
@@ -130,7 +128,7 @@ impl World {
 
     /// One scheduled run of the worker. Says whether it did all that was due.
     pub async fn sweep(&self) -> bool {
-        self.worker.sweep(Deadline::after(Api::BUDGET)).await.unwrap_or(false)
+        self.worker.run_due_tasks(Deadline::after(Api::BUDGET)).await.unwrap_or(false)
     }
 
     /// What `serac check` finds, less the manifest lists that the tables name and nobody writes.
@@ -172,7 +170,7 @@ impl Instance {
         let (deaths, mut running) = (*self.deaths.borrow(), lock(&self.running));
         running.take_if(|(started_after, _)| *started_after != deaths);
         let start = || {
-            let serac = Serac::new(self.platform.clone(), settings.clone());
+            let serac = Services::new(self.platform.clone(), settings.clone());
             (deaths, Arc::new(Api::new(serac, Slice::all_routes()).expect("the routes agree")))
         };
         running.get_or_insert_with(start).1.clone()

@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 use std::io::Cursor;
 
 use serac_api::Api;
-use serac_core::gate::CheckOptions;
-use serac_core::gate::auth::Credentials;
+use serac_core::{CheckOptions, Credentials};
 use serac_model::{Error, ErrorKind, Realm, Secret};
 use serac_platform::Deadline;
-use serac_store::{Class, Happening, ITEM_KINDS};
+use serac_store::{Class, ITEM_KINDS, StreamEvent};
 use serde_json::{Value, json};
 
 use super::{check, scenario};
@@ -48,7 +47,7 @@ pub(super) async fn furnish(world: &World, root: &Client) -> Client {
     root.ok(request::unregister("a.inner.imported")).await;
     root.ok(request::import("a.inner.imported", created.text("/metadata-location"))).await;
     let (records, _) = world.network.services.stream(None);
-    world.worker.follow(&records[..10], Deadline::after(Api::BUDGET)).await;
+    world.worker.handle_stream(&records[..10], Deadline::after(Api::BUDGET)).await;
     reader
 }
 
@@ -120,7 +119,7 @@ fn a_restore_purges_nothing_and_announces_no_old_change() {
         while let (records, next) = world.network.services.stream(place)
             && !records.is_empty()
         {
-            let heard = records.iter().filter_map(|record| Happening::read(record).unwrap());
+            let heard = records.iter().filter_map(|record| StreamEvent::read(record).unwrap());
             announced.extend(heard.filter(|it| it.realm == id));
             place = next;
         }

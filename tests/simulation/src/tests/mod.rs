@@ -10,7 +10,7 @@ mod seeds;
 
 use std::sync::Arc;
 
-use serac_core::gate::CheckOptions;
+use serac_core::CheckOptions;
 use serac_store::{Finding, Problem};
 
 use crate::rig::request::{self, Base};

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::Cursor;
 
-use serac_core::gate::CheckOptions;
+use serac_core::CheckOptions;
 use serac_store::{Finding, Problem};
 use serde_json::Value;
 

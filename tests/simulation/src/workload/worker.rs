@@ -29,7 +29,7 @@ async fn follow(ledger: &Ledger<'_>) {
     while ledger.is_open() {
         world.dice.pause(50..500).await;
         let (records, next) = world.network.services.stream(place.clone());
-        let done = world.worker.follow(&records, Deadline::after(Api::BUDGET)).await;
+        let done = world.worker.handle_stream(&records, Deadline::after(Api::BUDGET)).await;
         if done == records.len() && !world.dice.one_in(4) {
             place = next;
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serac_core::gate::auth::Credentials;
+use serac_core::Credentials;
 use serac_model::{Kind, Privilege, Privileges};
 use serac_tests::{Client, Reply, Rig, Value, grant, json};
 

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use serac_core::gate::auth::Credentials;
+use serac_core::Credentials;
 use serac_model::Secret;
 use serac_tests::{Client, Value, grant, json};
 

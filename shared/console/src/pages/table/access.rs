@@ -2,12 +2,11 @@
 
 use askama::Template;
 use futures_util::future::join3;
-use serac_core::ops::management::{Grant, Securable};
-use serac_core::ops::own::{Explanation, GrantChain, Reader};
+use serac_core::{Explanation, Grant, GrantChain, Reader, Securable};
 use serac_model::{Address, Kind, ObjectName, Privilege, Result};
 
 use crate::parts::{Html, PrivilegeOptions, Shown, Window, format, parse_privilege};
-use crate::web::{Done, Link, Outcome, Visit};
+use crate::web::{Done, Link, Outcome, PageRequest};
 
 const NAMED_PRINCIPALS: usize = 20;
 const CHAINS: usize = 20;
@@ -16,7 +15,7 @@ const OFFERED_ROLES: usize = 500;
 #[derive(Template)]
 #[template(path = "table/access.html")]
 struct Access<'a> {
-    visit: &'a Visit<'a>,
+    visit: &'a PageRequest<'a>,
     table: &'a Address,
     privilege: Privilege,
     /// Its query is what the form that asks keeps.
@@ -29,16 +28,16 @@ struct Access<'a> {
     roles: Vec<String>,
 }
 
-pub(super) async fn show(visit: &Visit<'_>, table: &Address) -> Result<Html> {
+pub(super) async fn show(visit: &PageRequest<'_>, table: &Address) -> Result<Html> {
     let privilege = match visit.query("privilege") {
         "" => Privilege::TableReadData,
         name => parse_privilege(name)?,
     };
     let principal = Some(visit.query("principal").trim()).filter(|name| !name.is_empty());
     let (explanation, readers, roles) = join3(
-        visit.call.explain_access(table, principal, privilege),
-        visit.call.table_readers(table, privilege),
-        visit.call.list_catalog_roles(&table.catalog),
+        visit.caller.explain_access(table, principal, privilege),
+        visit.caller.table_readers(table, privilege),
+        visit.caller.list_catalog_roles(&table.catalog),
     )
     .await;
     if let Some(missing) = readers.as_ref().err().filter(|it| it.kind == table.missing().kind) {
@@ -56,12 +55,12 @@ pub(super) async fn show(visit: &Visit<'_>, table: &Address) -> Result<Html> {
     })
 }
 
-pub async fn act(visit: &Visit<'_>) -> Result<Outcome> {
+pub async fn act(visit: &PageRequest<'_>) -> Result<Outcome> {
     let table = visit.object(Kind::Table)?;
     let ObjectName { namespace, name } = table.object_name();
     let privilege = parse_privilege(visit.field("privilege"))?;
     let grant = Grant { on: Securable::Table { namespace, table_name: name }, privilege };
-    visit.call.add_grant(&table.catalog, visit.field("role"), &grant).await?;
+    visit.caller.add_grant(&table.catalog, visit.field("role"), &grant).await?;
     Ok(Outcome::Go(visit.here().with("privilege", privilege), Done::Granted))
 }
 

@@ -2,11 +2,11 @@
 //! A test holds them to `docs/engines.md`, whose set-ups the engines themselves run.
 
 use askama::Template;
-use serac_core::ops::own::Whereabouts;
+use serac_core::TableStorageInfo;
 use serac_model::{Address, Properties, Result};
 
 use crate::parts::Html;
-use crate::web::{Link, Visit};
+use crate::web::{Link, PageRequest};
 
 const CREDENTIAL: &str = "CLIENT_ID:CLIENT_SECRET";
 const DELEGATION: (&str, &str) = ("header.X-Iceberg-Access-Delegation", "vended-credentials");
@@ -33,7 +33,7 @@ struct Connect<'a> {
     snippets: Snippets,
     /// The realm, if a request must name it and the snippets do not.
     unnamed_realm: Option<&'a str>,
-    whereabouts: Whereabouts,
+    table_storage_info: TableStorageInfo,
 }
 
 struct Facts<'a> {
@@ -45,9 +45,9 @@ struct Facts<'a> {
     storage: Properties,
 }
 
-pub(super) async fn show(visit: &Visit<'_>, table: &Address) -> Result<Html> {
-    let whereabouts = visit.call.whereabouts(table).await?;
-    let (settings, realm) = (visit.site.serac.settings(), visit.call.realm().name.as_str());
+pub(super) async fn show(visit: &PageRequest<'_>, table: &Address) -> Result<Html> {
+    let table_storage_info = visit.caller.table_storage_info(table).await?;
+    let (settings, realm) = (visit.site.serac.settings(), visit.caller.realm().name.as_str());
     let uri = format!("{}/api/catalog", visit.site.request.service_url());
     let facts = Facts {
         tokens: format!("{uri}/v1/oauth/tokens"),
@@ -55,7 +55,7 @@ pub(super) async fn show(visit: &Visit<'_>, table: &Address) -> Result<Html> {
         table,
         realm: Some(realm)
             .filter(|it| settings.require_realm_header || *it != settings.default_realm),
-        storage: visit.call.config(&table.catalog).await?.defaults,
+        storage: visit.caller.config(&table.catalog).await?.defaults,
     };
     let chosen = ENGINES.into_iter().find(|(name, _)| *name == visit.query("engine"));
     let (chosen, write) = chosen.unwrap_or(ENGINES[0]);
@@ -63,7 +63,12 @@ pub(super) async fn show(visit: &Visit<'_>, table: &Address) -> Result<Html> {
     let snippets = write(&facts);
     let names_realm = snippets.iter().any(|(_, code)| code.contains("header.Polaris-Realm"));
     let unnamed_realm = facts.realm.filter(|_| !names_realm);
-    Html::of(&Connect { engines: ENGINES.map(engine).into(), snippets, unnamed_realm, whereabouts })
+    Html::of(&Connect {
+        engines: ENGINES.map(engine).into(),
+        snippets,
+        unnamed_realm,
+        table_storage_info,
+    })
 }
 
 impl Facts<'_> {

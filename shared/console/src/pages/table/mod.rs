@@ -6,8 +6,7 @@ pub mod schema;
 mod snapshots;
 
 use askama::Template;
-use serac_core::ops::governance::{ApplicablePolicy, PolicyTarget};
-use serac_core::ops::iceberg::{Load, Loaded};
+use serac_core::{ApplicablePolicy, Load, Loaded, PolicyTarget};
 use serac_model::{Address, Error, ErrorKind, Kind, Result};
 
 pub use self::access::act;
@@ -16,7 +15,7 @@ use crate::metadata::chart::{DELETE_FILES, MEASURES};
 use crate::metadata::schema::{Schema, describe};
 use crate::metadata::{self, Table};
 use crate::parts::{ChangeList, Facts, Head, Html, Page, format};
-use crate::web::{Link, Visit};
+use crate::web::{Link, PageRequest};
 
 const TABS: [(&str, &str); 7] = [
     ("", "Overview"),
@@ -46,20 +45,20 @@ struct Policies {
     policies: Vec<ApplicablePolicy>,
 }
 
-pub async fn show(visit: &Visit<'_>) -> Result<Page> {
+pub async fn show(visit: &PageRequest<'_>) -> Result<Page> {
     let address = visit.object(Kind::Table)?;
     let head = Head::of(&address).tabs(visit, &Link::of(&address), &TABS);
     let body = tab(visit, &address).await;
     // A grant does not say which kind of table it is on, and so nor does its link.
     if body.as_ref().is_err_and(|error| error.kind == ErrorKind::NoSuchTable)
-        && visit.call.load_generic_table(&visit.object(Kind::GenericTable)?).await.is_ok()
+        && visit.caller.load_generic_table(&visit.object(Kind::GenericTable)?).await.is_ok()
     {
         return super::records::generic_table(visit).await;
     }
     Ok(head.page(body))
 }
 
-async fn tab(visit: &Visit<'_>, address: &Address) -> Result<Html> {
+async fn tab(visit: &PageRequest<'_>, address: &Address) -> Result<Html> {
     match visit.query("tab") {
         "" => overview(visit, &load(visit, address).await?),
         "schema" => schema::show(visit, &metadata::parse(&load(visit, address).await?.document)?),
@@ -69,7 +68,8 @@ async fn tab(visit: &Visit<'_>, address: &Address) -> Result<Html> {
         "history" => ChangeList::of(visit, address).await,
         "policies" => {
             let target = PolicyTarget::table(address);
-            let policies = visit.call.applicable_policies(&address.catalog, &target, None).await?;
+            let policies =
+                visit.caller.applicable_policies(&address.catalog, &target, None).await?;
             Html::of(&Policies { policies })
         }
         "access" => access::show(visit, address).await,
@@ -79,12 +79,12 @@ async fn tab(visit: &Visit<'_>, address: &Address) -> Result<Html> {
 }
 
 /// Asks for no storage credentials.
-async fn load(visit: &Visit<'_>, address: &Address) -> Result<Loaded> {
-    let table = visit.call.load_table(address, &Load::default()).await?;
+async fn load(visit: &PageRequest<'_>, address: &Address) -> Result<Loaded> {
+    let table = visit.caller.load_table(address, &Load::default()).await?;
     table.map(|it| it.loaded).map_err(|_| Error::internal("A load without a tag was not modified"))
 }
 
-fn overview(visit: &Visit<'_>, loaded: &Loaded) -> Result<Html> {
+fn overview(visit: &PageRequest<'_>, loaded: &Loaded) -> Result<Html> {
     const EARLIER_SPECS: usize = 5;
     let table = Table::with_totals(&loaded.document)?;
     let columns = table.current_schema().map(Schema::columns).unwrap_or_default();

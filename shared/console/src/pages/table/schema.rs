@@ -9,7 +9,7 @@ use serac_model::{Millis, Result};
 use crate::metadata::Table;
 use crate::metadata::schema::{Change, Column, Schema, changes};
 use crate::parts::{Filter, Html, Window, format};
-use crate::web::Visit;
+use crate::web::PageRequest;
 
 const VERSIONS: usize = 10;
 const CHANGES: usize = 30;
@@ -45,14 +45,14 @@ struct Version {
 }
 
 impl Columns {
-    pub fn new(visit: &Visit<'_>, all: Vec<Column>) -> Self {
+    pub fn new(visit: &PageRequest<'_>, all: Vec<Column>) -> Self {
         let filter = Filter::new(visit, "Filter columns");
         let columns = Window::of(visit, all.into_iter().filter(|it| filter.passes(&it.path())));
         Self { filter, columns }
     }
 }
 
-pub(super) fn show(visit: &Visit<'_>, table: &Table<'_>) -> Result<Html> {
+pub(super) fn show(visit: &PageRequest<'_>, table: &Table<'_>) -> Result<Html> {
     let (schemas, current) = (table.schemas(), table.current_schema());
     let is_current = |schema: &Schema<'_>| current.map(Schema::id) == Some(schema.id());
     let past = schemas.iter().find(|it| it.id().to_string() == visit.query("schema"));

@@ -8,7 +8,7 @@ use serac_model::{ErrorKind, Result};
 use crate::metadata::chart::{Chart, DELETE_FILES, MEASURES};
 use crate::metadata::{MAIN, Snapshot, Table, graph};
 use crate::parts::{Html, Window, format};
-use crate::web::{Link, Visit};
+use crate::web::{Link, PageRequest};
 
 const ROWS: usize = 50;
 const LISTED_REFS: usize = 12;
@@ -44,7 +44,7 @@ struct Row<'a> {
     labels_left_out: usize,
 }
 
-pub(super) fn show(visit: &Visit<'_>, table: &Table<'_>) -> Result<Html> {
+pub(super) fn show(visit: &PageRequest<'_>, table: &Table<'_>) -> Result<Html> {
     let (refs, chosen) = (table.refs(), visit.query("ref"));
     let head = refs.get(if chosen.is_empty() { MAIN } else { chosen }).map(|it| it.snapshot_id);
     if head.is_none() && !chosen.is_empty() {

@@ -14,8 +14,8 @@ use bytes::Bytes;
 use http::{Request, StatusCode};
 use serac_emulator::{Cloud, CloudConfig};
 use serac_model::{
-    Address, Admitted, ErrorKind, Id, Kind, Location, Millis, OperatorLimits, Realm, RealmId,
-    RealmSettings, Result, Secret, StorageConfig, Warehouse, sha256_hex,
+    Address, AllowedLocation, ErrorKind, Id, Kind, Location, Millis, OperatorLimits, Realm,
+    RealmId, RealmSettings, Result, Secret, StorageConfig, Warehouse, sha256_hex,
 };
 use serac_platform::sigv4;
 use serac_platform::{
@@ -298,7 +298,7 @@ impl Catalog {
         .await
     }
 
-    fn admit(&self, location: &str) -> Admitted {
+    fn admit(&self, location: &str) -> AllowedLocation {
         self.warehouse.admit(&Location::parse(location).unwrap()).unwrap()
     }
 }

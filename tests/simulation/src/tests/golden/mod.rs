@@ -313,7 +313,10 @@ async fn finish_and_list_items(world: &World) -> Vec<Value> {
 
 async fn follow_stream(world: &World) {
     for records in stream(world).chunks(25) {
-        assert_eq!(world.worker.follow(records, Deadline::after(Api::BUDGET)).await, records.len());
+        assert_eq!(
+            world.worker.handle_stream(records, Deadline::after(Api::BUDGET)).await,
+            records.len()
+        );
     }
 }
 

@@ -1,6 +1,0 @@
-//! One method on [`Call`](crate::Call) for each API operation.
-
-pub mod governance;
-pub mod iceberg;
-pub mod management;
-pub mod own;

@@ -1,0 +1,95 @@
+//! Whether a caller may have the files that a table left in a folder.
+
+use serac_model::{Address, FormerOwner, Id, Kind, Node, Privileges, Result};
+use serac_store::{Key, Keys};
+
+use super::action::{self, Action};
+use super::authorizer::Resource;
+use super::{Granted, Lookup, lineage};
+
+impl Granted<'_> {
+    /// Whether the request is an import, a mount or an adoption. Only an access manager may make
+    /// those, and it could grant itself any other right.
+    pub fn is_administrative(&self) -> bool {
+        use action::{ADOPT_MOUNT, IMPORT_TABLE, IMPORT_VIEW, MOUNT_NAMESPACE};
+        [IMPORT_TABLE, IMPORT_VIEW, MOUNT_NAMESPACE, ADOPT_MOUNT].contains(&self.action)
+    }
+
+    pub async fn manages_content(&self) -> Result<bool> {
+        let catalog = self.lookup.find::<Node>(&self.catalog()?.node.address)?;
+        catalog.allows(action::REUSE_ANY_LOCATION).await
+    }
+
+    /// True if the caller could write `owner`'s data. Also true if it could drop `owner`, and so
+    /// rename it, provided that it has no more access to the data of `successor` than to `owner`'s.
+    pub async fn may_take_files_of(
+        &self,
+        owner: &FormerOwner,
+        successor: &Address,
+    ) -> Result<bool> {
+        if owner.catalog != self.catalog()?.node.id {
+            return Ok(false);
+        }
+        let store = self.store();
+        let node = match store.get(&Key::dropped(owner.id)).await? {
+            Some(dropped) => Some(dropped.value.table.node),
+            None => store.nodes(&[owner.id]).await?.pop().map(|node| node.value),
+        };
+        let lookup = self.caller().look_up(&[&owner.address, successor], Keys::default()).await?;
+        let was = lookup.former_resource(owner, node.as_ref())?;
+        if owner.address.kind == Kind::View {
+            return Ok(lookup.allows(action::DROP_VIEW, &was).await?
+                || lookup.allows(action::REPLACE_VIEW, &was).await?);
+        }
+        let (read, write) =
+            (action::LOAD_TABLE_WITH_READ_DELEGATION, action::LOAD_TABLE_WITH_WRITE_DELEGATION);
+        if lookup.allows(write, &was).await? {
+            return Ok(true);
+        }
+        let will_be = lookup.resource_at(successor, |_| true)?;
+        let gains = async |access: Action| -> Result<bool> {
+            Ok(successor.kind == Kind::Table
+                && lookup.allows(access, &will_be).await?
+                && !lookup.allows(access, &was).await?)
+        };
+        Ok(lookup.allows(action::DROP_TABLE_WITHOUT_PURGE, &was).await?
+            && !gains(write).await?
+            && !gains(read).await?)
+    }
+
+    /// The ids of the namespaces that hold `address`, innermost first.
+    pub fn namespaces_above(&self, address: &Address) -> Result<Vec<Id>> {
+        let above = std::iter::successors(address.parent(), Address::parent);
+        let id = |namespace: Address| {
+            let seen = self.seen(&Key::<Node>::at(&namespace))?;
+            seen.map(|it| it.id).ok_or_else(|| namespace.missing())
+        };
+        above.filter(|it| it.kind == Kind::Namespace).map(id).collect()
+    }
+}
+
+impl Lookup<'_> {
+    /// `owner` where it was. The grants that count are those on its own `node`, if that is still
+    /// kept, and today's on the very same namespaces: a new one of an old name gives no rights.
+    pub(super) fn former_resource(
+        &self,
+        owner: &FormerOwner,
+        node: Option<&Node>,
+    ) -> Result<Resource> {
+        let is_same = |it: &Node| it.id == owner.catalog || owner.namespaces.contains(&it.id);
+        let mut resource = self.resource_at(&owner.address, is_same)?;
+        resource.held = resource.held.union(node.map(|it| self.held_on(it)).unwrap_or_default());
+        Ok(resource)
+    }
+
+    /// `address`, whether or not anything is there, with the grants on the nodes that `counts`.
+    fn resource_at(&self, address: &Address, counts: impl Fn(&Node) -> bool) -> Result<Resource> {
+        let mut resource = self.root().resource;
+        for level in lineage(address) {
+            let node = self.read.batch.get(&Key::<Node>::at(&level))?.filter(|it| counts(it));
+            let held = node.map_or_else(Privileges::default, |node| self.held_on(&node));
+            resource = resource.child(level.kind.into(), level.name(), held);
+        }
+        Ok(resource)
+    }
+}

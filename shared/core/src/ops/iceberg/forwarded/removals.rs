@@ -1,0 +1,78 @@
+//! Dropping and renaming a remote's tables and views. Their grants follow.
+
+use serac_federation::Writer;
+use serac_model::{Address, Error, ErrorKind, Outcome, Result};
+
+use super::named;
+use crate::content::confines::RemoteLocationRules;
+use crate::content::stubs;
+use crate::gate::action::Action;
+use crate::gate::{Granted, RemoteName, Target};
+use crate::ops::iceberg::removals::check_may_purge;
+
+pub async fn drop_object(
+    target: Target<'_, RemoteName>,
+    action: Action,
+    purge: bool,
+) -> Result<()> {
+    let permit = target.permit(action).await?;
+    let remote_name = &permit.target;
+    let catalog = permit.connect(&remote_name.owner.mount).await?;
+    if purge {
+        check_may_purge(&permit)?;
+    }
+    if purge && matches!(catalog.writer(), Writer::Remote(_)) {
+        // The remote would delete whatever the table's manifests name, in any folder.
+        RemoteLocationRules::of(&permit, &remote_name.owner)?.check_trusting("purge")?;
+    }
+    let drop = async {
+        named(
+            remote_name,
+            catalog.drop_object(remote_name.address.kind, &remote_name.name(), purge).await,
+        )?;
+        end_grants(&permit, remote_name).await
+    };
+    permit.forward(remote_name, drop).await
+}
+
+pub async fn rename(
+    source: Option<Target<'_, RemoteName>>,
+    home: Option<Target<'_, RemoteName>>,
+    to: &Address,
+    action: Action,
+) -> Result<()> {
+    let apart = || Error::bad_request("Cannot rename into or out of a remote catalog's namespace");
+    let (source, home) = source.zip(home).ok_or_else(apart)?;
+    let permit = source.permit_with(action, home).await?;
+    let (from, to) = (&permit.target.0, &permit.target.1.at(to));
+    if from.owner.node.id != to.owner.node.id {
+        return Err(apart());
+    }
+    if from.folded().address == to.folded().address {
+        return Err(to.address.taken_by(to.address.kind));
+    }
+    let catalog = permit.connect(&from.owner.mount).await?;
+    let rename = async {
+        catalog.rename(from.address.kind, &from.name(), &to.name()).await?;
+        afterwards(from, stubs::rename(&permit, &from.folded(), &to.folded()).await)
+    };
+    permit.forward(from, rename).await
+}
+
+/// For a name that the remote has just given up.
+pub(super) async fn end_grants(
+    granted: &Granted<'_>,
+    remote_name: &RemoteName,
+) -> Result<((), Outcome)> {
+    afterwards(remote_name, stubs::remove(granted, &remote_name.folded().address).await)
+}
+
+/// The remote has acted, so no error may say that nothing happened.
+fn afterwards(remote_name: &RemoteName, stubs: Result<()>) -> Result<((), Outcome)> {
+    stubs.map(|()| ((), Outcome::Done)).map_err(|cause| {
+        ErrorKind::OutcomeUnknown.because(format!(
+            "The remote catalog made the change, but grants may remain on {}: {cause}",
+            remote_name.address
+        ))
+    })
+}

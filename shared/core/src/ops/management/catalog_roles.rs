@@ -1,0 +1,126 @@
+//! Catalog roles: the holders of grants within one catalog.
+
+use serac_model::{Address, CATALOG_ADMIN, CatalogRole, Node, Result, Version};
+use serac_store::{Key, LinkKind, Listing, Stored, Transaction};
+
+use super::administrators::check_catalog_keeps_one;
+use super::bindings::unbind;
+use super::{Named, PropertiesUpdate, Securable, load_listed, name_taken, protected};
+use crate::Caller;
+use crate::content::links;
+use crate::gate::action::{self, Action};
+use crate::gate::{Granted, Permit};
+
+impl Caller {
+    pub async fn list_catalog_roles(&self, catalog: &str) -> Result<Vec<CatalogRole>> {
+        let target = self.find::<Node>(&Address::catalog(catalog)).await?;
+        let permit = target.permit(action::LIST_CATALOG_ROLES).await?;
+        roles_of_catalog(&permit).await
+    }
+
+    pub async fn get_catalog_role(&self, catalog: &str, name: &str) -> Result<CatalogRole> {
+        let permit = self.permit_on_catalog_role(catalog, name, action::GET_CATALOG_ROLE).await?;
+        Ok(permit.target.value)
+    }
+
+    pub async fn create_catalog_role(&self, catalog: &str, new: &Named) -> Result<CatalogRole> {
+        new.check()?;
+        self.retrying(|| async {
+            let lookup = self.look_up_catalog_role(catalog, &new.name).await?;
+            let target = lookup.find::<Node>(&Address::catalog(catalog))?;
+            let permit = target.permit(action::CREATE_CATALOG_ROLE).await?;
+            if permit.seen(&Key::catalog_role(catalog, &new.name))?.is_some() {
+                return Err(name_taken("Catalog role", &new.name));
+            }
+            let role = CatalogRole {
+                id: permit.new_id(),
+                catalog: catalog.to_owned(),
+                catalog_id: permit.target.id,
+                name: new.name.clone(),
+                deleting: false,
+                properties: new.properties.clone(),
+                version: Version::first(permit.now()),
+            };
+            let mut transaction = permit.begin(role.id, None, &new.name)?;
+            transaction.create(&role)?;
+            transaction.add_child(role.catalog_id, role.id);
+            permit.store().write(transaction).await?;
+            Ok(role)
+        })
+        .await
+    }
+
+    pub async fn update_catalog_role(
+        &self,
+        catalog: &str,
+        name: &str,
+        update: &PropertiesUpdate,
+    ) -> Result<CatalogRole> {
+        update.check()?;
+        self.retrying(|| async {
+            let action = action::UPDATE_CATALOG_ROLE;
+            let permit = self.permit_on_catalog_role(catalog, name, action).await?;
+            let seen = &permit.target;
+            let (properties, version) = update.applied_to(seen.version, permit.now())?;
+            let role = CatalogRole { properties, version, ..seen.value.clone() };
+            permit.rewrite(seen.id, seen, &role, name).await?;
+            Ok(role)
+        })
+        .await
+    }
+
+    pub async fn delete_catalog_role(&self, catalog: &str, name: &str) -> Result<()> {
+        let marking = self.retrying(|| async {
+            let action = action::DELETE_CATALOG_ROLE;
+            let permit = self.permit_on_catalog_role(catalog, name, action).await?;
+            if name == CATALOG_ADMIN {
+                return Err(protected("Catalog role", name));
+            }
+            let seen = &permit.target;
+            check_catalog_keeps_one(&permit, permit.catalog()?, |it| it.catalog_role == seen.id)
+                .await?;
+            let marked = CatalogRole { deleting: true, ..seen.value.clone() };
+            permit
+                .recorded_as("BEGIN_DELETE_CATALOG_ROLE")
+                .rewrite(seen.id, seen, &marked, name)
+                .await?;
+            Ok(permit)
+        });
+        let permit = marking.await?;
+        let role = &permit.target.value;
+        cut_links(&permit, role).await?;
+        let uncount = |it: &mut Transaction| it.remove_child(role.catalog_id, role.id);
+        links::destroy_marked(&permit, role, |it| it.id, uncount).await
+    }
+
+    pub(super) async fn permit_on_catalog_role(
+        &self,
+        catalog: &str,
+        name: &str,
+        action: Action,
+    ) -> Result<Permit<'_, Stored<CatalogRole>>> {
+        let lookup = self.look_up_catalog_role(catalog, name).await?;
+        lookup.catalog_role(catalog, name)?.permit(action).await
+    }
+}
+
+pub(super) async fn roles_of_catalog(granted: &Granted<'_>) -> Result<Vec<CatalogRole>> {
+    let catalog = granted.catalog()?;
+    let listing = Listing::CatalogRoles { catalog: catalog.node.id };
+    load_listed(granted, listing, |name| Key::catalog_role(catalog.name(), name)).await
+}
+
+/// Holders go first: access ends there, however long the grants take to clear.
+pub(super) async fn cut_links(granted: &Granted<'_>, role: &CatalogRole) -> Result<()> {
+    let revoking = &granted.recorded_as(action::REVOKE_CATALOG_ROLE_FROM_PRINCIPAL_ROLE.name);
+    links::cut_each(granted, role.id, LinkKind::Holder, |id, name| async move {
+        unbind(revoking, id, &name, role).await.map(drop)
+    })
+    .await?;
+    links::clear_targets(granted, role.id, |node| {
+        let held: Vec<_> = node.grants.remove(&role.id)?.iter().map(|it| it.name()).collect();
+        let (_, revoke) = Securable::at(&node.address).actions();
+        Some((revoke, format!("{} on {} from {}", held.join(", "), node.address, role.name)))
+    })
+    .await
+}

@@ -1,0 +1,130 @@
+//! Who changed what, and when.
+
+use serac_model::{Address, Change, Id, Kind, Location, Millis, Node, ObjectName, Result};
+use serac_store::{Keys, Series};
+use serde::Serialize;
+
+use crate::gate::{DroppedRef, Granted, action};
+use crate::{Caller, Paging};
+
+/// A change as the API and the events show it.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct ChangeRecord {
+    pub principal: String,
+    pub action: String,
+    pub timestamp_ms: Millis,
+    pub entity_id: Id,
+    pub detail: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub catalog: Option<String>,
+    #[serde(flatten)]
+    pub name: Option<ObjectName>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata_location: Option<Location>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub snapshot_id: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub operation: Option<String>,
+}
+
+/// Newest first.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Changes {
+    pub changes: Vec<ChangeRecord>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_page_token: Option<String>,
+}
+
+impl From<Change> for ChangeRecord {
+    fn from(change: Change) -> Self {
+        let Change { entity, principal, action, at, detail, catalog, table, .. } = change;
+        let added = table.as_ref().and_then(|table| table.added.clone());
+        Self {
+            timestamp_ms: at,
+            entity_id: entity,
+            name: table.as_ref().map(|table| table.address.object_name()),
+            metadata_location: table.map(|table| table.metadata_location),
+            snapshot_id: added.as_ref().map(|added| added.snapshot),
+            operation: added.and_then(|added| added.operation),
+            principal,
+            action,
+            detail,
+            catalog,
+        }
+    }
+}
+
+impl Caller {
+    /// Of the table or view that has this name, or else of the last that was dropped under it.
+    /// An `id` chooses among the dropped. Grants and revocations name roles, so they are left
+    /// out for a caller who may not list its grants.
+    pub async fn history(
+        &self,
+        address: &Address,
+        id: Option<Id>,
+        paging: &Paging,
+    ) -> Result<Changes> {
+        let (action, of_grants) = if address.kind == Kind::View {
+            (action::LIST_VIEW_HISTORY, action::LIST_VIEW_GRANT_HISTORY)
+        } else {
+            (action::LIST_TABLE_HISTORY, action::LIST_TABLE_GRANT_HISTORY)
+        };
+        let which = match id {
+            Some(id) => DroppedRef::Id { catalog: address.catalog.clone(), id },
+            None => match self.find::<Node>(address).await {
+                Ok(target) => {
+                    let with_grants = target.allows(of_grants).await?;
+                    let permit = target.permit(action).await?;
+                    return history_of(&permit, permit.target.id, with_grants, paging).await;
+                }
+                Err(error) if error.kind == address.missing().kind => {
+                    DroppedRef::Latest(address.clone())
+                }
+                Err(error) => return Err(error),
+            },
+        };
+        let target = self.find_dropped(&which, &[], Keys::default()).await?.1;
+        let with_grants = target.allows(of_grants).await?;
+        let permit = target.permit(action).await?;
+        match &permit.target.table.node {
+            node if node.address == *address => {
+                history_of(&permit, node.id, with_grants, paging).await
+            }
+            _ => Err(address.missing()),
+        }
+    }
+
+    pub async fn realm_changes(&self, paging: &Paging) -> Result<Changes> {
+        let root = self.look_up(&[], Keys::default()).await?.root();
+        let permit = root.permit(action::LIST_REALM_CHANGES).await?;
+        let listing = format!("journal {}", self.realm().id);
+        let (entries, next) = paging.slice(&permit.store(), &Series::journal(), &listing).await?;
+        Ok(page(&permit, entries.into_iter().map(|entry| entry.change), next))
+    }
+}
+
+async fn history_of(
+    granted: &Granted<'_>,
+    entity: Id,
+    with_grants: bool,
+    paging: &Paging,
+) -> Result<Changes> {
+    let listing = format!("history {entity}");
+    let (changes, next) =
+        paging.slice(&granted.store(), &Series::history(entity), &listing).await?;
+    let is_grant = |change: &Change| change.action.ends_with("_CATALOG_ROLE");
+    Ok(page(granted, changes.into_iter().filter(|it| with_grants || !is_grant(it)), next))
+}
+
+/// DynamoDB takes days to remove what has expired.
+fn page(
+    granted: &Granted<'_>,
+    changes: impl Iterator<Item = Change>,
+    next: Option<String>,
+) -> Changes {
+    let (now, retention) = (granted.now(), granted.caller().realm().history_retention());
+    let kept = changes.filter(|change| now < change.until.min(change.at + retention));
+    Changes { changes: kept.map(ChangeRecord::from).collect(), next_page_token: next }
+}
