@@ -1,15 +1,12 @@
-//! The one place where a user's files and standard input become text.
-//!
-//! Editors and shells on Windows write a byte order mark, UTF-16 and CRLF. Each reads here as
-//! the plain UTF-8 file would.
+//! What a user gives the command through standard input, files and prompts.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, IsTerminal, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, IsTerminal, Seek, Write};
 use std::path::Path;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use serac_client::text::{all_lines, decoded, next_line};
 use serac_model::Secret;
 
 use crate::terminal::{is_hidden, prompt};
@@ -23,36 +20,9 @@ static STDIN: LazyLock<Mutex<Box<dyn BufRead + Send>>> = LazyLock::new(|| {
     })
 });
 
-fn decoded<R: Read>(bytes: R) -> BufReader<impl Read> {
-    BufReader::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
-}
-
-/// The next line with its end, which is `\n` whatever it was.
-fn next_line(source: &mut impl BufRead) -> io::Result<Option<String>> {
-    let mut bytes = Vec::new();
-    if source.read_until(b'\n', &mut bytes)? == 0 {
-        return Ok(None);
-    }
-    // UTF-16 without a mark is valid UTF-8 with a NUL beside each letter.
-    let line = String::from_utf8(bytes).ok().filter(|line| !line.contains('\0'));
-    let line = line.ok_or_else(|| {
-        let why = "it is not text in UTF-8, or in UTF-16 with a byte order mark. Save it as UTF-8";
-        io::Error::new(io::ErrorKind::InvalidData, why)
-    })?;
-    Ok(Some(line.replace("\r\n", "\n").replace('\r', "\n")))
-}
-
-fn all_lines(source: &mut impl BufRead) -> io::Result<String> {
-    std::iter::from_fn(|| next_line(source).transpose()).collect()
-}
-
 fn with_stdin<T>(read: impl FnOnce(&mut Box<dyn BufRead + Send>) -> io::Result<T>) -> Result<T> {
     let mut stdin = STDIN.lock().unwrap_or_else(PoisonError::into_inner);
     read(&mut stdin).context("cannot read standard input")
-}
-
-pub fn read_file(path: impl AsRef<Path>) -> io::Result<String> {
-    all_lines(&mut decoded(File::open(path)?))
 }
 
 /// A private copy in UTF-8, of a file or pipe that is too large for memory and is read twice.

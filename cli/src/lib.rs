@@ -2,12 +2,10 @@
 // `terminal` escapes what is printed.
 #![warn(clippy::print_stderr, clippy::print_stdout)]
 
-pub mod bench;
+mod cloudformation;
 pub mod commands;
-mod import;
+mod connection;
 mod input;
-pub mod output;
+mod output;
 mod progress;
-pub mod remote;
-pub mod stack;
 pub mod terminal;

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use clap::Args;
 use comfy_table::{Table, presets};
+use serac_client::is_loopback;
 use serde_json::Value;
 
-use crate::remote::is_loopback;
 use crate::terminal::{self, note, paragraph, printable, printable_json};
 
 #[derive(Args, Clone, Copy)]

@@ -5,6 +5,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use crate::terminal::note;
 
 /// Counts items on standard error: in place on a terminal, and in lines for a log.
+#[derive(Clone)]
 pub struct Counter {
     verb: &'static str,
     bar: ProgressBar,

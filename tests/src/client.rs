@@ -6,8 +6,8 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http::{HeaderMap, HeaderName, Method};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serac::stack::DEMO_CATALOG;
 use serac_core::Credentials;
+use serac_dev::DEMO_CATALOG;
 use serde_json::{Value, json};
 
 use crate::{PATIENCE, Reply};

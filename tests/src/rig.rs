@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, Mutex};
 
-use serac::stack::{ApiServer, BUCKET, DEMO_CATALOG, Stack, StackConfig, Table};
 use serac_api::{Api, Slice};
 use serac_core::{Admin, Credentials, Services};
+use serac_dev::{ApiServer, BUCKET, DEMO_CATALOG, Stack, StackConfig, Table};
 use serac_model::{OperatorLimits, RealmSettings, Secret, Switch};
 use serac_platform::{Deadline, JsonService};
 use serde_json::{Value, json};

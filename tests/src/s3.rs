@@ -10,7 +10,7 @@ use aws_sigv4::http_request::{
 use aws_sigv4::sign::v4::SigningParams;
 use bytes::Bytes;
 use http::Method;
-use serac::stack::REGION;
+use serac_dev::REGION;
 use serde_json::Value;
 
 use crate::{Reply, client, encode};

@@ -9,8 +9,8 @@ use std::io::Cursor;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serac::stack::Table as TableKind;
 use serac_core::{CheckOptions, Credentials};
+use serac_dev::Table as TableKind;
 use serac_model::{Address, Id, Kind, Location, Millis, Pointer, Secret, Table};
 use serac_platform::Deadline;
 use serac_store::{Database, Key, Transaction};

@@ -2,13 +2,13 @@
 
 use anyhow::{Context, Result, anyhow};
 use clap::{Args, value_parser};
+use serac_bench::{Bench, Pace, Samples, Sizes, Target, Workload};
 use serac_model::Secret;
 use serde_json::{Value, json};
 
-use crate::bench::{Bench, Pace, Samples, Sizes, Target, Workload};
+use crate::connection::{Connection, secret};
 use crate::output::{Format, Report, cell, warn};
 use crate::progress::Counter;
-use crate::remote::{Connection, secret};
 use crate::terminal::note;
 
 #[derive(Args)]

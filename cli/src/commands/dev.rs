@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use clap::Args;
+use serac_dev::{AwsDelays, DEMO_CATALOG, Stack, StackConfig, Table};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use crate::stack::{AwsDelays, DEMO_CATALOG, Stack, StackConfig, Table};
 use crate::terminal::{self, Log, note, printable_json};
 
 #[derive(Args)]

@@ -2,12 +2,11 @@
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
+use serac_client::{Client, FullName, ObjectName, Route};
 use serde_json::json;
 
 use super::Job;
-use super::name::{FullName, ObjectName};
 use crate::output::{Report, cell, moment};
-use crate::remote::{Client, Route};
 
 #[derive(Subcommand)]
 pub enum Action {

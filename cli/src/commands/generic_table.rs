@@ -2,14 +2,13 @@
 
 use anyhow::Result;
 use clap::Subcommand;
+use serac_client::{Client, FullName, ObjectName, Route};
 use serde_json::json;
 
 use super::Job;
-use super::name::{FullName, ObjectName};
 use super::namespace::list_objects;
 use super::properties::NewProperties;
 use crate::output::{Report, cell};
-use crate::remote::{Client, Route};
 
 #[derive(Subcommand)]
 pub enum Action {

@@ -2,12 +2,11 @@
 
 use anyhow::Result;
 use clap::Args;
+use serac_client::{Client, ObjectName, Route};
 
 use super::Job;
 use super::dropped::Which;
-use super::name::ObjectName;
 use crate::output::{Report, cell, items, moment};
-use crate::remote::{Client, Route};
 
 #[derive(Args)]
 pub struct History {

@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
+use serac_client::Client;
 
+use crate::connection::Connection;
 use crate::output::{Format, Report};
-use crate::remote::{Client, Connection};
 
 /// Something to do on a Serac, once logged in.
 pub(super) trait Job {

@@ -2,11 +2,13 @@
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
+use serac_client::{Client, Profile, Profiles, Refusal};
 use serde_json::json;
 
+use crate::cloudformation::Stack;
+use crate::connection::Connection;
 use crate::input::{ask, ask_secret};
 use crate::output::{Format, Report, cell, warn_if_plain_http};
-use crate::remote::{Client, Connection, Profile, Profiles, Refusal, Stack};
 
 const DEFAULT_PROFILE: &str = "default";
 

@@ -8,11 +8,12 @@ use clap::Args;
 use futures_util::{TryStreamExt, stream};
 use http::Method;
 use http::header::ACCEPT;
+use serac_client::{Client, Refusal, Route, Session};
 use serde_json::{Value, json};
 
+use crate::connection::Connection;
 use crate::input::read_stdin_message;
 use crate::output::warn;
-use crate::remote::{Client, Connection, Refusal, Route, Session};
 use crate::terminal::{print, printable_json};
 
 const PARALLEL_REQUESTS: usize = 8;
@@ -34,7 +35,7 @@ struct Relay {
 
 impl Mcp {
     pub async fn run(self) -> Result<()> {
-        let relay = Relay { session: Session::open(&self.connection).await?, version: None.into() };
+        let relay = Relay { session: self.connection.session().await?, version: None.into() };
         let lines = stream::try_unfold((), async |()| {
             let line = tokio::task::spawn_blocking(read_stdin_message).await??;
             anyhow::Ok(line.map(|line| (line, ())))

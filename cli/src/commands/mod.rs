@@ -14,7 +14,6 @@ mod job;
 mod login;
 mod mcp;
 mod mount;
-mod name;
 mod namespace;
 mod object;
 mod policy;
@@ -29,7 +28,6 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::job::{Group, Job, Single};
-pub(crate) use self::name::FullName;
 use crate::terminal;
 
 /// An Apache Iceberg REST catalog with no server or database to run

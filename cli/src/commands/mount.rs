@@ -4,14 +4,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand};
+use serac_client::{Client, FullName, Route};
 use serde_json::{Value, json};
 
 use super::Job;
 use super::connection::{RemoteFlags, summary};
-use super::name::FullName;
 use crate::output::{Report, cell, items};
 use crate::progress::Counter;
-use crate::remote::{Client, Route};
 use crate::terminal::note;
 
 #[derive(Subcommand)]

@@ -3,13 +3,12 @@
 use anyhow::Result;
 use clap::Subcommand;
 use http::StatusCode;
+use serac_client::{Client, FullName, Route, Tolerate};
 use serde_json::{Value, json};
 
 use super::Job;
-use super::name::FullName;
 use super::properties::{NewProperties, PropertyChanges};
 use crate::output::Report;
-use crate::remote::{Client, Route, Tolerate};
 
 const READERS: &str = "everyone who may read the namespace";
 

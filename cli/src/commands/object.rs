@@ -2,10 +2,8 @@
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
+use serac_client::{Client, FullName, ObjectName};
 use serac_model::Kind;
-
-use super::name::{FullName, ObjectName};
-use crate::remote::Client;
 
 #[derive(Args)]
 pub struct ObjectArgs {

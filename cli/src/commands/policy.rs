@@ -2,17 +2,17 @@
 
 use anyhow::{Result, anyhow, bail};
 use clap::{Subcommand, ValueEnum};
+use serac_client::text::read_file;
+use serac_client::{Client, FullName, ObjectName, Route};
 use serac_model::{Kind, PolicyType};
 use serde_json::{Map, Value, json};
 
 use super::Job;
-use super::name::{FullName, ObjectName};
 use super::namespace::list_objects;
 use super::object::{Object, ObjectArgs};
 use super::properties::pair;
-use crate::input::{argument, read_file};
+use crate::input::argument;
 use crate::output::{Report, cell, warn};
-use crate::remote::{Client, Route};
 
 #[derive(Subcommand)]
 pub enum Action {

@@ -2,11 +2,11 @@
 
 use anyhow::{Context, Result};
 use clap::Args;
+use serac_client::{Client, Route};
 use serac_model::properties::looks_secret;
 use serde_json::{Map, Value, json};
 
 use crate::output::{cell, warn};
-use crate::remote::{Client, Route};
 
 #[derive(Args)]
 pub struct NewProperties {

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use clap::Args;
+use serac_client::Client;
 use serde_json::json;
 
 use super::Job;
 use crate::output::Report;
-use crate::remote::Client;
 
 #[derive(Args)]
 pub struct Token {}

@@ -2,15 +2,14 @@
 
 use anyhow::Result;
 use clap::Subcommand;
+use serac_client::{Client, FullName, ObjectName, Route};
 use serde_json::Value;
 
 use super::Job;
-use super::name::{FullName, ObjectName};
 use super::namespace::list_objects;
 use super::table::describe::{find, with_columns};
 use super::table::rename;
 use crate::output::{Report, cell, items, moment};
-use crate::remote::{Client, Route};
 
 #[derive(Subcommand)]
 pub enum Action {

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use serac::bench::History;
-use serac::stack::{ApiServer, Stack, StackConfig, Table};
 use serac_api::{Api, Slice};
+use serac_bench::History;
 use serac_core::Services;
+use serac_dev::{ApiServer, Stack, StackConfig, Table};
 use serac_platform::Transport;
 use serac_tests::{Client, grant, json};
 use tempfile::TempDir;
@@ -29,7 +29,7 @@ impl Lake {
         let catalog = json!({
             "type": "INTERNAL", "name": "lake",
             "properties": { "default-base-location": "s3://warehouse/lake" },
-            "storageConfigInfo": { "storageType": "S3", "roleArn": serac::stack::STORAGE_ROLE },
+            "storageConfigInfo": { "storageType": "S3", "roleArn": serac_dev::STORAGE_ROLE },
         });
         let (management, content) =
             (root.management(), grant::on_catalog("CATALOG_MANAGE_CONTENT"));

@@ -10,7 +10,7 @@ use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use flate2::read::GzDecoder;
 use http::{Request, Response};
-use serac::stack::{AwsDelays, Table};
+use serac_dev::{AwsDelays, Table};
 use serac_platform::{Deadline, JsonService, Transport, TransportError};
 use serac_tests::{AwsCall, PATIENCE, Value, gzip, json};
 

@@ -1,7 +1,7 @@
 //! What the console's forms change, as the API then shows it.
 
-use serac::stack::STORAGE_ROLE;
 use serac_core::Credentials;
+use serac_dev::STORAGE_ROLE;
 use serac_model::Secret;
 use serac_tests::{Fault, Rig, grant, json};
 

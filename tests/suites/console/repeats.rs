@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use serac::stack::STORAGE_ROLE;
 use serac_core::Credentials;
+use serac_dev::STORAGE_ROLE;
 use serac_model::Secret;
 use serac_tests::{Fault, Reply, Rig, grant, json};
 use tokio::task::JoinHandle;

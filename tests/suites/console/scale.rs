@@ -1,6 +1,6 @@
 //! Pages stay small, and cost few calls, however much there is to show.
 
-use serac::bench::History;
+use serac_bench::History;
 use serac_tests::{Rig, Value, json};
 
 use super::browser::between;

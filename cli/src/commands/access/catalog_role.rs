@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 use clap::Subcommand;
+use serac_client::{Client, Route};
 use serde_json::json;
 
 use super::{assign_catalog_role, catalog_roles_of, list_roles, names, show};
 use crate::commands::Job;
 use crate::commands::properties::{ADMINISTRATORS, NewProperties, PropertyChanges};
 use crate::output::Report;
-use crate::remote::{Client, Route};
 
 #[derive(Subcommand)]
 pub enum Action {

@@ -2,12 +2,11 @@
 
 use anyhow::Result;
 use http::StatusCode;
+use serac_client::{Client, FullName, Route, Tolerate};
 use serac_model::Kind;
 use serde_json::{Value, json};
 
-use crate::commands::name::FullName;
 use crate::output::{cell, items};
-use crate::remote::{Client, Route, Tolerate};
 
 /// The role's grants on all that was dropped under one name.
 pub struct DroppedGrants<'a> {

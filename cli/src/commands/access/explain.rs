@@ -2,12 +2,11 @@
 
 use anyhow::Result;
 use clap::Args;
+use serac_client::{Client, FullName, ObjectName, Route};
 use serde_json::Value;
 
 use crate::commands::Job;
-use crate::commands::name::{FullName, ObjectName};
 use crate::output::{Report, cell, items};
-use crate::remote::{Client, Route};
 
 const CHAIN: [&str; 4] = ["role", "catalog role", "privilege", "on"];
 

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use anyhow::{Context, Error, Result, ensure};
 use clap::Args;
 use http::StatusCode;
+use serac_client::{Client, Refusal, Route, Tolerate};
 use serac_model::{Kind, Privilege};
 use serde_json::{Value, json};
 
@@ -15,7 +16,6 @@ use super::level::Level;
 use crate::commands::Job;
 use crate::commands::object::{Object, ObjectArgs};
 use crate::output::Report;
-use crate::remote::{Client, Refusal, Route, Tolerate};
 
 #[derive(Args)]
 pub struct Grant {

@@ -6,11 +6,11 @@ use std::fmt;
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use http::StatusCode;
+use serac_client::{Client, Route, Tolerate};
 use serde_json::{Value, json};
 
 use super::{assign_catalog_role, assign_role, names, principals, roles};
 use crate::output::{cell, warn};
-use crate::remote::{Client, Route, Tolerate};
 
 /// Marks a role as made for one grantee. It holds that grantee's time of creation, so that a
 /// later grantee of the same name inherits nothing.

@@ -2,14 +2,13 @@
 
 use anyhow::{Context, Result};
 use clap::Args;
+use serac_client::{Client, FullName, Route};
 use serde_json::{Value, json};
 
 use super::grantee::{Grantee, GranteeArgs};
 use super::{catalog_roles_of, names, roles_of};
 use crate::commands::Job;
-use crate::commands::name::FullName;
 use crate::output::{Report, cell, items};
-use crate::remote::{Client, Route};
 
 #[derive(Args)]
 pub struct Grants {

@@ -11,10 +11,10 @@ pub mod principal;
 pub mod role;
 
 use anyhow::Result;
+use serac_client::{Client, Route};
 use serde_json::{Value, json};
 
 use crate::output::{Report, cell, items, moment};
-use crate::remote::{Client, Route};
 
 fn principals() -> Route {
     Route::management("principals")

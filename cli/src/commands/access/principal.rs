@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 use http::Method;
+use serac_client::{Client, FullName, Profiles};
 use serde_json::{Value, json};
 
 use super::grant::Wanted;
@@ -10,12 +11,10 @@ use super::grantee::{self, Grantee};
 use super::level::Level;
 use super::{assign_role, names, principals, roles_of, show};
 use crate::commands::Job;
-use crate::commands::name::FullName;
 use crate::commands::object::Object;
 use crate::commands::properties::{ADMINISTRATORS, NewProperties, PropertyChanges};
 use crate::input::ask_secret;
 use crate::output::{Report, cell, items, moment, warn};
-use crate::remote::{Client, Profiles};
 
 #[derive(Subcommand)]
 pub enum Action {

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use clap::Subcommand;
+use serac_client::Client;
 use serde_json::json;
 
 use super::grantee::{self, Grantee};
@@ -9,7 +10,6 @@ use super::{assign_role, list_roles, names, roles, roles_of, show};
 use crate::commands::Job;
 use crate::commands::properties::{ADMINISTRATORS, NewProperties, PropertyChanges};
 use crate::output::Report;
-use crate::remote::Client;
 
 #[derive(Subcommand)]
 pub enum Action {

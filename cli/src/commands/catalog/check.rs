@@ -1,8 +1,8 @@
 use anyhow::{Result, ensure};
+use serac_client::{Client, Route};
 use serde_json::json;
 
 use crate::output::{Report, cell, items};
-use crate::remote::{Client, Route};
 
 pub async fn run(client: &Client, catalog: &str) -> Result<Report> {
     let reply = client.post(&Route::serac(catalog).at("check"), &json!({})).await?;

@@ -5,15 +5,15 @@ mod storage;
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
+use serac_client::{Client, Route};
 use serac_model::{CATALOG_ADMIN, Catalog, Privilege};
 use serde_json::{Value, json};
+use storage::StorageFlags;
 
 use super::Job;
 use super::connection::{RemoteFlags, summary};
 use super::properties::{NewProperties, PropertyChanges};
 use crate::output::{Report, cell, items, moment};
-use crate::remote::{Client, Route};
-use storage::StorageFlags;
 
 /// `/v1/config` gives a catalog's properties to anyone with a token.
 const READERS: &str = "every principal with a role in the catalog";

@@ -2,11 +2,11 @@
 
 use anyhow::{Result, ensure};
 use http::{Method, StatusCode};
+use serac_client::{Client, Route};
 use serde_json::{Value, json};
 
 use super::Findings;
 use super::scratch::{Scratch, expect};
-use crate::remote::{Client, Route};
 
 const ROUTES: &str = "A path does not reach its function. Deploy the template's routes unchanged, \
     and map a custom domain to the stage with no base path";

@@ -10,12 +10,13 @@ use std::time::Instant;
 use anyhow::{Result, anyhow};
 use clap::Args;
 use http::StatusCode;
+use serac_client::{Client, Refusal, Route};
 use serde::Serialize;
 use serde_json::json;
 
 use self::scratch::Scratch;
+use crate::connection::Connection;
 use crate::output::{Format, Report, cell};
-use crate::remote::{Client, Connection, Refusal, Route};
 
 const LOGIN: &str = "The URL must be the stack's CatalogUri, with its stage, and the secret must \
     be current. `serac login --stack NAME` saves both";

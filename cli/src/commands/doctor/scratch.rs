@@ -5,10 +5,9 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Context, Result};
 use http::{Method, StatusCode};
 use reqwest::{RequestBuilder, Response};
+use serac_client::{Client, Refusal, Route, Tolerate};
 use serac_platform::{Entropy, SystemEntropy};
 use serde_json::{Value, json};
-
-use crate::remote::{Client, Refusal, Route, Tolerate};
 
 pub struct Scratch {
     pub client: Client,

@@ -5,6 +5,7 @@ use aws_credential_types::Credentials;
 use bytes::Bytes;
 use http::StatusCode;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serac_client::Client;
 use serac_model::{CloudKind, Location, sha256_hex};
 use serac_platform::{AwsSettings, Platform, sigv4};
 use serde_json::Value;
@@ -13,7 +14,6 @@ use super::Findings;
 use super::scratch::Scratch;
 use super::tables::TABLE;
 use crate::output::cell;
-use crate::remote::Client;
 
 const NON_LATIN: &str = "заказы_注文";
 const ESCAPED_IN_KEYS: &AsciiSet =

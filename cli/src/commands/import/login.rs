@@ -2,10 +2,11 @@
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
+use serac_client::{Client, Profile, Session};
 use serac_federation::RemoteCredentials;
 use serac_model::{Properties, Secret};
 
-use crate::remote::{Client, Profile, Session, secret};
+use crate::connection::secret;
 
 #[derive(Args)]
 #[command(next_help_heading = "Logging in to the source")]

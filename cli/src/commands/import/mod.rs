@@ -4,17 +4,22 @@ mod login;
 
 use std::fs::{File, OpenOptions};
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, Subcommand, value_parser};
 use serac_federation::RemoteCredentials;
+use serac_import::sources::{DynamoDb, Glue, Remote, platform};
+use serac_import::{Filter, Import, Note, Outcome, Pattern, Polaris, Tally, Totals};
 use serac_model::{Authentication, Properties, Service};
+use serde_json::json;
 
 use self::login::SourceLogin;
-use crate::import::sources::{DynamoDb, Glue, Remote, platform};
-use crate::import::{Filter, Import, Pattern, Polaris, Tally};
-use crate::output::{Format, warn_if_plain_http};
-use crate::remote::{Connection, Session};
+use crate::connection::Connection;
+use crate::output::{Format, Report, warn_if_plain_http};
+use crate::progress::Counter;
+
+const SHOWN_FAILURES: usize = 20;
 
 #[derive(Args)]
 pub struct ImportCommand {
@@ -105,26 +110,61 @@ enum Source {
 
 impl ImportCommand {
     pub async fn run(self) -> Result<()> {
+        let target = self.connection.session().await?;
+        let (started, progress) = (Instant::now(), Counter::new("Handled"));
+        let counter = progress.clone();
+        let on_item = move |lines: &[String]| {
+            lines.iter().for_each(|line| counter.note(line));
+            counter.add(1);
+        };
         let import = Import {
-            target: Session::open(&self.connection).await?,
+            target,
             filter: Filter { include: self.include, exclude: self.exclude },
             sync: self.sync,
             dry_run: self.dry_run,
             concurrency: self.concurrency.into(),
-            tally: Tally::new(self.verbose),
+            tally: Tally::new(self.verbose, Box::new(on_item)),
         };
         let ended = tokio::select! {
             ended = Box::pin(self.source.run(&import, self.catalog, self.region)) => ended,
             Ok(()) = tokio::signal::ctrl_c() => Err(anyhow!("interrupted. Run it again to go on")),
         };
+        let (totals, handled) = (import.tally.into_totals(), progress.finish());
+        let report = report(&totals, handled, started.elapsed().as_secs_f64(), self.dry_run);
         match ended {
-            Ok(()) => import.tally.report(self.dry_run).print(self.format),
-            Err(error) if import.tally.is_empty() => Err(error),
-            Err(error) => {
-                import.tally.report(self.dry_run).failing(format!("{error:#}")).print(self.format)
-            }
+            Ok(()) => report.print(self.format),
+            Err(error) if handled == 0 => Err(error),
+            Err(error) => report.failing(format!("{error:#}")).print(self.format),
         }
     }
+}
+
+fn report(totals: &Totals, handled: u64, seconds: f64, dry_run: bool) -> Report {
+    let Totals { counts, failures, warnings } = totals;
+    let json = json!({
+        "dry-run": dry_run, "seconds": seconds, "counts": counts,
+        "failures": failures, "warnings": warnings,
+    });
+    let words = Outcome::ALL.map(|outcome| outcome.to_string());
+    let headings = row("kind", words.each_ref().map(String::as_str));
+    let rows = counts.iter().map(|(kind, counts)| {
+        let count = |outcome| counts.get(&outcome).unwrap_or(&0).to_string();
+        row(kind.to_string(), Outcome::ALL.map(count))
+    });
+    let failure = |it: &Note| [it.kind.to_string(), it.name.clone(), it.message.clone()];
+    let ending = if dry_run { " This was a dry run, and nothing has changed." } else { "" };
+    let report = Report::new(json)
+        .table(headings, rows)
+        .table(["failed", "name", "why"], failures.iter().take(SHOWN_FAILURES).map(failure))
+        .text(format!("Handled {handled} items in {seconds:.1} s.{ending}"));
+    match counts.values().filter_map(|counts| counts.get(&Outcome::Failed)).sum() {
+        0_u64 => report,
+        failed => report.failing(format!("{failed} of {handled} items failed")),
+    }
+}
+
+fn row<T>(first: T, [a, b, c, d, e, f, g, h]: [T; 8]) -> [T; 9] {
+    [first, a, b, c, d, e, f, g, h]
 }
 
 impl Source {

@@ -5,12 +5,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Args;
+use serac_client::LocalStack;
 use serac_core::{Admin, Settings};
+use serac_dev::REALM_DEFAULTS;
 use serac_model::{Realm, RealmSettings};
 use serac_platform::Platform;
-
-use crate::remote::LocalStack;
-use crate::stack::REALM_DEFAULTS;
 
 const TABLE: &str = "SERAC_TABLE";
 

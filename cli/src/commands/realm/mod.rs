@@ -8,14 +8,14 @@ mod show;
 
 use anyhow::Result;
 use clap::{Args, Subcommand, ValueEnum};
+use deployment::{Deployment, DeploymentArgs};
 use serac_core::Credentials;
 use serac_model::{CloudKind, Realm, Secret};
 use serde_json::json;
+use settings::SettingsFlags;
 
 use crate::input::{ask_secret, read_stdin};
 use crate::output::{Format, Report};
-use deployment::{Deployment, DeploymentArgs};
-use settings::SettingsFlags;
 
 const TAKES_A_MINUTE: &str = "Running instances follow within a minute.";
 

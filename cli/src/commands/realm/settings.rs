@@ -2,13 +2,13 @@
 
 use anyhow::Context;
 use clap::Args;
+use serac_client::text::read_file;
 use serac_model::{
     Error, OperatorLimits, RealmSettings, Result, SessionField, Switch, VendingSettings,
 };
 use serde::de::DeserializeOwned;
 
 use super::delegation::{OidcFlags, OpaFlags};
-use crate::input::read_file;
 
 #[derive(Args)]
 pub struct SettingsFlags {

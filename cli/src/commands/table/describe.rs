@@ -1,11 +1,11 @@
 //! Iceberg metadata as text.
 
 use anyhow::{Context, Result};
+use serac_client::ObjectName;
 use serac_iceberg::{Figure, TableTotals};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::commands::name::ObjectName;
 use crate::output::{Report, cell, items, moment};
 
 pub fn table(name: &ObjectName, reply: &Value) -> Result<Report> {

@@ -4,14 +4,13 @@ pub mod describe;
 
 use anyhow::{Result, ensure};
 use clap::Subcommand;
+use serac_client::{Client, FullName, ObjectName, Route};
 use serde_json::json;
 
 use super::Job;
-use super::name::{FullName, ObjectName};
 use super::namespace::list_objects;
 use super::properties::PropertyChanges;
 use crate::output::Report;
-use crate::remote::{Client, Route};
 
 #[derive(Subcommand)]
 pub enum Action {

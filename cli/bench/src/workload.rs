@@ -7,13 +7,13 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Context, Result, bail};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http::StatusCode;
+use serac_client::Tolerate;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use super::history::random;
 use super::{History, Target};
-use crate::remote::Tolerate;
 
 const CONTENDED_ATTEMPTS: usize = 50;
 const PAGE_SIZE: usize = 100;

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::aws::Reader;
 use super::{Entry, Listing, Page, Source};
-use crate::output::items;
+use crate::json::items;
 
 const NAMESPACE: &str = "NAMESPACE";
 const PAGE_SIZE: usize = 500;

@@ -3,15 +3,14 @@
 use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, stream};
 use http::StatusCode;
+use serac_client::{FullName, Route, Session, Tolerate};
 use serac_model::{Kind, Properties};
 use serde_json::{Value, json};
 
-use crate::commands::FullName;
-use crate::import::content::Content;
-use crate::import::sources::{Entry, Listing, Page, Remote, Source};
-use crate::import::tally::{Done, Item, Outcome};
-use crate::output::{cell, items};
-use crate::remote::{Route, Session, Tolerate};
+use crate::content::Content;
+use crate::json::{cell, items};
+use crate::sources::{Entry, Listing, Page, Remote, Source};
+use crate::tally::{Done, Item, Outcome};
 
 const GENERIC_TABLES: &str = "generic-tables";
 const POLICIES: &str = "policies";

@@ -8,11 +8,11 @@ use flate2::read::GzDecoder;
 use http::Method;
 use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_ENCODING};
 use reqwest::RequestBuilder;
+use serac_client::{Client, Refusal, Route};
 use serac_model::Secret;
 use serde_json::Value;
 
 use super::history::new_uuid;
-use crate::remote::{Client, Refusal, Route};
 
 pub struct Target {
     /// The URI that an engine would be given.

@@ -9,7 +9,7 @@ use serac_model::Secret;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::Client;
-use crate::input::read_file;
+use crate::text::read_file;
 
 /// A Serac, and a client that may call it.
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -6,7 +6,7 @@ use serac_model::Secret;
 use serde::Deserialize;
 
 use super::Profile;
-use crate::input::read_file;
+use crate::text::read_file;
 
 /// What other commands read of a running `serac dev`.
 #[derive(Deserialize)]

@@ -19,6 +19,7 @@ pub use self::remote::Remote;
 const RETRIES: u32 = 8;
 const PATIENCE: Duration = Duration::from_secs(60);
 
+#[expect(async_fn_in_trait, reason = "an import runs on one task, so no future need be `Send`")]
 pub trait Source {
     /// The listings that each namespace needs. The top level has one, of namespaces. A listing
     /// may give entries of other kinds too.

@@ -6,7 +6,7 @@ use reqwest::{RequestBuilder, Response};
 use serde_json::Value;
 use tokio::sync::Mutex;
 
-use super::{Client, Connection, Profile, Route};
+use super::{Client, Profile, Route};
 
 pub struct Session {
     client: Mutex<Client>,
@@ -21,13 +21,6 @@ impl From<Client> for Session {
 }
 
 impl Session {
-    pub async fn open(connection: &Connection) -> Result<Self> {
-        match connection.token {
-            Some(_) => Ok(connection.connect().await?.into()),
-            None => Self::log_in(connection.resolve()?).await,
-        }
-    }
-
     pub async fn log_in(profile: Profile) -> Result<Self> {
         Ok(Self { client: Mutex::new(Client::connect(&profile).await?), profile: Some(profile) })
     }

@@ -11,7 +11,7 @@ use serac_model::sha256_hex;
 use serac_platform::{AwsSettings, Platform, SecretStore, sigv4};
 use serde::Deserialize;
 
-use super::Profile;
+use serac_client::Profile;
 
 const NO_CREDENTIALS: &str = "there are no AWS credentials. If you sign in with SSO, first run: \
     eval \"$(aws configure export-credentials --format env)\"";

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::aws::{Reader, variable};
 use super::{Entry, Listing, Page, Source};
-use crate::output::{cell, items};
+use crate::json::{cell, items};
 
 /// The most that Glue allows.
 const PAGE_SIZE: usize = 100;

@@ -6,8 +6,8 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 use serac_model::Secret;
 
-use super::{Client, LocalStack, Profile, Profiles};
 use crate::input::argument;
+use serac_client::{Client, LocalStack, Profile, Profiles, Session};
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Connection")]
@@ -52,6 +52,13 @@ impl Connection {
             None => self.resolve().map(|profile| (profile.url, profile.realm))?,
         };
         Client::with_token(&url, realm, token.clone())
+    }
+
+    pub async fn session(&self) -> Result<Session> {
+        match self.token {
+            Some(_) => Ok(self.connect().await?.into()),
+            None => Session::log_in(self.resolve()?).await,
+        }
     }
 
     /// The profile that the flags choose, with the other flags laid over it.

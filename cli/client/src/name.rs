@@ -8,8 +8,7 @@ use anyhow::{Error, Result, ensure};
 use serac_model::split_typed_name;
 use serde_json::{Value, json};
 
-use crate::output::{cell, items};
-use crate::remote::Route;
+use crate::Route;
 
 /// A catalog, or anything in one.
 #[derive(Debug, Clone, PartialEq)]
@@ -29,12 +28,16 @@ pub struct ObjectName {
 impl FullName {
     /// From an array of levels in a reply.
     pub fn of(catalog: &str, levels: &Value) -> Self {
-        Self { catalog: catalog.to_owned(), path: items(levels).iter().map(cell).collect() }
+        Self {
+            catalog: catalog.to_owned(),
+            path: serde_json::from_value(levels.clone()).unwrap_or_default(),
+        }
     }
 
     /// From a reply's `{"namespace": [...], "name": ...}`.
     pub fn of_identifier(catalog: &str, identifier: &Value) -> Self {
-        Self::of(catalog, &identifier["namespace"]).child(&cell(&identifier["name"]))
+        Self::of(catalog, &identifier["namespace"])
+            .child(identifier["name"].as_str().unwrap_or_default())
     }
 
     pub fn parse_namespace(text: &str) -> Result<Self> {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use futures_util::{StreamExt, stream};
+use serac_client::Route;
 use serac_core::{Grant, Securable};
 use serac_model::CATALOG_ADMIN;
 use serde::Deserialize;
@@ -11,10 +12,9 @@ use serde_json::{Value, json};
 
 use super::governance::Warehouse;
 use super::identities::Identities;
-use crate::import::content::Content;
-use crate::import::tally::Item;
-use crate::output::{cell, items};
-use crate::remote::Route;
+use crate::content::Content;
+use crate::json::{cell, items};
+use crate::tally::Item;
 
 type Catalog<'a> = Content<'a, Warehouse<'a>>;
 

@@ -8,14 +8,14 @@ use std::io::Write;
 
 use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, stream};
+use serac_client::Route;
 use serac_model::{ROOT, SERVICE_ADMIN};
 use serde_json::{Value, json};
 
 use super::{Polaris, supported};
-use crate::import::Import;
-use crate::import::tally::{Done, Item, Outcome};
-use crate::output::{cell, items};
-use crate::remote::Route;
+use crate::Import;
+use crate::json::{cell, items};
+use crate::tally::{Done, Item, Outcome};
 
 const IMPORTED_FROM: &str = "imported-from";
 

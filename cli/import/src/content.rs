@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail, ensure};
+use serac_client::{FullName, Route};
 use serac_model::{Kind, Location};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -14,8 +15,6 @@ use super::Import;
 use super::sources::{Entry, Listing, Pointer, Source};
 use super::tally::{Done, Item, Outcome};
 use super::walk::walk;
-use crate::commands::FullName;
-use crate::remote::Route;
 
 type Path = Vec<String>;
 

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use anyhow::{Error, Result};
 
-use crate::commands::FullName;
+use serac_client::FullName;
 
 /// A dotted name in which `*` stands for any text within one level. It covers what it names, and
 /// all that lies in it.

@@ -6,19 +6,20 @@
 
 mod content;
 mod filter;
+mod json;
 mod polaris;
 pub mod sources;
 mod tally;
 mod walk;
 
 use anyhow::Result;
+use serac_client::Session;
 
 use self::content::Content;
 pub use self::filter::{Filter, Pattern};
 pub use self::polaris::Polaris;
 use self::sources::Source;
-pub use self::tally::Tally;
-use crate::remote::Session;
+pub use self::tally::{Item, Note, Outcome, Tally, Totals};
 
 /// One run. All of its requests are driven by one task.
 pub struct Import {

@@ -9,6 +9,7 @@ use std::fs::File;
 
 use anyhow::{Context, Result};
 use http::StatusCode;
+use serac_client::{Route, Session, Tolerate};
 use serac_model::{Kind, Properties, Switch, properties};
 use serde_json::{Value, json};
 
@@ -18,8 +19,7 @@ use super::Import;
 use super::content::Content;
 use super::sources::Remote;
 use super::tally::{Done, Item, Outcome};
-use crate::output::{cell, items};
-use crate::remote::{Route, Session, Tolerate};
+use crate::json::{cell, items};
 
 pub struct Polaris {
     pub session: Session,

@@ -9,7 +9,6 @@ use serac_model::Secret;
 use serde_json::Value;
 
 use super::{Profile, Route};
-use crate::output::{cell, items};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -110,8 +109,9 @@ impl Client {
             return Ok(name.to_owned());
         }
         let listed = self.get(&Route::management("catalogs")).await;
-        match items(&listed.context("cannot list the catalogs")?["catalogs"]) {
-            [only] => Ok(cell(&only["name"])),
+        let listed = listed.context("cannot list the catalogs")?;
+        match listed["catalogs"].as_array().map_or(&[][..], Vec::as_slice) {
+            [only] => Ok(only["name"].as_str().unwrap_or_default().to_owned()),
             several => bail!("the realm has {} catalogs: name one with --catalog", several.len()),
         }
     }

@@ -1,0 +1,143 @@
+//! What became of each name. Its size does not grow with the number of names.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::fmt;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+const KEPT_NOTES: usize = 1_000;
+
+/// In the order of the report.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Item {
+    Catalog,
+    Namespace,
+    Table,
+    View,
+    GenericTable,
+    Policy,
+    Attachment,
+    Principal,
+    PrincipalRole,
+    CatalogRole,
+    Assignment,
+    Grant,
+    Listing,
+}
+
+/// The register's outcomes, and two of the command's own.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Created,
+    Updated,
+    Unchanged,
+    Behind,
+    Ahead,
+    Dropped,
+    Skipped,
+    Failed,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Done {
+    pub outcome: Outcome,
+    pub warnings: Vec<String>,
+}
+
+/// A failure or a warning about one item.
+#[derive(Serialize)]
+pub struct Note {
+    pub kind: Item,
+    pub name: String,
+    pub outcome: Outcome,
+    pub message: String,
+}
+
+/// Called once for each item that was handled, with the lines to show the user about it.
+type OnItem = Box<dyn Fn(&[String])>;
+
+/// Counts the outcomes while an import runs.
+pub struct Tally {
+    verbose: bool,
+    on_item: OnItem,
+    totals: RefCell<Totals>,
+}
+
+/// What an import did.
+#[derive(Default, Serialize)]
+pub struct Totals {
+    pub counts: BTreeMap<Item, BTreeMap<Outcome, u64>>,
+    pub failures: Vec<Note>,
+    pub warnings: Vec<Note>,
+}
+
+impl Outcome {
+    pub const ALL: [Self; 8] = [
+        Self::Created,
+        Self::Updated,
+        Self::Unchanged,
+        Self::Behind,
+        Self::Ahead,
+        Self::Dropped,
+        Self::Skipped,
+        Self::Failed,
+    ];
+
+    pub(crate) fn noting(self, warning: impl Into<String>) -> Done {
+        Done { outcome: self, warnings: vec![warning.into()] }
+    }
+}
+
+impl From<Outcome> for Done {
+    fn from(outcome: Outcome) -> Self {
+        Self { outcome, warnings: Vec::new() }
+    }
+}
+
+impl Tally {
+    pub fn new(verbose: bool, on_item: OnItem) -> Self {
+        Self { verbose, on_item, totals: RefCell::default() }
+    }
+
+    /// Says whether it went well.
+    pub(super) fn record(&self, kind: Item, name: &str, result: Result<Done>) -> bool {
+        let Done { outcome, warnings } =
+            result.unwrap_or_else(|error| Outcome::Failed.noting(format!("{error:#}")));
+        let totals = &mut *self.totals.borrow_mut();
+        *totals.counts.entry(kind).or_default().entry(outcome).or_default() += 1;
+        let (label, mut lines) = (format!("{outcome} {kind} {name}"), Vec::new());
+        if warnings.is_empty() && (self.verbose || outcome == Outcome::Behind) {
+            lines.push(label.clone());
+        }
+        let failed = outcome == Outcome::Failed;
+        let kept = if failed { &mut totals.failures } else { &mut totals.warnings };
+        for message in warnings {
+            lines.push(format!("{label}: {message}"));
+            if kept.len() < KEPT_NOTES {
+                kept.push(Note { kind, name: name.to_owned(), outcome, message });
+            }
+        }
+        (self.on_item)(&lines);
+        !failed
+    }
+
+    pub fn into_totals(self) -> Totals {
+        self.totals.into_inner()
+    }
+}
+
+impl fmt::Display for Item {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
