@@ -293,11 +293,11 @@ impl Copy<'_> {
         let candidate = RegisteredFile::<M>::examine(granted, &node, None, &file, &rules).await?;
         remote.rules.proven(candidate.file())?;
         candidate.folders().iter().try_for_each(|folder| remote.rules.admit(folder))?;
+        if remote_name.address.kind == Kind::Table {
+            remote.catalog.release_files(&remote_name.name(), *dry_run).await?;
+        }
         if *dry_run {
             return Claimant::new(granted, &node).probe(candidate.folders()).await;
-        }
-        if remote_name.address.kind == Kind::Table {
-            remote.catalog.release_files(&remote_name.name()).await?;
         }
         // So that `serac import --sync` can fetch a commit that went around Serac.
         let imported = Imported::new(&file, candidate.metadata().uuid());
@@ -387,6 +387,6 @@ async fn set_adoption(
 /// New tables get Serac's own folders, since the remote's may hold what Serac knows nothing of.
 fn kept(theirs: &Properties) -> Result<Properties> {
     let mut kept = theirs.clone();
-    kept.retain(|key, _| key != LOCATION && properties::check_content_keys([key]).is_ok());
+    kept.retain(|key, _| key != LOCATION && properties::check_namespace_keys([key]).is_ok());
     properties::check_storable(&kept).map(|()| kept)
 }
