@@ -7,8 +7,8 @@ use http::Method;
 use serac_model::{Error, ErrorKind, Kind, NamespacePath, ObjectName, Properties, Result};
 use serde_json::{Map, Value, json};
 
-use crate::exchange::{RemoteRequest, Reply, Web, segment};
-use crate::line::Effect;
+use crate::connection::Effect;
+use crate::exchange::{JsonClient, RemoteRequest, Reply, segment};
 use crate::parameters::{self, LOCATION, database, missing, strings};
 use crate::{Metastore, RemoteCatalog, RemoteEntry, Swap, Writer};
 
@@ -19,7 +19,7 @@ const TABLE_OPTIONS: &str = "externalCatalogTableOptions";
 const DEFAULT_FOLDER: &str = "defaultStorageLocationUri";
 
 pub struct BigQuery {
-    web: Web,
+    client: JsonClient,
     datasets: String,
     project: String,
     /// Of new datasets.
@@ -59,10 +59,10 @@ impl Resource {
 }
 
 impl BigQuery {
-    pub fn new(web: Web, uri: &str, properties: &Properties) -> Result<Self> {
+    pub fn new(client: JsonClient, uri: &str, properties: &Properties) -> Result<Self> {
         let project = project(properties)?.to_owned();
         Ok(Self {
-            web,
+            client,
             datasets: format!("{uri}/bigquery/v2/projects/{project}/datasets"),
             region: properties.get("gcp.bigquery.location").map_or("us", |it| it).to_owned(),
             warehouse: properties.get("warehouse").cloned(),
@@ -80,13 +80,15 @@ impl BigQuery {
     }
 
     async fn get(&self, url: &str, kind: Kind) -> Result<Resource> {
-        let reply =
-            self.web.send(RemoteRequest::new(Method::GET, url.to_owned(), missing(kind))).await?;
+        let reply = self
+            .client
+            .send(RemoteRequest::new(Method::GET, url.to_owned(), missing(kind)))
+            .await?;
         reply.json().map(Resource)
     }
 
     async fn change(&self, call: RemoteRequest<'_>) -> Result<()> {
-        self.web.send(call).await.map(drop)
+        self.client.send(call).await.map(drop)
     }
 
     async fn create_table(&self, name: &ObjectName, swap: Swap<'_>) -> Result<()> {
@@ -137,7 +139,7 @@ impl RemoteCatalog for BigQuery {
             let names = listed.filter_map(|it| it.pointer(name)?.as_str().map(str::to_owned));
             Ok((names.collect(), page["nextPageToken"].as_str().map(str::to_owned)))
         };
-        self.web.list(&format!("{url}?maxResults=1000"), absent, read).await
+        self.client.list(&format!("{url}?maxResults=1000"), absent, read).await
     }
 
     async fn namespace(&self, path: &NamespacePath) -> Result<Properties> {
@@ -200,7 +202,7 @@ impl RemoteCatalog for BigQuery {
     }
 
     fn writer(&self) -> Writer<'_> {
-        Writer::Caller(self)
+        Writer::Serac(self)
     }
 }
 

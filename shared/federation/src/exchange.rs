@@ -6,13 +6,14 @@ use bytes::Bytes;
 use flate2::read::MultiGzDecoder;
 use http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_TYPE, IF_MATCH};
 use http::{Method, Request, Response};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use percent_encoding::percent_decode_str;
 use serac_model::{Error, ErrorKind, Result, Secret, limits};
+use serac_platform::percent::encode;
 use serac_platform::{Backoff, MaxResponseBytes, TransportError};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::line::{Effect, quoted, unreachable};
+use crate::connection::{Effect, quoted, unreachable};
 use crate::{RemoteConnection, RemoteCredentials};
 
 const READ_RETRIES: u32 = 2;
@@ -20,10 +21,9 @@ const REPLY_BYTES: usize = limits::METADATA_BYTES;
 /// These stop a remote that pages for ever. A name takes its length and that of a `String`.
 const LISTED_BYTES: usize = 40_000_000;
 const LISTED_PAGES: usize = 10_000;
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-pub(crate) struct Web {
-    pub line: RemoteConnection,
+pub(crate) struct JsonClient {
+    pub remote: RemoteConnection,
     pub identity: RemoteCredentials,
 }
 
@@ -57,14 +57,14 @@ impl RemoteRequest<'_> {
         if self.method.is_safe() { Effect::Reads } else { Effect::Changes }
     }
 
-    fn request(&self, line: &RemoteConnection) -> Result<Request<Bytes>> {
+    fn request(&self, remote: &RemoteConnection) -> Result<Request<Bytes>> {
         let mut request = Request::builder()
             .method(&self.method)
             .uri(&self.url)
             .header(ACCEPT_ENCODING, "gzip")
             .header(CONTENT_TYPE, "application/json")
             .extension(MaxResponseBytes(REPLY_BYTES));
-        for (name, value) in &line.headers {
+        for (name, value) in &remote.headers {
             request = request.header(name, value);
         }
         if let Some(etag) = self.etag {
@@ -124,10 +124,10 @@ impl Reply {
     }
 }
 
-impl Web {
+impl JsonClient {
     /// Sends a change once. A read that fails quickly is tried again.
     pub async fn send(&self, call: RemoteRequest<'_>) -> Result<Reply> {
-        let mut backoff = Backoff::new(&self.line.platform, self.line.patience());
+        let mut backoff = Backoff::new(&self.remote.platform, self.remote.call_deadline());
         backoff = backoff.at_most(if call.effect() == Effect::Reads { READ_RETRIES } else { 0 });
         loop {
             match self.attempt(&call).await {
@@ -140,11 +140,12 @@ impl Web {
     async fn attempt(&self, call: &RemoteRequest<'_>) -> Result<Reply> {
         let (effect, mut renewed) = (call.effect(), false);
         loop {
-            let mut request = call.request(&self.line)?;
-            let sent = self.identity.prove(&self.line, &mut request).await?;
-            let response = transmit(&self.line, effect, request).await?;
+            let mut request = call.request(&self.remote)?;
+            let sent = self.identity.authenticate(&self.remote, &mut request).await?;
+            let response = transmit(&self.remote, effect, request).await?;
             let status = response.status();
-            if matches!(status.as_u16(), 401 | 419) && !renewed && self.identity.renew(&self.line) {
+            if matches!(status.as_u16(), 401 | 419) && !renewed && self.identity.renew(&self.remote)
+            {
                 renewed = true;
                 continue;
             }
@@ -186,11 +187,11 @@ impl Web {
 }
 
 pub(crate) async fn transmit(
-    line: &RemoteConnection,
+    remote: &RemoteConnection,
     effect: Effect,
     request: Request<Bytes>,
 ) -> Result<Response<Bytes>> {
-    match line.patience().limit(line.transport().send(request)).await {
+    match remote.call_deadline().limit(remote.transport().send(request)).await {
         Some(Ok(response)) => Ok(response),
         Some(Err(TransportError::Refused(refusal))) => Err(refusal.of_connection()),
         Some(Err(TransportError::NotSent(cause))) => Err(unreachable(&cause)),
@@ -209,16 +210,12 @@ fn unzipped(response: Response<Bytes>) -> Option<Bytes> {
         .then(|| plain.into())
 }
 
-pub(crate) fn encode(text: &str) -> String {
-    utf8_percent_encode(text, RESERVED).to_string()
-}
-
 /// Refuses a name that a remote, or a proxy before it, could read as a way to another path.
 pub(crate) fn segment(name: &str) -> Result<String> {
-    let strays = matches!(name, "" | "." | "..")
+    let is_ambiguous = matches!(name, "" | "." | "..")
         || name.contains(|c: char| c.is_control() || c == '/' || c == '\\')
         || percent_decode_str(name).ne(name.bytes());
-    if strays {
+    if is_ambiguous {
         return Err(Error::illegal(format!(
             "The name {name:?} cannot be sent to a remote catalog"
         )));

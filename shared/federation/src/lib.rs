@@ -4,10 +4,10 @@
 //! did not; or [`ErrorKind::OutcomeUnknown`](serac_model::ErrorKind::OutcomeUnknown).
 
 mod bigquery;
+mod connection;
 mod exchange;
 pub mod hive;
 mod identity;
-mod line;
 mod parameters;
 mod rest;
 mod validate;
@@ -21,8 +21,8 @@ use serac_model::{
     Authentication, Connection, Kind, NamespacePath, ObjectName, Properties, Result, Service,
 };
 
+pub use connection::{RemoteConnection, Sessions};
 pub use identity::RemoteCredentials;
-pub use line::{RemoteConnection, Sessions};
 pub use rest::Rest;
 pub use validate::{base_uri, validate};
 
@@ -75,7 +75,7 @@ pub enum Writer<'a> {
     /// The remote does, when it is sent the request.
     Remote(&'a Rest),
     /// The caller does, and then has the remote point at it.
-    Caller(&'a dyn Metastore),
+    Serac(&'a dyn Metastore),
 }
 
 #[async_trait]
@@ -101,21 +101,21 @@ pub struct Version<'a> {
 pub fn open(
     connection: &Connection,
     identity: RemoteCredentials,
-    line: RemoteConnection,
+    remote: RemoteConnection,
 ) -> Result<Box<dyn RemoteCatalog>> {
-    let line = line.to(connection)?;
-    let web = |line| exchange::Web { line, identity };
+    let remote = remote.to(connection)?;
+    let client = |remote| exchange::JsonClient { remote, identity };
     let uri = base_uri(connection)?;
     Ok(match &connection.service {
         Service::IcebergRest { remote_catalog_name: warehouse } => {
             let is_google = matches!(connection.authentication, Authentication::Gcp);
-            Box::new(Rest::new(web(line), uri, warehouse.clone(), is_google))
+            Box::new(Rest::new(client(remote), uri, warehouse.clone(), is_google))
         }
         Service::Hive { warehouse } => {
-            Box::new(hive::Hive::new(line, uri, warehouse.clone(), &connection.properties)?)
+            Box::new(hive::Hive::new(remote, uri, warehouse.clone(), &connection.properties)?)
         }
         Service::Bigquery => {
-            Box::new(bigquery::BigQuery::new(web(line), uri, &connection.properties)?)
+            Box::new(bigquery::BigQuery::new(client(remote), uri, &connection.properties)?)
         }
     })
 }

@@ -9,13 +9,15 @@ use http::Method;
 use percent_encoding::percent_decode_str;
 use serac_iceberg::{NewTable, NewView, TableChange, ViewChange};
 use serac_model::{Error, ErrorKind, Kind, NamespacePath, ObjectName, Properties, Result};
+use serac_platform::Lease;
+use serac_platform::percent::encode;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use url::Url;
 
-use crate::exchange::{RemoteRequest, Reply, Web, encode, segment};
-use crate::line::{Effect, unreachable};
+use crate::connection::{Effect, Routes, unreachable};
+use crate::exchange::{JsonClient, RemoteRequest, Reply, segment};
 use crate::parameters::{missing, strings};
 use crate::validate::{check_is_google, is_plain_url};
 use crate::{RemoteCatalog, RemoteEntry, Writer};
@@ -24,18 +26,11 @@ const MAX_PREFIX_BYTES: usize = 2_048;
 const CONFIG_LIFE: Duration = Duration::from_secs(300);
 
 pub struct Rest {
-    web: Web,
+    client: JsonClient,
     uri: String,
     warehouse: Option<String>,
     /// Whether its requests carry the realm's Google token.
     is_google: bool,
-}
-
-/// What the remote's `/v1/config` says about its URLs.
-pub(crate) struct Routes {
-    base: String,
-    separator: String,
-    has_views: bool,
 }
 
 #[derive(Deserialize)]
@@ -122,8 +117,13 @@ impl Routes {
 }
 
 impl Rest {
-    pub(crate) fn new(web: Web, uri: &str, warehouse: Option<String>, is_google: bool) -> Self {
-        Self { web, uri: uri.to_owned(), warehouse, is_google }
+    pub(crate) fn new(
+        client: JsonClient,
+        uri: &str,
+        warehouse: Option<String>,
+        is_google: bool,
+    ) -> Self {
+        Self { client, uri: uri.to_owned(), warehouse, is_google }
     }
 
     pub async fn create_table(
@@ -144,11 +144,8 @@ impl Rest {
         let route = if kind == Kind::View { "register-view" } else { "register" };
         let url = format!("{}/{route}", self.routes().await?.namespace(&name.namespace)?);
         let body = json!({ "name": name.name, "metadata-location": file });
-        entry(
-            self.web
-                .send(RemoteRequest::new(Method::POST, url, ErrorKind::NoSuchNamespace).with(body))
-                .await?,
-        )
+        let call = RemoteRequest::new(Method::POST, url, ErrorKind::NoSuchNamespace).with(body);
+        entry(self.client.send(call).await?)
     }
 
     pub async fn commit_table(
@@ -166,33 +163,23 @@ impl Rest {
     async fn create(&self, kind: Kind, name: &ObjectName, body: String) -> Result<RemoteEntry> {
         segment(&name.name)?;
         let url = self.routes().await?.collection(kind, &name.namespace)?;
-        entry(
-            self.web
-                .send(RemoteRequest::new(Method::POST, url, ErrorKind::NoSuchNamespace).with(body))
-                .await?,
-        )
+        let call = RemoteRequest::new(Method::POST, url, ErrorKind::NoSuchNamespace).with(body);
+        entry(self.client.send(call).await?)
     }
 
     async fn commit(&self, kind: Kind, name: &ObjectName, body: String) -> Result<RemoteEntry> {
-        let call = RemoteRequest::new(
-            Method::POST,
-            self.routes().await?.object(kind, name)?,
-            missing(kind),
-        );
-        entry(
-            self.web
-                .send(RemoteRequest { conflict: ErrorKind::CommitFailed, ..call.with(body) })
-                .await?,
-        )
+        let url = self.routes().await?.object(kind, name)?;
+        let call = RemoteRequest::new(Method::POST, url, missing(kind)).with(body);
+        entry(self.client.send(RemoteRequest { conflict: ErrorKind::CommitFailed, ..call }).await?)
     }
 
     async fn routes(&self) -> Result<Arc<Routes>> {
-        let Web { line, identity } = &self.web;
+        let JsonClient { remote, identity } = &self.client;
         let fetch = async {
             let query = self.warehouse.as_deref().map(|it| format!("?warehouse={}", encode(it)));
             let url = format!("{}/v1/config{}", self.uri, query.unwrap_or_default());
             let reply =
-                self.web.send(RemoteRequest::new(Method::GET, url, ErrorKind::BadRequest)).await;
+                self.client.send(RemoteRequest::new(Method::GET, url, ErrorKind::BadRequest)).await;
             // This is no verdict on the caller's request.
             let reply = reply.map_err(|error: Error| match error.kind {
                 ErrorKind::ConnectionBarred | ErrorKind::Throttled | ErrorKind::Unavailable => {
@@ -202,10 +189,10 @@ impl Rest {
             })?;
             let config = reply.json()?;
             let routes = Routes::read(self.effective_uri(&config)?, &config)?;
-            Ok((Arc::new(routes), line.platform.now() + CONFIG_LIFE))
+            Ok(Lease { value: Arc::new(routes), renew: remote.platform.now() + CONFIG_LIFE })
         };
-        let key = line.key(&(identity.key(line), &self.uri, &self.warehouse));
-        line.sessions.routes.get(line, &key, fetch).await
+        let key = remote.key(&(identity.key(remote), &self.uri, &self.warehouse));
+        remote.cached(&remote.sessions.routes, key, fetch).await
     }
 
     /// A remote can send its clients to another address, as Nessie does from a branch's own.
@@ -217,7 +204,7 @@ impl Rest {
         let (Some(theirs), Ok(ours)) = (theirs, Url::parse(&self.uri)) else {
             return Err(Effect::Reads.in_doubt("overrides its uri with one that is no plain URL"));
         };
-        let allowed = match &self.web.line.realm {
+        let allowed = match &self.client.remote.realm {
             _ if theirs.origin() == ours.origin() => Ok(()),
             Some(realm) if self.is_google => check_is_google(named, realm)
                 .and_then(|()| realm.settings.limits.check_url(&realm.name, named)),
@@ -238,11 +225,8 @@ impl Rest {
         method: Method,
         path: &NamespacePath,
     ) -> Result<RemoteRequest<'_>> {
-        Ok(RemoteRequest::new(
-            method,
-            self.routes().await?.namespace(path)?,
-            ErrorKind::NoSuchNamespace,
-        ))
+        let url = self.routes().await?.namespace(path)?;
+        Ok(RemoteRequest::new(method, url, ErrorKind::NoSuchNamespace))
     }
 }
 
@@ -275,7 +259,7 @@ impl RemoteCatalog for Rest {
             };
             Ok((names, next_page_token))
         };
-        match self.web.list(&url, ErrorKind::NoSuchNamespace, read).await {
+        match self.client.list(&url, ErrorKind::NoSuchNamespace, read).await {
             // So says a remote whose namespaces do not nest, such as Glue.
             Err(error)
                 if matches!(error.kind, ErrorKind::BadRequest | ErrorKind::Unsupported)
@@ -289,7 +273,7 @@ impl RemoteCatalog for Rest {
     }
 
     async fn namespace(&self, path: &NamespacePath) -> Result<Properties> {
-        let reply = self.web.send(self.on_namespace(Method::GET, path).await?).await?;
+        let reply = self.client.send(self.on_namespace(Method::GET, path).await?).await?;
         Ok(strings(reply.json::<Map<String, Value>>()?.get("properties")))
     }
 
@@ -299,7 +283,7 @@ impl RemoteCatalog for Rest {
         let url = format!("{}/namespaces", routes.base);
         let body = json!({ "namespace": path, "properties": properties });
         let call = RemoteRequest::new(Method::POST, url, ErrorKind::NoSuchNamespace).with(body);
-        self.web.send(call).await.map(drop)
+        self.client.send(call).await.map(drop)
     }
 
     async fn update_namespace(
@@ -312,12 +296,12 @@ impl RemoteCatalog for Rest {
         call.url += "/properties";
         call.conflict = ErrorKind::CommitConflict;
         let body = json!({ "updates": updates, "removals": removals });
-        self.web.send(call.with(body)).await.map(drop)
+        self.client.send(call.with(body)).await.map(drop)
     }
 
     async fn drop_namespace(&self, path: &NamespacePath) -> Result<()> {
         let call = self.on_namespace(Method::DELETE, path).await?;
-        self.web
+        self.client
             .send(RemoteRequest { conflict: ErrorKind::NamespaceNotEmpty, ..call })
             .await
             .map(drop)
@@ -326,7 +310,7 @@ impl RemoteCatalog for Rest {
     async fn load(&self, kind: Kind, name: &ObjectName, whole: bool) -> Result<RemoteEntry> {
         let query = if whole || kind == Kind::View { "" } else { "?snapshots=refs" };
         let url = self.routes().await?.object(kind, name)? + query;
-        entry(self.web.send(RemoteRequest::new(Method::GET, url, missing(kind))).await?)
+        entry(self.client.send(RemoteRequest::new(Method::GET, url, missing(kind))).await?)
     }
 
     async fn drop_object(&self, kind: Kind, name: &ObjectName, purge: bool) -> Result<()> {
@@ -335,7 +319,10 @@ impl RemoteCatalog for Rest {
             url += &format!("?purgeRequested={purge}");
         }
         let call = RemoteRequest::new(Method::DELETE, url, missing(kind));
-        self.web.send(RemoteRequest { conflict: ErrorKind::CommitConflict, ..call }).await.map(drop)
+        self.client
+            .send(RemoteRequest { conflict: ErrorKind::CommitConflict, ..call })
+            .await
+            .map(drop)
     }
 
     async fn rename(&self, kind: Kind, from: &ObjectName, to: &ObjectName) -> Result<()> {
@@ -343,7 +330,7 @@ impl RemoteCatalog for Rest {
         routes.object(kind, from).and(routes.object(kind, to))?;
         let url = format!("{}/{}/rename", routes.base, plural(kind));
         let body = json!({ "source": from, "destination": to });
-        self.web
+        self.client
             .send(RemoteRequest::new(Method::POST, url, missing(kind)).with(body))
             .await
             .map(drop)

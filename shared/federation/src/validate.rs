@@ -3,7 +3,7 @@
 use serac_model::{Authentication, Connection, Error, Realm, Result, Service, limits, properties};
 use url::Url;
 
-use crate::line::{HEADER, timeout};
+use crate::connection::{HEADER, timeout};
 use crate::{bigquery, hive};
 
 /// Properties are shown to readers, so no header that could hold a secret is among them.
@@ -102,11 +102,11 @@ fn check_url(field: &str, text: &str, realm: &Realm) -> Result<()> {
 
 /// The realm's Google token opens all that its identity can, so no other host may see it.
 pub(crate) fn check_is_google(uri: &str, realm: &Realm) -> Result<()> {
-    let stand_in = realm.settings.vending.gcs.token_endpoint.as_deref();
-    let stand_in = stand_in.and_then(|it| Url::parse(it).ok()).map(|it| it.origin());
+    let custom = realm.settings.vending.gcs.token_endpoint.as_deref();
+    let custom = custom.and_then(|it| Url::parse(it).ok()).map(|it| it.origin());
     let is_google = Url::parse(uri).is_ok_and(|url| {
         let is_api = url.host_str().is_some_and(|host| host.ends_with(".googleapis.com"));
-        (url.scheme() == "https" && is_api) || stand_in == Some(url.origin())
+        (url.scheme() == "https" && is_api) || custom == Some(url.origin())
     });
     if is_google {
         return Ok(());

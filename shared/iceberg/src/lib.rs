@@ -28,9 +28,10 @@ mod transform;
 mod view;
 
 pub use error::{Error, Result};
+pub use json::Properties;
 pub use manifest::ListedFiles;
 pub use partition::PartitionSpec;
-pub use properties::{ENCRYPTION_KEY_ID, Properties};
+pub use properties::ENCRYPTION_KEY_ID;
 pub use schema::Schema;
 pub use sort::SortOrder;
 pub use table::{

@@ -5,12 +5,10 @@ use std::collections::HashSet;
 use uuid::Uuid;
 
 use crate::{
-    Result,
+    Properties, Result,
     error::{ensure, invalid},
     json::{Object, check_key, check_string},
 };
-
-pub type Properties = indexmap::IndexMap<String, String>;
 
 /// Names the master key of an encrypted table.
 pub const ENCRYPTION_KEY_ID: &str = "encryption.key-id";

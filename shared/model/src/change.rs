@@ -14,22 +14,22 @@ pub struct Change {
     /// The entity's name, and whatever else the action named.
     pub detail: String,
     pub catalog: Option<String>,
-    pub table: Option<TableNote>,
+    pub table: Option<ChangedTable>,
     /// It is kept until then.
     pub until: Millis,
 }
 
 /// A table or view as a change left it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct TableNote {
+pub struct ChangedTable {
     pub address: Address,
     #[serde(deserialize_with = "Location::deserialize_metadata_file")]
     pub metadata_location: Location,
-    pub added: Option<Added>,
+    pub added: Option<AddedSnapshot>,
 }
 
-impl TableNote {
-    pub fn of(table: &Table, added: Option<Added>) -> Self {
+impl ChangedTable {
+    pub fn of(table: &Table, added: Option<AddedSnapshot>) -> Self {
         let metadata_location = table.pointer.metadata_location.clone();
         Self { address: table.node.address.clone(), metadata_location, added }
     }
@@ -37,7 +37,7 @@ impl TableNote {
 
 /// A snapshot that a change brought.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Added {
+pub struct AddedSnapshot {
     pub snapshot: i64,
     /// `append`, `overwrite`, `delete` or `replace`.
     pub operation: Option<String>,

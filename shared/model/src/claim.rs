@@ -7,7 +7,7 @@ use crate::{Address, Id, Location, Millis};
 /// Catalogs are compared only with catalogs, so their claims are kept apart.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Space {
+pub enum ClaimSpace {
     Catalogs,
     Content,
 }
@@ -15,7 +15,7 @@ pub enum Space {
 /// Everyone who has, or is about to have, exactly this folder.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Claim {
-    pub space: Space,
+    pub space: ClaimSpace,
     pub folder: Location,
     /// More than one only where a catalog allows overlap.
     pub holders: Vec<Holder>,
@@ -24,13 +24,14 @@ pub struct Claim {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Holder {
     pub entity: Id,
-    pub role: Role,
-    pub tenure: Tenure,
+    pub role: HolderRole,
+    #[serde(rename = "tenure")]
+    pub state: HolderState,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Tenure {
+pub enum HolderState {
     Pending(Pending),
     /// The entity exists.
     Owned,
@@ -42,16 +43,16 @@ pub enum Tenure {
 
 impl Holder {
     pub fn pending(&self) -> Option<&Pending> {
-        match &self.tenure {
-            Tenure::Pending(pending) => Some(pending),
-            Tenure::Owned | Tenure::Dropped | Tenure::Purging => None,
+        match &self.state {
+            HolderState::Pending(pending) => Some(pending),
+            HolderState::Owned | HolderState::Dropped | HolderState::Purging => None,
         }
     }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Role {
+pub enum HolderRole {
     /// Nothing else of its space may lie in or around the folder.
     Exclusive,
     /// A namespace: its own content lies in the folder, and its siblings must not.

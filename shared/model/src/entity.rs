@@ -7,20 +7,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Added, CommitChecksum, Error, ErrorKind, Id, Imported, Location, Millis, Mount, NamespacePath,
-    ObjectName, PolicyType, Privileges, Properties, Result, StorageConfig,
+    AddedSnapshot, CommitChecksum, Error, ErrorKind, Id, Imported, Kind, Location, Millis, Mount,
+    NamespacePath, ObjectName, PolicyType, Privileges, Properties, Result, StorageConfig,
 };
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Kind {
-    Catalog,
-    Namespace,
-    Table,
-    GenericTable,
-    View,
-    Policy,
-}
 
 /// An entity's full name.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -130,7 +119,7 @@ pub struct Pointer {
     pub committer: String,
     pub committed: Millis,
     /// The snapshot that the last commit brought, if it brought one.
-    pub added: Option<Added>,
+    pub added: Option<AddedSnapshot>,
     /// The size of the metadata, uncompressed.
     pub metadata_bytes: usize,
     /// The sender's timestamp on the last notification that was accepted.
@@ -152,19 +141,6 @@ pub struct GenericTable {
     pub properties: Properties,
     /// `base_location`, if it is a place that other tables must stay out of.
     pub folders: Vec<Location>,
-}
-
-impl Kind {
-    pub fn noun(self) -> &'static str {
-        match self {
-            Self::Catalog => "Catalog",
-            Self::Namespace => "Namespace",
-            Self::Table => "Table",
-            Self::GenericTable => "Generic table",
-            Self::View => "View",
-            Self::Policy => "Policy",
-        }
-    }
 }
 
 impl Address {

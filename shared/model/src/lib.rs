@@ -13,6 +13,7 @@ pub mod folder;
 mod id;
 mod identity;
 mod imported;
+mod kind;
 pub mod limits;
 mod location;
 mod name;
@@ -34,15 +35,15 @@ mod vacated;
 mod vending;
 mod warehouse;
 
-pub use change::{Added, Change, IdempotencyRecord, Outcome, TableNote};
+pub use change::{AddedSnapshot, Change, ChangedTable, IdempotencyRecord, Outcome};
 pub use checksum::{Checksum, CommitChecksum};
-pub use claim::{Claim, Holder, Pending, Role, Space, Staging, Tenure};
+pub use claim::{Claim, ClaimSpace, Holder, HolderRole, HolderState, Pending, Staging};
 pub use client_settings::{LEGACY_DATA_PATHS, is_client_setting, is_inherited_client_setting};
 pub use connection::{Adoption, Authentication, Connection, Mount, Service, SigningRole};
 pub use dropped::{Dropped, Leftovers, Purge, PurgeProgress};
 pub use entity::{
-    Address, Attachment, Catalog, CatalogKind, GenericTable, Grants, Kind, Namespace, Node,
-    Pointer, Stub, Table, Version,
+    Address, Attachment, Catalog, CatalogKind, GenericTable, Grants, Namespace, Node, Pointer,
+    Stub, Table, Version,
 };
 pub use error::{Error, ErrorKind, Result};
 pub use external_auth::{OidcMode, OidcSettings, OpaSettings, RoleMapping};
@@ -51,6 +52,7 @@ pub use identity::{
     Binding, CATALOG_ADMIN, CatalogRole, ClientId, Principal, PrincipalRole, ROOT, SERVICE_ADMIN,
 };
 pub use imported::Imported;
+pub use kind::Kind;
 pub use location::{CloudKind, Location};
 pub use name::{
     NamespacePath, ObjectName, check_management_name, check_policy_name, split_typed_name,

@@ -22,6 +22,7 @@ pub enum CloudKind {
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Location {
+    /// ETags hash the `Debug` output of a location, so these fields keep their names.
     store: CloudKind,
     scheme: String,
     authority: String,
@@ -47,9 +48,9 @@ impl Location {
 
     /// Also accepts `//`, which writers leave after a table location that ends in a slash.
     pub fn parse_metadata_file(text: &str) -> Result<Self> {
-        Self::parse_by(text, |store, segment| match segment {
+        Self::parse_by(text, |cloud, segment| match segment {
             "" => Ok(()),
-            _ => check_segment(store, segment),
+            _ => check_segment(cloud, segment),
         })
     }
 
@@ -89,28 +90,28 @@ impl Location {
 
     fn read(text: &str, rule: SegmentRule) -> Result<Self, String> {
         let known = text.split_once("://").and_then(|(given, rest)| {
-            let (scheme, store) = SCHEMES.into_iter().find(|(scheme, _)| *scheme == given)?;
-            Some((scheme, store, rest.trim_end_matches('/')))
+            let (scheme, cloud) = SCHEMES.into_iter().find(|(scheme, _)| *scheme == given)?;
+            Some((scheme, cloud, rest.trim_end_matches('/')))
         });
-        let (scheme, store, rest) =
+        let (scheme, cloud, rest) =
             known.ok_or("it must start with s3://, s3a://, gs://, abfs[s]:// or wasb[s]://")?;
         let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
-        check_authority(store, authority)?;
+        check_authority(cloud, authority)?;
         if path.len() > limits::OBJECT_KEY_BYTES {
             return Err(format!("its path may have at most {} bytes", limits::OBJECT_KEY_BYTES));
         }
         if !path.is_empty() {
-            path.split('/').try_for_each(|segment| rule(store, segment))?;
+            path.split('/').try_for_each(|segment| rule(cloud, segment))?;
         }
         Ok(Self {
-            store,
+            store: cloud,
             scheme: scheme.to_owned(),
             authority: authority.to_owned(),
             path: path.to_owned(),
         })
     }
 
-    pub fn store(&self) -> CloudKind {
+    pub fn cloud(&self) -> CloudKind {
         self.store
     }
 
@@ -205,7 +206,7 @@ fn invalid(text: &str, fault: &str) -> Error {
     Error::illegal(format!("Invalid location {shown:?}: {fault}"))
 }
 
-fn check_authority(store: CloudKind, authority: &str) -> Result<(), String> {
+fn check_authority(cloud: CloudKind, authority: &str) -> Result<(), String> {
     let plain = |text: &str, extra: &[u8]| {
         text.len() <= 255
             && text.starts_with(|c: char| c.is_ascii_alphanumeric())
@@ -213,7 +214,7 @@ fn check_authority(store: CloudKind, authority: &str) -> Result<(), String> {
                 .bytes()
                 .all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || extra.contains(&b))
     };
-    match (store, authority.split_once('@')) {
+    match (cloud, authority.split_once('@')) {
         (CloudKind::Azure, Some((container, host)))
             if plain(container, b"-") && plain(host, b".-:") =>
         {
@@ -225,7 +226,7 @@ fn check_authority(store: CloudKind, authority: &str) -> Result<(), String> {
     }
 }
 
-fn check_segment(store: CloudKind, segment: &str) -> Result<(), String> {
+fn check_segment(cloud: CloudKind, segment: &str) -> Result<(), String> {
     if matches!(segment, "" | "." | "..") {
         return Err("it must not contain '//', or '.' or '..' as a segment".into());
     }
@@ -233,7 +234,7 @@ fn check_segment(store: CloudKind, segment: &str) -> Result<(), String> {
     if let Some(c) = segment.chars().find(|&c| c.is_control() || "*?#\\".contains(c)) {
         return Err(format!("it must not contain {c:?}"));
     }
-    if store == CloudKind::Azure && segment.ends_with(['.', ' ']) {
+    if cloud == CloudKind::Azure && segment.ends_with(['.', ' ']) {
         return Err("Azure may drop a '.' or a space from the end of a segment".into());
     }
     Ok(())
@@ -241,8 +242,8 @@ fn check_segment(store: CloudKind, segment: &str) -> Result<(), String> {
 
 /// URL parsers, proxies and some stores resolve dots. Azure also takes a backslash for a slash,
 /// and may drop dots and spaces from the end of a segment.
-fn check_stays_inside(store: CloudKind, segment: &str) -> Result<(), String> {
-    let climbs = |part: &str| match store {
+fn check_stays_inside(cloud: CloudKind, segment: &str) -> Result<(), String> {
+    let climbs = |part: &str| match cloud {
         CloudKind::Azure => {
             part.contains('.') && part.chars().all(|c| c == '.' || c.is_whitespace())
         }

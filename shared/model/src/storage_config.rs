@@ -113,7 +113,7 @@ impl S3Config {
 }
 
 impl StorageConfig {
-    pub fn store(&self) -> CloudKind {
+    pub fn cloud(&self) -> CloudKind {
         match self.backend {
             Backend::S3(_) => CloudKind::S3,
             Backend::Azure(_) => CloudKind::Azure,
@@ -134,10 +134,10 @@ impl StorageConfig {
     /// Parses a folder, which must be on this kind of store.
     pub fn folder(&self, text: &str) -> Result<Location> {
         let folder = Location::parse_folder(text)?;
-        if folder.store() != self.store() {
+        if folder.cloud() != self.cloud() {
             return Err(Error::illegal(format!(
                 "Location prefix not allowed: {folder} does not match storage type {:?}",
-                self.store()
+                self.cloud()
             )));
         }
         Ok(folder)
@@ -146,7 +146,7 @@ impl StorageConfig {
     /// Refuses an update that would aim the catalog at another owner's storage.
     pub fn check_update(&self, next: &Self, any_role: bool) -> Result<()> {
         let changed = match (&self.backend, &next.backend) {
-            _ if self.store() != next.store() => "storage type",
+            _ if self.cloud() != next.cloud() => "storage type",
             _ if any_role => return Ok(()),
             (Backend::S3(a), Backend::S3(b)) if a.account() != b.account() => "AWS account ID",
             (Backend::S3(a), Backend::S3(b)) if a.external_id != b.external_id => "ExternalId",

@@ -8,8 +8,8 @@ use serac_platform::Deadline;
 use serde::{Deserialize, Serialize};
 
 use crate::azure::Azure;
-use crate::files::{Cloud, FindAny, Job, Operation};
 use crate::gcs::Gcs;
+use crate::object_store::{FileAction, FindAny, ObjectStore, Operation};
 use crate::s3::S3;
 use crate::scope::ResolvedScope;
 use crate::{Erasure, Storage};
@@ -78,36 +78,36 @@ impl Storage {
         })
     }
 
-    async fn try_steps<C: Cloud>(
+    async fn try_steps<S: ObjectStore>(
         &self,
-        cloud: &C,
+        store: &S,
         scratch: &Scratch,
         report: &mut Report,
         deadline: Deadline,
     ) {
         let (folder, file) = (scratch.folder.location(), scratch.file.location());
-        let key = match cloud.scoped_key(&ResolvedScope::only(&scratch.folder)).await {
+        let key = match store.scoped_key(&ResolvedScope::only(&scratch.folder)).await {
             Ok(key) => key,
             Err(error) => return report.fail(&error),
         };
-        if cloud.can_scope() {
+        if store.can_scope() {
             report.pass(format!("Got a credential for {folder}"));
         } else {
             report.skip("The catalog has no STS, so the server uses its own key");
         }
 
         let write = Operation::Write(CONTENT);
-        if let Err(error) = cloud.perform(&key, &write, file).await {
+        if let Err(error) = store.perform(&key, &write, file).await {
             return report.fail(&error);
         }
         report.pass(format!("Wrote {file}"));
 
-        match cloud.perform(&key, &Operation::Read { max_bytes: 1024 }, file).await {
+        match store.perform(&key, &Operation::Read { max_bytes: 1024 }, file).await {
             Ok(body) if body == Some(CONTENT) => report.pass("Read the same bytes back"),
             Ok(_) => report.fail(&inconsistent("The file did not come back as it was written")),
             Err(error) => report.fail(&error),
         }
-        match FindAny.run(cloud, &key, folder).await {
+        match FindAny.run(store, &key, folder).await {
             Ok(Some(name)) if name == file.path() => {
                 report.pass("Found the file in its folder");
             }
@@ -115,7 +115,7 @@ impl Storage {
             Err(error) => report.fail(&error),
         }
         let deleted = async {
-            cloud.perform(&key, &Operation::Delete, file).await?;
+            store.perform(&key, &Operation::Delete, file).await?;
             self.erase(&scratch.file, deadline).await
         };
         match deleted.await {
@@ -124,8 +124,8 @@ impl Storage {
         }
 
         let mut leftovers = Vec::new();
-        if cloud.can_scope() {
-            match cloud.perform(&key, &write, scratch.outside.location()).await {
+        if store.can_scope() {
+            match store.perform(&key, &write, scratch.outside.location()).await {
                 Err(error) if error.kind == ErrorKind::Forbidden => {
                     report.pass("The store refused a write beside the folder");
                 }
@@ -141,7 +141,7 @@ impl Storage {
                 }
             }
         } else if let Some(tried) =
-            cloud.try_signature(&key, file, scratch.outside.location()).await
+            store.check_signature_confinement(&key, file, scratch.outside.location()).await
         {
             leftovers.extend([&scratch.file, &scratch.outside]);
             match tried {
@@ -152,7 +152,7 @@ impl Storage {
             report.skip("No credential is vended");
         }
         // Azure's folders can be objects of their own.
-        if folder.store() == CloudKind::Azure {
+        if folder.cloud() == CloudKind::Azure {
             leftovers.extend([&scratch.folder, &scratch.root]);
         }
         for leftover in leftovers {
@@ -183,8 +183,8 @@ impl Report {
     /// This crate's errors give the cause in one sentence and the cure in the next.
     fn fail(&mut self, error: &Error) {
         let fallback = (error.message.as_str(), "Check the catalog's endpoints and locations");
-        let (cause, cure) = error.message.rsplit_once(". ").unwrap_or(fallback);
-        self.add(CheckOutcome::Failed, cause.to_owned(), Some(cure.to_owned()));
+        let (cause, hint) = error.message.rsplit_once(". ").unwrap_or(fallback);
+        self.add(CheckOutcome::Failed, cause.to_owned(), Some(hint.to_owned()));
     }
 
     fn add(&mut self, outcome: CheckOutcome, detail: String, remedy: Option<String>) {

@@ -1,20 +1,12 @@
 //! Deleting a file for good, with all that a versioned bucket keeps of it.
 
-use serac_model::{AllowedLocation, Error, Location, Result};
+use serac_model::{AllowedLocation, Location, Result};
 use serac_platform::Deadline;
 
 use crate::Storage;
-use crate::files::{Cloud, Job, Operation};
 use crate::listing::{Entry, Marker};
+use crate::object_store::{Erasure, FileAction, ObjectStore, Operation};
 use crate::scope::Purpose;
-
-#[derive(Debug, PartialEq)]
-#[must_use]
-pub enum Erasure {
-    Complete,
-    /// The file is deleted, but the store refused to give up its old versions.
-    VersionsKept(Error),
-}
 
 impl Storage {
     /// Deletes a file with all its versions and delete markers, also if it is missing already.
@@ -25,29 +17,34 @@ impl Storage {
 
 struct Erase;
 
-impl Job for Erase {
+impl FileAction for Erase {
     type Output = Erasure;
 
     const PURPOSE: Purpose = Purpose::Erasing;
 
-    async fn run<C: Cloud>(&self, cloud: &C, key: &C::Key, file: &Location) -> Result<Erasure> {
-        cloud.erase(key, file).await
+    async fn run<S: ObjectStore>(
+        &self,
+        store: &S,
+        key: &S::Key,
+        file: &Location,
+    ) -> Result<Erasure> {
+        store.erase(key, file).await
     }
 }
 
-pub(crate) async fn delete_versions<C: Cloud>(
-    cloud: &C,
-    key: &C::Key,
+pub(crate) async fn delete_versions<S: ObjectStore>(
+    store: &S,
+    key: &S::Key,
     file: &Location,
 ) -> Result<Erasure> {
-    delete_each(cloud, key, file, versions_of(cloud, key, file).await).await
+    delete_each(store, key, file, versions_of(store, key, file).await).await
 }
 
 /// A refusal, here or of the listing, is no failure: a role that may only delete files must
 /// still get through a purge.
-pub(crate) async fn delete_each<C: Cloud>(
-    cloud: &C,
-    key: &C::Key,
+pub(crate) async fn delete_each<S: ObjectStore>(
+    store: &S,
+    key: &S::Key,
     file: &Location,
     listed: Result<Vec<Entry>>,
 ) -> Result<Erasure> {
@@ -57,7 +54,7 @@ pub(crate) async fn delete_each<C: Cloud>(
         versions.sort_by_key(|entry| (entry.is_delete_marker, entry.is_current));
         let ids: Vec<_> = versions.into_iter().filter_map(|entry| entry.version).collect();
         for id in ids {
-            cloud.perform(key, &Operation::DeleteVersion(id), file).await?;
+            store.perform(key, &Operation::DeleteVersion(id), file).await?;
         }
         Ok(())
     }
@@ -69,14 +66,14 @@ pub(crate) async fn delete_each<C: Cloud>(
     }
 }
 
-pub(crate) async fn versions_of<C: Cloud>(
-    cloud: &C,
-    key: &C::Key,
+pub(crate) async fn versions_of<S: ObjectStore>(
+    store: &S,
+    key: &S::Key,
     file: &Location,
 ) -> Result<Vec<Entry>> {
     let (mut versions, mut next) = (Vec::new(), Some(Marker::new()));
     while let Some(marker) = next {
-        let page = cloud.list(key, &Operation::ListVersions(marker), file).await?;
+        let page = store.list(key, &Operation::ListVersions(marker), file).await?;
         // The file's name is only a prefix to the store, and sorts before all that it begins.
         let (own, longer): (Vec<_>, Vec<_>) =
             page.entries.into_iter().partition(|entry| entry.name == file.path());

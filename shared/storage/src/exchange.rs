@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http::{Request, Response, StatusCode};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serac_model::{Error, ErrorKind, Result};
 use serac_platform::{Backoff, MaxResponseBytes, Outbound, Transport, TransportError};
 
@@ -16,33 +15,32 @@ const RETRIES: u32 = 6;
 /// Room for any token, listing or error.
 const SMALL_RESPONSE: usize = 256 * 1024;
 
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-const RESERVED_IN_PATH: &AsciiSet = &RESERVED.remove(b'/');
-
 /// Who chose the host that a request goes to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Route {
     /// One of the cloud's own, or the deployment's.
-    Known,
+    Trusted,
     /// Any other, which must be on the realm's list.
-    Listed,
+    AllowListed,
 }
 
 /// The endpoint that the operator has put in the cloud's place, or else the cloud's own.
-pub(crate) fn endpoint<'a>(stand_in: Option<&'a str>, own: &'a str) -> (&'a str, Route) {
-    stand_in.map_or((own, Route::Known), |url| (url.trim_end_matches('/'), Route::Listed))
+pub(crate) fn endpoint<'a>(custom: Option<&'a str>, own: &'a str) -> (&'a str, Route) {
+    custom.map_or((own, Route::Trusted), |url| (url.trim_end_matches('/'), Route::AllowListed))
 }
 
 impl StorageCall<'_> {
     pub(crate) fn transport(self, route: Route) -> Arc<dyn Transport> {
         match route {
-            Route::Known => self.platform.http.clone(),
-            Route::Listed => Arc::new(Outbound::new(self.platform, self.warehouse.realm().clone())),
+            Route::Trusted => self.platform.http.clone(),
+            Route::AllowListed => {
+                Arc::new(Outbound::new(self.platform, self.warehouse.realm().clone()))
+            }
         }
     }
 
     /// Repeats an attempt, which must be safe to repeat, while its failure may pass.
-    pub(crate) async fn persist<T, F>(self, doing: &str, attempt: impl Fn() -> F) -> Result<T>
+    pub(crate) async fn retry<T, F>(self, doing: &str, attempt: impl Fn() -> F) -> Result<T>
     where
         F: Future<Output = Result<T>>,
     {
@@ -51,10 +49,10 @@ impl StorageCall<'_> {
             // An SDK's future is so large that its callers would overflow a debug build's stack.
             let attempt = Box::pin(attempt());
             let outcome = self.deadline.limit(attempt).await.ok_or_else(|| out_of_time(doing))?;
-            let passing = outcome.as_ref().is_err_and(|error| {
+            let is_transient = outcome.as_ref().is_err_and(|error| {
                 matches!(error.kind, ErrorKind::Throttled | ErrorKind::Unavailable)
             });
-            if !passing || !backoff.wait().await {
+            if !is_transient || !backoff.wait().await {
                 return outcome;
             }
         }
@@ -75,7 +73,7 @@ impl StorageCall<'_> {
         let room = max_bytes.unwrap_or(0).max(SMALL_RESPONSE);
         request.extensions_mut().insert(MaxResponseBytes(room));
         let transport = self.transport(route);
-        self.persist(doing, || async {
+        self.retry(doing, || async {
             let response = match transport.send(request.clone()).await {
                 Ok(response) => response,
                 Err(TransportError::TooLarge(_)) => return Err(too_large()),
@@ -131,12 +129,12 @@ impl Failure {
         }
     }
 
-    /// `cure` is what to do if access was denied.
-    pub fn error(&self, doing: &str, cure: &str) -> Error {
+    /// `hint` is what to do if access was denied.
+    pub fn error(&self, doing: &str, hint: &str) -> Error {
         let kind = self.kind();
         let answer = format!("{} {}", self.status.as_u16(), self.code);
         let advice = match kind {
-            ErrorKind::Forbidden => cure,
+            ErrorKind::Forbidden => hint,
             ErrorKind::Throttled | ErrorKind::Unavailable => "Try again",
             _ if self.status.is_redirection() => "Serac follows no redirect: name the final host",
             _ => "Check the catalog's storage config",
@@ -161,19 +159,9 @@ pub(crate) fn unreadable_answer(doing: &str) -> Error {
 }
 
 pub(crate) fn finish(request: http::request::Builder, body: Bytes) -> Result<Request<Bytes>> {
-    request.body(body).map_err(|error| Error::illegal(format!("Invalid storage request: {error}")))
+    request.body(body).map_err(invalid_request)
 }
 
-pub(crate) fn encode(text: &str) -> String {
-    utf8_percent_encode(text, RESERVED).to_string()
-}
-
-pub(crate) fn encode_path(path: &str) -> String {
-    utf8_percent_encode(path, RESERVED_IN_PATH).to_string()
-}
-
-pub(crate) fn query<K: AsRef<str>, V: AsRef<str>>(pairs: &[(K, V)]) -> String {
-    let pair =
-        |(key, value): &(K, V)| format!("{}={}", encode(key.as_ref()), encode(value.as_ref()));
-    pairs.iter().map(pair).collect::<Vec<_>>().join("&")
+pub(crate) fn invalid_request(error: http::Error) -> Error {
+    Error::illegal(format!("Invalid storage request: {error}"))
 }

@@ -14,6 +14,7 @@ mod identities;
 mod listing;
 mod metadata_files;
 mod oauth;
+mod object_store;
 mod s3;
 mod scope;
 mod stored_key;
@@ -25,23 +26,23 @@ use serac_model::{Backend, CloudKind, ErrorKind, Result, Warehouse};
 use serac_platform::{Deadline, Platform, SecretStore};
 
 pub use check::{CheckOutcome, CheckStep};
-pub use erase::Erasure;
 pub use metadata_files::MetadataFiles;
+pub use object_store::Erasure;
 pub use s3::{SignRequest, Signed, aws_domain};
 pub use scope::{Access, Credential, Scope};
 pub use stored_key::StoredKey;
 pub use validate::{validate, validate_signing_role};
 
-use crate::cache::Leases;
+use crate::cache::RealmCache;
 use crate::scope::ResolvedScope;
 
 pub struct Storage {
     platform: Platform,
     secrets: SecretStore,
-    stored_keys: Leases<Option<StoredKey>>,
+    stored_keys: RealmCache<Option<StoredKey>>,
     /// Bearer tokens of both Azure and Google, and Azure's SAS.
-    tokens: Leases<oauth::Token>,
-    delegation_keys: Leases<azure::DelegationKey>,
+    tokens: RealmCache<oauth::Token>,
+    delegation_keys: RealmCache<azure::DelegationKey>,
     s3: s3::Caches,
 }
 
@@ -50,21 +51,21 @@ impl Storage {
         Self {
             platform,
             secrets,
-            stored_keys: Leases::default(),
-            tokens: Leases::default(),
-            delegation_keys: Leases::default(),
+            stored_keys: RealmCache::default(),
+            tokens: RealmCache::default(),
+            delegation_keys: RealmCache::default(),
             s3: s3::Caches::default(),
         }
     }
 
     /// A credential with at least half of its life left, or `None` if the store has no STS.
     pub async fn vend(&self, scope: &Scope<'_>, deadline: Deadline) -> Result<Option<Credential>> {
-        let reach = ResolvedScope::of(scope)?;
-        let call = self.call(reach.warehouse, deadline);
-        match &reach.warehouse.config().backend {
-            Backend::S3(config) => s3::S3::new(call, config).vend(&reach).await,
-            Backend::Azure(config) => azure::Azure::new(call, config).vend(&reach).await.map(Some),
-            Backend::Gcs(config) => gcs::Gcs::new(call, config).vend(&reach).await.map(Some),
+        let scope = ResolvedScope::of(scope)?;
+        let call = self.call(scope.warehouse, deadline);
+        match &scope.warehouse.config().backend {
+            Backend::S3(config) => s3::S3::new(call, config).vend(&scope).await,
+            Backend::Azure(config) => azure::Azure::new(call, config).vend(&scope).await.map(Some),
+            Backend::Gcs(config) => gcs::Gcs::new(call, config).vend(&scope).await.map(Some),
         }
     }
 
@@ -75,11 +76,11 @@ impl Storage {
         request: SignRequest,
         deadline: Deadline,
     ) -> Result<Signed> {
-        let reach = ResolvedScope::of(scope)?;
-        let Backend::S3(config) = &reach.warehouse.config().backend else {
+        let scope = ResolvedScope::of(scope)?;
+        let Backend::S3(config) = &scope.warehouse.config().backend else {
             return Err(ErrorKind::BadRequest.because("Remote signing works only for S3 storage"));
         };
-        s3::S3::new(self.call(reach.warehouse, deadline), config).sign(&reach, request).await
+        s3::S3::new(self.call(scope.warehouse, deadline), config).sign(&scope, request).await
     }
 
     fn call<'a>(&'a self, warehouse: &'a Warehouse, deadline: Deadline) -> StorageCall<'a> {
@@ -112,8 +113,8 @@ pub fn client_config(warehouse: &Warehouse) -> Vec<(String, String)> {
 }
 
 /// The key that tells a client where to renew its credential.
-pub fn refresh_key(store: CloudKind) -> &'static str {
-    match store {
+pub fn refresh_key(cloud: CloudKind) -> &'static str {
+    match cloud {
         CloudKind::S3 => "client.refresh-credentials-endpoint",
         CloudKind::Gcs => "gcs.oauth2.refresh-credentials-endpoint",
         CloudKind::Azure => "adls.refresh-credentials-endpoint",
@@ -121,5 +122,5 @@ pub fn refresh_key(store: CloudKind) -> &'static str {
 }
 
 pub fn can_sign(warehouse: &Warehouse) -> bool {
-    warehouse.config().store() == CloudKind::S3
+    warehouse.config().cloud() == CloudKind::S3
 }

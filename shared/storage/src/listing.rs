@@ -36,5 +36,5 @@ pub(crate) fn marker(parameter: &'static str, token: Option<String>) -> Option<M
 /// The query of a listing.
 pub(crate) fn page_query(fixed: &[(&str, &str)], marker: &Marker) -> String {
     let marker = marker.iter().map(|(name, value)| (*name, value.as_str()));
-    crate::exchange::query(&fixed.iter().copied().chain(marker).collect::<Vec<_>>())
+    serac_platform::percent::query(&fixed.iter().copied().chain(marker).collect::<Vec<_>>())
 }

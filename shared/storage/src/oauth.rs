@@ -1,16 +1,12 @@
 //! Bearer tokens, as Azure and Google issue them.
 
-use std::time::Duration;
-
 use bytes::Bytes;
-use http::Request;
+use http::{Request, Response};
 use serac_model::{Millis, Result, Secret};
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serac_platform::{Lease, oauth};
 
 use crate::StorageCall;
-use crate::cache::Lease;
-use crate::exchange::{Failure, Route, finish, query, unreadable_answer};
+use crate::exchange::{Failure, Route, invalid_request, unreadable_answer};
 
 #[derive(Clone)]
 pub(crate) struct Token {
@@ -29,18 +25,12 @@ impl Token {
 }
 
 /// A call to a token service.
-pub(crate) struct Grant<'a> {
+pub(crate) struct TokenCall<'a> {
     pub doing: &'a str,
     /// What to do if it is refused.
-    pub cure: &'a str,
+    pub hint: &'a str,
     pub url: String,
     pub route: Route,
-}
-
-#[derive(Deserialize)]
-struct Issued {
-    access_token: Secret,
-    expires_in: Option<u32>,
 }
 
 impl StorageCall<'_> {
@@ -54,35 +44,37 @@ impl StorageCall<'_> {
             let expires = token.expires;
             Ok(Lease::for_half_life(token, self.platform.now(), expires))
         };
-        self.storage.tokens.get(self, key, lease).await
+        self.cached(&self.storage.tokens, key, lease).await
     }
 
     /// The token ends with `source`, if it is derived from one.
     pub(crate) async fn request_token(
         self,
-        grant: &Grant<'_>,
+        token_call: &TokenCall<'_>,
         form: &[(&str, &str)],
         source: Option<&Token>,
     ) -> Result<Token> {
         let asked = self.platform.now();
         let request =
-            Request::post(&grant.url).header("content-type", "application/x-www-form-urlencoded");
-        let issued: Issued = self.request_json(grant, finish(request, query(form).into())?).await?;
-        let stated = issued.expires_in.map(|seconds| asked + Duration::from_secs(seconds.into()));
-        let expires = stated.into_iter().chain(source.map(|source| source.expires)).min();
-        let expires = expires.ok_or_else(|| unreadable_answer(grant.doing))?;
-        Ok(Token { text: issued.access_token, expires })
+            oauth::token_request(Request::post(&token_call.url), form).map_err(invalid_request)?;
+        let response = self.send_token_call(token_call, request).await?;
+        let token = oauth::issued_token(&response, asked).and_then(|(text, stated)| {
+            let expires = stated.into_iter().chain(source.map(|source| source.expires)).min()?;
+            Some(Token { text, expires })
+        });
+        token.ok_or_else(|| unreadable_answer(token_call.doing))
     }
 
-    pub(crate) async fn request_json<T: DeserializeOwned>(
+    /// Fails unless the response is a success.
+    pub(crate) async fn send_token_call(
         self,
-        grant: &Grant<'_>,
+        token_call: &TokenCall<'_>,
         request: Request<Bytes>,
-    ) -> Result<T> {
-        let response = self.send(grant.doing, grant.route, request, None).await?;
+    ) -> Result<Response<Bytes>> {
+        let response = self.send(token_call.doing, token_call.route, request, None).await?;
         if !response.status().is_success() {
-            return Err(Failure::of(&response).error(grant.doing, grant.cure));
+            return Err(Failure::of(&response).error(token_call.doing, token_call.hint));
         }
-        serde_json::from_slice(response.body()).map_err(|_| unreadable_answer(grant.doing))
+        Ok(response)
     }
 }

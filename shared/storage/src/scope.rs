@@ -48,7 +48,7 @@ pub(crate) struct ResolvedScope<'a> {
     pub folders: Vec<Location>,
     pub purpose: Purpose,
     /// `None` for the server's own access.
-    pub asker: Option<&'a Scope<'a>>,
+    pub requester: Option<&'a Scope<'a>>,
 }
 
 impl<'a> ResolvedScope<'a> {
@@ -59,13 +59,18 @@ impl<'a> ResolvedScope<'a> {
             return Err(Error::internal("A scope has folders of more than one catalog"));
         }
         let folders = Location::outermost(scope.folders.iter().map(|f| f.location().clone()));
-        Ok(Self { warehouse, folders, purpose: Purpose::Access(scope.access), asker: Some(scope) })
+        Ok(Self {
+            warehouse,
+            folders,
+            purpose: Purpose::Access(scope.access),
+            requester: Some(scope),
+        })
     }
 
     /// The server's own reach over all that the catalog may use.
     pub fn whole(warehouse: &'a Warehouse) -> Self {
         let folders = Location::outermost(warehouse.allowed().iter().cloned());
-        Self { warehouse, folders, purpose: Purpose::Access(Access::ReadWrite), asker: None }
+        Self { warehouse, folders, purpose: Purpose::Access(Access::ReadWrite), requester: None }
     }
 
     /// The server's own reach over one folder.
@@ -84,12 +89,12 @@ impl<'a> ResolvedScope<'a> {
 
     /// No client of a restored realm may: the original realm may still need the files.
     pub fn may_delete(&self) -> bool {
-        self.may_write() && !(self.asker.is_some() && self.warehouse.realm().shares_files)
+        self.may_write() && !(self.requester.is_some() && self.warehouse.realm().shares_files)
     }
 
     /// The files that a writer's key should not be able to write.
     pub fn protected(&self) -> Option<&'a MetadataFiles> {
-        self.asker.filter(|_| self.may_write()).map(|scope| scope.metadata_files)
+        self.requester.filter(|_| self.may_write()).map(|scope| scope.metadata_files)
     }
 
     /// The prefixes of the folders, bucket by bucket.

@@ -3,11 +3,13 @@
 
 use std::time::Duration;
 
+use aws_lc_rs::signature::RsaKeyPair;
+use base64::{Engine, engine::general_purpose::STANDARD};
 use serac_model::{CloudKind, Error, Result, Secret};
+use serac_platform::Lease;
 use serde::Deserialize;
 
 use crate::StorageCall;
-use crate::cache::Lease;
 use crate::validate::check_storage_name;
 
 /// As long as realm settings may be old.
@@ -41,12 +43,22 @@ pub struct GcsKey {
     pub private_key: Secret,
 }
 
+impl GcsKey {
+    pub(crate) fn signer(&self) -> Result<RsaKeyPair> {
+        let lines = self.private_key.expose().lines().map(str::trim);
+        let der = STANDARD.decode(lines.filter(|it| !it.starts_with("-----")).collect::<String>());
+        der.ok().and_then(|der| RsaKeyPair::from_pkcs8(&der).ok()).ok_or_else(|| {
+            Error::illegal("The storage key is malformed. Its private_key must be RSA, in PKCS #8")
+        })
+    }
+}
+
 impl StoredKey {
     /// The secret's name within its realm, for catalogs with this `storageName`.
-    pub fn name(store: CloudKind, storage_name: Option<&str>) -> Result<String> {
+    pub fn name(cloud: CloudKind, storage_name: Option<&str>) -> Result<String> {
         let storage_name = storage_name.unwrap_or("default");
         check_storage_name(storage_name)?;
-        let cloud = match store {
+        let cloud = match cloud {
             CloudKind::S3 => "s3",
             CloudKind::Azure => "azure",
             CloudKind::Gcs => "gcs",
@@ -54,9 +66,9 @@ impl StoredKey {
         Ok(format!("storage/{cloud}/{storage_name}"))
     }
 
-    pub fn parse(store: CloudKind, json: &Secret) -> Result<Self> {
+    pub fn parse(cloud: CloudKind, json: &Secret) -> Result<Self> {
         let text = json.expose();
-        let (key, fields) = match store {
+        let (key, fields) = match cloud {
             CloudKind::S3 => {
                 (serde_json::from_str(text).map(Self::S3), "access-key-id and secret-access-key")
             }
@@ -87,14 +99,14 @@ impl StoredKey {
 }
 
 impl StorageCall<'_> {
-    pub(crate) async fn stored_key(self, store: CloudKind) -> Result<Option<StoredKey>> {
+    pub(crate) async fn stored_key(self, cloud: CloudKind) -> Result<Option<StoredKey>> {
         let (realm, config) = (self.warehouse.realm().id, self.warehouse.config());
-        let name = StoredKey::name(store, config.storage_name.as_deref())?;
+        let name = StoredKey::name(cloud, config.storage_name.as_deref())?;
         let fetch = async {
             let secret = Box::pin(self.storage.secrets.get(realm, &name)).await?;
-            let value = secret.map(|json| StoredKey::parse(store, &json)).transpose()?;
+            let value = secret.map(|json| StoredKey::parse(cloud, &json)).transpose()?;
             Ok(Lease { value, renew: self.platform.now() + MAX_AGE })
         };
-        self.storage.stored_keys.get(self, &name, fetch).await
+        self.cached(&self.storage.stored_keys, &name, fetch).await
     }
 }

@@ -3,8 +3,6 @@
 use serac_model::{Backend, Error, Result, S3Config, SigningRole, StorageConfig};
 use url::Url;
 
-use crate::s3::{is_aws_region, is_region};
-
 const KMS_KEYS: usize = 16;
 const ROLE_RULE: &str = "like arn:aws:iam::123456789012:role/name";
 
@@ -86,6 +84,28 @@ fn check_s3(s3: &S3Config) -> Result<()> {
         let valid = endpoint.as_deref().is_none_or(is_endpoint);
         require(valid, field, "an http or https URL with no user name, query or fragment")
     })
+}
+
+/// Strict, because it becomes part of a host name, and customers control some of the names
+/// under AWS's domains.
+pub(crate) fn is_aws_region(region: &str) -> bool {
+    let parts: Vec<_> = region.split('-').collect();
+    let [area, words @ .., number] = &parts[..] else {
+        return false;
+    };
+    let word = |text: &&str| !text.is_empty() && text.bytes().all(|b| b.is_ascii_lowercase());
+    region.len() <= 32
+        && (2..=4).contains(&area.len())
+        && word(area)
+        && !words.is_empty()
+        && words.iter().all(word)
+        && !number.is_empty()
+        && number.bytes().all(|b| b.is_ascii_digit())
+}
+
+/// Other stores name their regions freely.
+pub(crate) fn is_region(region: &str) -> bool {
+    made_of(region, 1..=64, "._-")
 }
 
 /// Loose, because other stores leave the account out or put a tenant's name there.

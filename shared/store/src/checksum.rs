@@ -23,7 +23,7 @@ impl Store {
         let mut attributes = fields(&pointer)?;
         attributes.retain(|name, _| ATTRIBUTES.contains(&name.as_str()));
         let condition = Condition::at(seen.revision);
-        let action = Action { slot: seen.key().slot, effect: Effect::Set(attributes), condition };
+        let action = Action { key: seen.key().raw, effect: Effect::Set(attributes), condition };
         let revision = Revision { rev: 0, stamp: self.database.platform.new_id() };
         self.send(vec![action], revision).await.map_err(Failure::into_error)
     }

@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use crate::failure::Failure;
 use crate::item::{EXPIRES, decode, number};
-use crate::key::{PARTITION, REALMS, SORT, Slot};
+use crate::key::{PARTITION, REALMS, RawKey, SORT};
 use crate::{Key, Keys, Store, Stored};
 
 /// The layout of items that this code reads and writes.
@@ -49,9 +49,9 @@ impl Database {
     /// Every use of a realm starts here, so this is also where a newer format is refused.
     pub async fn realm(&self, name: &str, deadline: Deadline) -> Result<Option<Stored<Realm>>> {
         let key = Key::realm(name);
-        let keys = Keys([key.slot.clone(), Slot::format()].into());
+        let keys = Keys([key.raw.clone(), RawKey::format()].into());
         let batch = self.shared(deadline).read(keys).await?;
-        let format = batch.raw(&Slot::format()).and_then(|item| item.get("version"));
+        let format = batch.raw(&RawKey::format()).and_then(|item| item.get("version"));
         match format.and_then(Value::as_u64) {
             Some(found) if found > FORMAT_VERSION => Err(ErrorKind::Unavailable.because(format!(
                 "The table {} has format version {found}, and this Serac knows versions up to \
@@ -73,10 +73,10 @@ impl Database {
     /// Records the format version, unless the table has one.
     pub async fn record_format(&self, deadline: Deadline) -> Result<()> {
         let store = self.shared(deadline);
-        let mut item = Slot::format().attributes(store.realm);
+        let mut item = RawKey::format().attributes(store.realm);
         item.insert("version".into(), number(FORMAT_VERSION));
         match store.put_if_absent(item).await {
-            Ok(()) | Err(Failure::Lost) => Ok(()),
+            Ok(()) | Err(Failure::Conflict) => Ok(()),
             Err(failure) => Err(failure.into_error()),
         }
     }

@@ -12,7 +12,7 @@ const DELETES_PER_BATCH: usize = 25;
 
 impl Store {
     pub async fn erase(&self, keys: Keys) -> Result<()> {
-        self.erase_items(keys.0.iter().map(|slot| slot.attributes(self.realm)).collect()).await
+        self.erase_items(keys.0.iter().map(|key| key.attributes(self.realm)).collect()).await
     }
 
     /// Deletes every item of the realm but its entry in the list of realms. This scans the table.
@@ -57,7 +57,7 @@ impl Store {
             while !pending.is_empty() {
                 let write = db.client.batch_write_item().request_items(&*db.table, pending);
                 let output =
-                    self.harmless(|| async { write.clone().send().await.map_err(Failure::of) });
+                    self.retrying(|| async { write.clone().send().await.map_err(Failure::of) });
                 let unprocessed = output.await?.unprocessed_items.into_iter().flatten();
                 pending = unprocessed.flat_map(|(_, writes)| writes).collect();
                 if !pending.is_empty() && !backoff.wait().await {

@@ -13,7 +13,7 @@ const WAITS: u32 = 6;
 #[derive(Debug)]
 pub(crate) enum Failure {
     /// The condition was false, or another transaction held one of the items.
-    Lost,
+    Conflict,
     Throttled,
     /// The text is a whole sentence, as is that of `Unknown`.
     NotSent(String),
@@ -37,7 +37,7 @@ impl Failure {
         let failed =
             Self::Unknown(format!("DynamoDB failed: {}", error.message().unwrap_or(&cause)));
         match error.code().unwrap_or_default() {
-            "ConditionalCheckFailedException" | "TransactionConflictException" => Self::Lost,
+            "ConditionalCheckFailedException" | "TransactionConflictException" => Self::Conflict,
             "ProvisionedThroughputExceededException"
             | "ThrottlingException"
             | "RequestLimitExceeded" => Self::Throttled,
@@ -51,13 +51,13 @@ impl Failure {
     pub fn of_cancellation(reasons: &[aws_sdk_dynamodb::types::CancellationReason]) -> Self {
         let with = |code: &str| reasons.iter().find(|reason| reason.code() == Some(code));
         if with("ConditionalCheckFailed").is_some() {
-            Self::Lost
+            Self::Conflict
         } else if let Some(reason) = with("ValidationError") {
             Self::rejected(reason.message().unwrap_or_default())
         } else if with("ThrottlingError").or(with("ProvisionedThroughputExceeded")).is_some() {
             Self::Throttled
         } else {
-            Self::Lost
+            Self::Conflict
         }
     }
 
@@ -72,7 +72,7 @@ impl Failure {
     /// For a read, or a write whose late arrival could do no harm.
     pub fn into_error(self) -> Error {
         match self {
-            Self::Lost => Error::contended("Another request changed the same entity"),
+            Self::Conflict => Error::contended("Another request changed the same entity"),
             Self::Throttled => ErrorKind::Throttled.because("DynamoDB is throttling requests"),
             Self::NotSent(cause) | Self::Unknown(cause) => ErrorKind::Unavailable.because(cause),
             Self::Rejected(error) => error,
@@ -103,7 +103,7 @@ fn was_not_sent<E: std::error::Error + 'static>(error: &SdkError<E>) -> bool {
 /// Whether a call may be sent again after an attempt whose outcome is unknown.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Repeat {
-    Harmless,
+    Always,
     OnlyIfUnsent,
 }
 
@@ -126,12 +126,12 @@ where
             None if deadline.remaining().is_zero() => Failure::Unknown(out_of_time()),
             None => Failure::Unknown("DynamoDB did not answer: timed out".into()),
         };
-        let passing = match failure {
+        let is_transient = match failure {
             Failure::Throttled | Failure::NotSent(_) => true,
-            Failure::Unknown(_) => repeat == Repeat::Harmless,
-            Failure::Lost | Failure::Rejected(_) => false,
+            Failure::Unknown(_) => repeat == Repeat::Always,
+            Failure::Conflict | Failure::Rejected(_) => false,
         };
-        if !passing || !backoff.wait().await {
+        if !is_transient || !backoff.wait().await {
             return Err(failure);
         }
     }

@@ -10,9 +10,9 @@ use std::marker::PhantomData;
 
 use aws_sdk_dynamodb::types::AttributeValue;
 use serac_model::{
-    Address, Binding, CatalogRole, Claim, ClientId, Dropped, Id, IdempotencyRecord, Kind, Location,
-    MaintenanceState, Millis, Node, Principal, PrincipalRole, Realm, RealmId, SignOut, Space,
-    Staging, Submission, Task, VacatedFolder, sha256_hex,
+    Address, Binding, CatalogRole, Claim, ClaimSpace, ClientId, Dropped, Id, IdempotencyRecord,
+    Kind, Location, MaintenanceState, Millis, Node, Principal, PrincipalRole, Realm, RealmId,
+    SignOut, Staging, Submission, Task, VacatedFolder, sha256_hex,
 };
 
 use crate::{DroppedName, JournalEntry, Link, LinkKind, Place, Restoring};
@@ -29,20 +29,20 @@ pub(crate) const COUNT_SHARDS: u8 = 8;
 
 /// A key without its realm, which the [`crate::Store`] adds.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Slot {
+pub(crate) struct RawKey {
     pub partition: String,
     pub sort: String,
 }
 
 /// The key of an item that reads as a `T`.
 pub struct Key<T> {
-    pub(crate) slot: Slot,
+    pub(crate) raw: RawKey,
     reads_as: PhantomData<fn() -> T>,
 }
 
 /// The keys of one batch read.
 #[derive(Default)]
-pub struct Keys(pub(crate) BTreeSet<Slot>);
+pub struct Keys(pub(crate) BTreeSet<RawKey>);
 
 /// A set of names that can be listed in order.
 #[derive(Debug, Clone, Copy)]
@@ -64,7 +64,7 @@ pub enum Listing {
     },
 }
 
-impl Slot {
+impl RawKey {
     pub const JOURNAL: &str = "journal";
     pub const TASKS: &str = "tasks";
 
@@ -112,7 +112,7 @@ impl Slot {
     }
 }
 
-impl fmt::Display for Slot {
+impl fmt::Display for RawKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.sort.as_str() {
             ALONE => f.write_str(&self.partition),
@@ -131,13 +131,13 @@ pub(crate) fn in_realm(realm: RealmId, partition: &str) -> String {
 
 impl Keys {
     pub fn add<T>(&mut self, key: &Key<T>) {
-        self.0.insert(key.slot.clone());
+        self.0.insert(key.raw.clone());
     }
 }
 
 impl<T> FromIterator<Key<T>> for Keys {
     fn from_iter<I: IntoIterator<Item = Key<T>>>(keys: I) -> Self {
-        Self(keys.into_iter().map(|key| key.slot).collect())
+        Self(keys.into_iter().map(|key| key.raw).collect())
     }
 }
 
@@ -174,7 +174,7 @@ fn hash_address(address: &Address) -> String {
 
 impl<T> Key<T> {
     fn sorted(partition: String, sort: impl Into<String>) -> Self {
-        Self { slot: Slot::new(partition, sort), reads_as: PhantomData }
+        Self { raw: RawKey::new(partition, sort), reads_as: PhantomData }
     }
 
     fn alone(partition: String) -> Self {
@@ -256,10 +256,10 @@ impl Key<Link> {
 
 impl Key<Claim> {
     /// Sorted by path, so that the claims below a folder are one range.
-    pub fn claim(space: Space, folder: &Location) -> Self {
+    pub fn claim(space: ClaimSpace, folder: &Location) -> Self {
         let space = match space {
-            Space::Catalogs => "catalogs",
-            Space::Content => "content",
+            ClaimSpace::Catalogs => "catalogs",
+            ClaimSpace::Content => "content",
         };
         Self::sorted(format!("claim#{space}#{}", folder.volume()), format!("/{}", folder.prefix()))
     }
@@ -279,7 +279,7 @@ impl Key<Staging> {
 }
 
 impl Key<IdempotencyRecord> {
-    pub fn answer(principal: Id, key: &str) -> Self {
+    pub fn idempotency_record(principal: Id, key: &str) -> Self {
         Self::alone(format!("answer#{principal}#{}", hash([key])))
     }
 }
@@ -299,25 +299,25 @@ impl Key<Submission> {
 impl Key<DroppedName> {
     pub(crate) fn dropped_name(name: &DroppedName) -> Self {
         let DroppedName { catalog, address, at, table } = name;
-        let sort = format!("{}{}#{table}", Slot::dropped_name(address), sortable(*at));
-        Self::sorted(Slot::dropped_names(*catalog), sort)
+        let sort = format!("{}{}#{table}", RawKey::dropped_name(address), sortable(*at));
+        Self::sorted(RawKey::dropped_names(*catalog), sort)
     }
 }
 
 impl Key<JournalEntry> {
     pub(crate) fn entry(entry: &JournalEntry) -> Self {
-        Self::sorted(Slot::JOURNAL.into(), format!("{}#{}", sortable(entry.change.at), entry.id))
+        Self::sorted(RawKey::JOURNAL.into(), format!("{}#{}", sortable(entry.change.at), entry.id))
     }
 }
 
 impl Key<Task> {
     pub(crate) fn task(task: &Task) -> Self {
-        Self::sorted(Slot::TASKS.into(), format!("{}#{}", sortable(task.due), task.job.name()))
+        Self::sorted(RawKey::TASKS.into(), format!("{}#{}", sortable(task.due), task.job.name()))
     }
 }
 
 impl Key<MaintenanceState> {
-    pub fn upkeep(table: Id) -> Self {
+    pub fn maintenance_state(table: Id) -> Self {
         Self::alone(format!("upkeep#{table}"))
     }
 }

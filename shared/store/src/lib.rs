@@ -4,32 +4,36 @@
 //! in one of three ways: it landed; it provably did not and never will (`Contended`,
 //! `WriteFailed`, `Throttled`, `Unavailable`); or nobody can tell (`OutcomeUnknown`).
 
+mod backup;
+mod check;
 mod checksum;
 mod database;
 mod erase;
 mod failure;
+mod inventory;
 mod item;
 mod key;
+mod lost_reply;
 mod read;
 mod record;
 mod series;
-mod settle;
 mod stream;
-mod survey;
 mod transaction;
 mod write;
 
 use serac_model::RealmId;
 use serac_platform::Deadline;
 
+pub use backup::RealmRestore;
+pub use check::{CheckReport, Finding, Problem};
 pub use database::{Database, FORMAT_VERSION};
+pub use inventory::{ITEM_KINDS, ItemClass, Progress};
 pub use item::{Revision, Stored};
 pub use key::{Key, Keys, Listing};
 pub use read::{Batch, Page};
-pub use record::{DroppedName, Entity, JournalEntry, Link, LinkKind, Place, Record};
+pub use record::{DroppedName, Entity, JournalEntry, Link, LinkKind, Place, Record, Restoring};
 pub use series::{Series, Slice};
 pub use stream::{EventKind, StreamEvent};
-pub use survey::{Checked, Class, Finding, ITEM_KINDS, Import, Problem, Progress, Restoring};
 pub use transaction::Transaction;
 
 /// One realm's part of the table, for the length of one request.

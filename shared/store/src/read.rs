@@ -4,13 +4,13 @@ use std::collections::HashMap;
 
 use aws_sdk_dynamodb::types::KeysAndAttributes;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serac_model::{Claim, Error, Id, Location, Node, Result, Space, VacatedFolder};
+use serac_model::{Claim, ClaimSpace, Error, Id, Location, Node, Result, VacatedFolder};
 use serac_platform::Backoff;
 use serde_json::Value;
 
 use crate::failure::{Failure, Repeat, call};
 use crate::item::{Item, decode, json, text};
-use crate::key::{COUNT_SHARDS, PARTITION, SORT, Slot, in_realm};
+use crate::key::{COUNT_SHARDS, PARTITION, RawKey, SORT, in_realm};
 use crate::transaction::CHILDREN;
 use crate::{Key, Keys, LinkKind, Listing, Record, Store, Stored};
 
@@ -19,7 +19,7 @@ const PARALLEL_BATCHES: usize = 8;
 
 /// The items of one read. It can show half of a transaction.
 #[derive(Default)]
-pub struct Batch(HashMap<Slot, Value>);
+pub struct Batch(HashMap<RawKey, Value>);
 
 pub struct Page {
     pub names: Vec<String>,
@@ -35,45 +35,45 @@ pub(crate) struct Range<'a> {
 
 impl Batch {
     pub fn get<T: Record>(&self, key: &Key<T>) -> Result<Option<Stored<T>>> {
-        self.raw(&key.slot).map(decode).transpose()
+        self.raw(&key.raw).map(decode).transpose()
     }
 
     pub fn merge(&mut self, later: Self) {
         self.0.extend(later.0);
     }
 
-    pub(crate) fn raw(&self, slot: &Slot) -> Option<&Value> {
-        self.0.get(slot)
+    pub(crate) fn raw(&self, key: &RawKey) -> Option<&Value> {
+        self.0.get(key)
     }
 }
 
 impl Store {
     pub async fn get<T: Record>(&self, key: &Key<T>) -> Result<Option<Stored<T>>> {
-        self.get_raw(&key.slot).await?.as_ref().map(decode).transpose()
+        self.get_raw(&key.raw).await?.as_ref().map(decode).transpose()
     }
 
-    pub(crate) async fn get_raw(&self, slot: &Slot) -> Result<Option<Value>> {
+    pub(crate) async fn get_raw(&self, key: &RawKey) -> Result<Option<Value>> {
         let db = &self.database;
         let get = (db.client.get_item().table_name(&*db.table).consistent_read(true))
-            .set_key(Some(slot.attributes(self.realm)));
-        let output = self.harmless(|| async { get.clone().send().await.map_err(Failure::of) });
+            .set_key(Some(key.attributes(self.realm)));
+        let output = self.retrying(|| async { get.clone().send().await.map_err(Failure::of) });
         Ok(output.await?.item.map(json))
     }
 
     /// One `BatchGetItem`, or several side by side for more than a hundred keys.
     pub async fn read(&self, keys: Keys) -> Result<Batch> {
-        let keys: Vec<Item> = keys.0.iter().map(|slot| slot.attributes(self.realm)).collect();
+        let keys: Vec<Item> = keys.0.iter().map(|key| key.attributes(self.realm)).collect();
         let chunks: Vec<_> =
             keys.chunks(KEYS_PER_BATCH).map(|chunk| self.read_chunk(chunk.to_vec())).collect();
         let items: Vec<Item> =
             stream::iter(chunks).buffer_unordered(PARALLEL_BATCHES).try_concat().await?;
-        Ok(Batch(items.into_iter().filter_map(|item| self.located(item)).collect()))
+        Ok(Batch(items.into_iter().filter_map(|item| self.with_key(item)).collect()))
     }
 
-    pub(crate) fn located(&self, item: Item) -> Option<(Slot, Value)> {
+    pub(crate) fn with_key(&self, item: Item) -> Option<(RawKey, Value)> {
         let partition = item.get(PARTITION)?.as_s().ok()?;
         let partition = partition.strip_prefix(&in_realm(self.realm, "")).unwrap_or(partition);
-        Some((Slot::new(partition.to_owned(), item.get(SORT)?.as_s().ok()?), json(item)))
+        Some((RawKey::new(partition.to_owned(), item.get(SORT)?.as_s().ok()?), json(item)))
     }
 
     /// Some of the realm's items, and where the scan goes on.
@@ -88,7 +88,7 @@ impl Store {
             .filter_expression("begins_with(pk, :realm)")
             .expression_attribute_values(":realm", text(in_realm(self.realm, "")))
             .set_exclusive_start_key(start);
-        let output = self.harmless(|| async { scan.clone().send().await.map_err(Failure::of) });
+        let output = self.retrying(|| async { scan.clone().send().await.map_err(Failure::of) });
         let output = output.await?;
         Ok((output.items.unwrap_or_default(), output.last_evaluated_key))
     }
@@ -99,7 +99,7 @@ impl Store {
         keys: impl IntoIterator<Item = Key<T>>,
     ) -> Result<Vec<Stored<T>>> {
         let keys: Vec<_> = keys.into_iter().collect();
-        let batch = self.read(Keys(keys.iter().map(|key| key.slot.clone()).collect())).await?;
+        let batch = self.read(Keys(keys.iter().map(|key| key.raw.clone()).collect())).await?;
         keys.iter().filter_map(|key| batch.get(key).transpose()).collect()
     }
 
@@ -125,7 +125,7 @@ impl Store {
                 return Ok(found);
             }
             if !backoff.wait().await {
-                return Err(Failure::Lost.into_error());
+                return Err(Failure::Conflict.into_error());
             }
         }
     }
@@ -138,7 +138,7 @@ impl Store {
             let wanted = KeysAndAttributes::builder().set_keys(Some(keys)).consistent_read(true);
             let wanted = wanted.build().map_err(|error| Error::internal(error.to_string()))?;
             let get = db.client.batch_get_item().request_items(&*db.table, wanted);
-            let output = self.harmless(|| async { get.clone().send().await.map_err(Failure::of) });
+            let output = self.retrying(|| async { get.clone().send().await.map_err(Failure::of) });
             let output = output.await?;
             items.extend(output.responses.into_iter().flatten().flat_map(|(_, items)| items));
 
@@ -170,7 +170,7 @@ impl Store {
 
     /// The ids and names at the far ends of one entity's links of one kind.
     pub async fn links(&self, owner: Id, kind: LinkKind) -> Result<Vec<(Id, String)>> {
-        let partition = Key::link(owner, kind, "").slot.partition;
+        let partition = Key::link(owner, kind, "").raw.partition;
         let targets = sort_keys(self.query(&partition, None, None, None).await?);
         let ends = targets.iter().map(|target| {
             let (id, name) = target.split_once(':').unwrap_or((target, ""));
@@ -187,25 +187,25 @@ impl Store {
     /// Up to `limit` claims strictly below `folder`, from just past the one on `after`.
     pub async fn claims_below(
         &self,
-        space: Space,
+        space: ClaimSpace,
         folder: &Location,
         after: Option<&Location>,
         limit: usize,
     ) -> Result<Vec<Stored<Claim>>> {
-        let Slot { partition, sort } = Key::claim(space, folder).slot;
-        let after = Key::claim(space, after.unwrap_or(folder)).slot.sort;
+        let RawKey { partition, sort } = Key::claim(space, folder).raw;
+        let after = Key::claim(space, after.unwrap_or(folder)).raw.sort;
         let items = self.query(&partition, Some(&sort), Some(&after), Some(limit)).await?;
         items.iter().map(decode).collect()
     }
 
     /// The records of all the vacated folders strictly below `folder`.
     pub async fn vacated_below(&self, folder: &Location) -> Result<Vec<Stored<VacatedFolder>>> {
-        let Slot { partition, sort } = Key::vacated(folder).slot;
+        let RawKey { partition, sort } = Key::vacated(folder).raw;
         self.query(&partition, Some(&sort), Some(&sort), None).await?.iter().map(decode).collect()
     }
 
     pub async fn has_children(&self, parent: Id) -> Result<bool> {
-        let shards = (0..COUNT_SHARDS).map(|shard| Slot::count(parent, shard));
+        let shards = (0..COUNT_SHARDS).map(|shard| RawKey::count(parent, shard));
         let batch = self.read(Keys(shards.collect())).await?;
         Ok(batch.0.values().any(|shard| shard.get(CHILDREN).is_some_and(|count| count != 0)))
     }
@@ -237,12 +237,12 @@ impl Store {
                 .expression_attribute_values(":prefix", text(prefix)),
         };
         let mut start =
-            after.map(|after| Slot::new(partition.into(), after).attributes(self.realm));
+            after.map(|after| RawKey::new(partition.into(), after).attributes(self.realm));
         let mut items = Vec::new();
         loop {
             let room = limit.map(|limit| i32::try_from(limit - items.len()).unwrap_or(i32::MAX));
             let page = query.clone().set_exclusive_start_key(start).set_limit(room);
-            let output = self.harmless(|| async { page.clone().send().await.map_err(Failure::of) });
+            let output = self.retrying(|| async { page.clone().send().await.map_err(Failure::of) });
             let output = output.await?;
             items.extend(output.items.into_iter().flatten().map(json));
             start = output.last_evaluated_key;
@@ -252,11 +252,11 @@ impl Store {
         }
     }
 
-    pub(crate) async fn harmless<T, F>(&self, attempt: impl Fn() -> F) -> Result<T>
+    pub(crate) async fn retrying<T, F>(&self, attempt: impl Fn() -> F) -> Result<T>
     where
         F: Future<Output = Result<T, Failure>>,
     {
-        let output = call(&self.database.platform, self.deadline, Repeat::Harmless, attempt);
+        let output = call(&self.database.platform, self.deadline, Repeat::Always, attempt);
         output.await.map_err(Failure::into_error)
     }
 }

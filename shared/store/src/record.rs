@@ -63,6 +63,12 @@ pub struct JournalEntry {
     pub change: Change,
 }
 
+/// Says which backup a closed realm is being filled from.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Restoring {
+    pub backup_sha256: String,
+}
+
 /// A reverse edge. It says where to look: the item at its far end decides.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Link {
@@ -124,17 +130,18 @@ records! {
     Policy: |it| Key::at(&it.node.address);
     Place: |it| Key::place(it.id);
     Link: |it| Key::link(it.owner, it.kind, &it.target);
-    Claim: |it| Key::claim(it.space, &it.folder), expires last_lapse(it);
+    Claim: |it| Key::claim(it.space, &it.folder), expires claim_expiry(it);
     VacatedFolder: |it| Key::vacated(&it.folder);
     Staging: |it| Key::staging(it.principal, &it.address), expires Some(it.until);
-    IdempotencyRecord: |it| Key::answer(it.principal, &it.key), expires Some(it.until);
+    IdempotencyRecord: |it| Key::idempotency_record(it.principal, &it.key), expires Some(it.until);
     SignOut: |it| Key::sign_out(&it.session), expires Some(it.until);
     Submission: |it| Key::submission(&it.form), expires Some(it.until);
     Dropped: |it| Key::dropped(it.table.node.id);
     DroppedName: |it| Key::dropped_name(it);
     JournalEntry: |it| Key::entry(it), expires Some(it.change.until);
+    Restoring: |_it| Key::restoring();
     Task: |it| Key::task(it);
-    MaintenanceState: |it| Key::upkeep(it.table);
+    MaintenanceState: |it| Key::maintenance_state(it.table);
 }
 
 /// The common part of any entity in a catalog. Writing it leaves the rest of the item alone.
@@ -148,7 +155,7 @@ impl Record for Node {
 }
 
 /// Never, once anyone owns the folder.
-fn last_lapse(claim: &Claim) -> Option<Millis> {
+fn claim_expiry(claim: &Claim) -> Option<Millis> {
     let lapses = claim.holders.iter().map(|holder| Some(holder.pending()?.until));
     lapses.collect::<Option<Vec<_>>>()?.into_iter().max()
 }

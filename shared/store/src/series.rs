@@ -6,9 +6,9 @@ use serac_model::{Address, Change, Error, Id, Result, Task};
 use serde::de::DeserializeOwned;
 
 use crate::item::decode;
-use crate::key::{SORT, Slot};
+use crate::key::{RawKey, SORT};
+use crate::lost_reply::VOID;
 use crate::read::Range;
-use crate::settle::VOID;
 use crate::{DroppedName, JournalEntry, Store, Stored};
 
 pub struct Series<T> {
@@ -33,34 +33,34 @@ impl<T> Series<T> {
 impl Series<Change> {
     /// Newest first.
     pub fn history(entity: Id) -> Self {
-        Self::new(Slot::history(entity), true)
+        Self::new(RawKey::history(entity), true)
     }
 }
 
 impl Series<JournalEntry> {
     /// The whole realm's, newest first.
     pub fn journal() -> Self {
-        Self::new(Slot::JOURNAL.into(), true)
+        Self::new(RawKey::JOURNAL.into(), true)
     }
 }
 
 impl Series<DroppedName> {
     /// By name.
     pub fn dropped_in(catalog: Id) -> Self {
-        Self::new(Slot::dropped_names(catalog), false)
+        Self::new(RawKey::dropped_names(catalog), false)
     }
 
     /// The latest drop first.
     pub fn dropped_as(catalog: Id, address: &Address) -> Self {
-        let prefix = Some(Slot::dropped_name(address));
-        Self { prefix, ..Self::new(Slot::dropped_names(catalog), true) }
+        let prefix = Some(RawKey::dropped_name(address));
+        Self { prefix, ..Self::new(RawKey::dropped_names(catalog), true) }
     }
 }
 
 impl Series<Task> {
     /// The earliest first.
     pub fn tasks() -> Self {
-        Self::new(Slot::TASKS.into(), false)
+        Self::new(RawKey::TASKS.into(), false)
     }
 }
 

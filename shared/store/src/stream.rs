@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use crate::failure::Failure;
 use crate::item::{EXPIRES, decode, expiry, fields};
-use crate::key::{PARTITION, Slot};
+use crate::key::{PARTITION, RawKey};
 use crate::transaction::{Action, Condition, Effect};
 use crate::{Revision, Store};
 
@@ -58,7 +58,7 @@ impl StreamEvent {
     }
 
     /// `record` without the parts that can be large, and that [`Self::read`] has no use for.
-    pub fn essence(record: &Value) -> Value {
+    pub fn trim_record(record: &Value) -> Value {
         let mut image = record.pointer("/dynamodb/NewImage").cloned().unwrap_or_default();
         if let Some(grants) = image.get_mut("grants") {
             *grants = serde_json::json!({ "M": {} });
@@ -78,8 +78,8 @@ impl Store {
         let mut item = fields(change)?;
         item.insert(EXPIRES.into(), expiry(Some(change.until)));
         item.insert(DERIVED.into(), AttributeValue::Bool(true));
-        let slot = Slot::change(change.entity, revision.rev, revision.stamp);
-        let put = Action { slot, effect: Effect::Put(item), condition: Condition::Always };
+        let key = RawKey::change(change.entity, revision.rev, revision.stamp);
+        let put = Action { key, effect: Effect::Put(item), condition: Condition::Always };
         self.send(vec![put], revision).await.map_err(Failure::into_error)
     }
 }

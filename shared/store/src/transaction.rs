@@ -4,7 +4,7 @@ use aws_sdk_dynamodb::types::AttributeValue;
 use serac_model::{Change, Id, Kind, Node, Pointer, Result, Stub, Table};
 
 use crate::item::{EXPIRES, Item, STAMP, encode, encode_over, expiry, fields, number, text};
-use crate::key::{COUNT_SHARDS, Slot};
+use crate::key::{COUNT_SHARDS, RawKey};
 use crate::{Entity, Key, Place, Record, Revision, Stored};
 
 pub(crate) const CHILDREN: &str = "children";
@@ -13,20 +13,20 @@ pub struct Transaction {
     pub(crate) id: Id,
     /// The revision that new items start at.
     pub(crate) rev: u64,
-    pub(crate) witness: Witness,
+    pub(crate) evidence: WriteEvidence,
     pub(crate) actions: Vec<Action>,
 }
 
 /// What tells, after a lost reply, whether the transaction landed.
-pub(crate) enum Witness {
+pub(crate) enum WriteEvidence {
     /// Its change item, which no other write has the key of.
-    Receipt(Slot),
+    ChangeItem(RawKey),
     /// The table as it was before the commit. A commit needs no second item.
     Pointer(Box<Table>),
 }
 
 pub(crate) struct Action {
-    pub slot: Slot,
+    pub key: RawKey,
     pub effect: Effect,
     pub condition: Condition,
 }
@@ -69,19 +69,19 @@ impl Transaction {
     /// `after` is the revision of the changed entity, if it exists already.
     pub fn new(id: Id, change: &Change, after: Option<Revision>) -> Result<Self> {
         let rev = after.map_or(1, |after| after.rev + 1);
-        let slot = Slot::change(change.entity, rev, id);
+        let key = RawKey::change(change.entity, rev, id);
         let mut item = fields(change)?;
         item.insert(EXPIRES.into(), expiry(Some(change.until)));
         let mut transaction =
-            Self { id, rev, witness: Witness::Receipt(slot.clone()), actions: Vec::new() };
-        transaction.push(slot, Effect::Put(item), Condition::Absent);
+            Self { id, rev, evidence: WriteEvidence::ChangeItem(key.clone()), actions: Vec::new() };
+        transaction.push(key, Effect::Put(item), Condition::Absent);
         Ok(transaction)
     }
 
     /// A commit to `table`. On its own it is a single conditional `UpdateItem`.
     pub fn commit(table: &Table, next: &Pointer) -> Result<Self> {
-        let witness = Witness::Pointer(Box::new(table.clone()));
-        let mut transaction = Self { id: next.commit, rev: 1, witness, actions: Vec::new() };
+        let evidence = WriteEvidence::Pointer(Box::new(table.clone()));
+        let mut transaction = Self { id: next.commit, rev: 1, evidence, actions: Vec::new() };
         transaction.swap(table, next)?;
         Ok(transaction)
     }
@@ -90,32 +90,32 @@ impl Transaction {
         self.id
     }
 
-    fn push(&mut self, slot: Slot, effect: Effect, condition: Condition) {
-        self.actions.push(Action { slot, effect, condition });
+    fn push(&mut self, key: RawKey, effect: Effect, condition: Condition) {
+        self.actions.push(Action { key, effect, condition });
     }
 
     pub fn swap(&mut self, table: &Table, next: &Pointer) -> Result<()> {
-        self.push(table.key().slot, Effect::Set(fields(next)?), Condition::pointing_as(table));
+        self.push(table.key().raw, Effect::Set(fields(next)?), Condition::pointing_as(table));
         Ok(())
     }
 
     /// Requires that nobody has committed to `table` since it was read.
     pub fn require_pointer(&mut self, table: &Table) {
-        self.push(table.key().slot, Effect::Check, Condition::pointing_as(table));
+        self.push(table.key().raw, Effect::Check, Condition::pointing_as(table));
     }
 
     pub fn require_unchanged<T: Record>(&mut self, seen: &Stored<T>) {
-        self.push(seen.key().slot, Effect::Check, Condition::at(seen.revision));
+        self.push(seen.key().raw, Effect::Check, Condition::at(seen.revision));
     }
 
     pub fn insert<T: Record>(&mut self, record: &T) -> Result<()> {
-        self.push(record.key().slot, Effect::Put(encode(record)?), Condition::Absent);
+        self.push(record.key().raw, Effect::Put(encode(record)?), Condition::Absent);
         Ok(())
     }
 
     pub fn replace<T: Record>(&mut self, seen: &Stored<T>, record: &T) -> Result<()> {
         let item = encode_over(Some(&seen.value), record)?;
-        self.push(seen.key().slot, Effect::Set(item), Condition::at(seen.revision));
+        self.push(seen.key().raw, Effect::Set(item), Condition::at(seen.revision));
         Ok(())
     }
 
@@ -131,18 +131,18 @@ impl Transaction {
     }
 
     pub fn remove<T: Record>(&mut self, seen: &Stored<T>) {
-        self.push(seen.key().slot, Effect::Delete, Condition::at(seen.revision));
+        self.push(seen.key().raw, Effect::Delete, Condition::at(seen.revision));
     }
 
     /// For an item that another action of this transaction guards.
     pub fn put<T: Record>(&mut self, record: &T) -> Result<()> {
-        self.push(record.key().slot, Effect::Put(encode(record)?), Condition::Always);
+        self.push(record.key().raw, Effect::Put(encode(record)?), Condition::Always);
         Ok(())
     }
 
     /// For an item that another action of this transaction guards.
     pub fn delete<T>(&mut self, key: Key<T>) {
-        self.push(key.slot, Effect::Delete, Condition::Always);
+        self.push(key.raw, Effect::Delete, Condition::Always);
     }
 
     /// Adds the entity with its list entry, and fails if its parent has been dropped.
@@ -182,7 +182,7 @@ impl Transaction {
         entity: &T,
     ) -> Result<()> {
         let Some(stub) = stub else { return self.create(entity) };
-        self.push(entity.key().slot, Effect::Put(encode(entity)?), Condition::at(stub.revision));
+        self.push(entity.key().raw, Effect::Put(encode(entity)?), Condition::at(stub.revision));
         self.push(list_entry(&stub.value), Effect::Delete, Condition::Always);
         self.push(list_entry(entity), Effect::Put(Item::new()), Condition::Always);
         Ok(())
@@ -203,20 +203,20 @@ impl Transaction {
 
     /// Keeps `parent` from being dropped, and fails if it has been.
     pub fn add_child(&mut self, parent: Id, child: Id) {
-        self.push(Slot::count_of_child(parent, child), Effect::Count(1), Condition::Present);
+        self.push(RawKey::count_of_child(parent, child), Effect::Count(1), Condition::Present);
     }
 
     pub fn remove_child(&mut self, parent: Id, child: Id) {
-        self.push(Slot::count_of_child(parent, child), Effect::Count(-1), Condition::Present);
+        self.push(RawKey::count_of_child(parent, child), Effect::Count(-1), Condition::Present);
     }
 }
 
-pub(crate) fn list_entry(entity: &impl Entity) -> Slot {
+pub(crate) fn list_entry(entity: &impl Entity) -> RawKey {
     let (listing, name) = entity.listed();
-    Slot::new(listing.partition(), name)
+    RawKey::new(listing.partition(), name)
 }
 
-pub(crate) fn count_shards(node: &Node) -> impl Iterator<Item = Slot> {
+pub(crate) fn count_shards(node: &Node) -> impl Iterator<Item = RawKey> {
     let has_children = matches!(node.address.kind, Kind::Catalog | Kind::Namespace);
-    (0..if has_children { COUNT_SHARDS } else { 0 }).map(|shard| Slot::count(node.id, shard))
+    (0..if has_children { COUNT_SHARDS } else { 0 }).map(|shard| RawKey::count(node.id, shard))
 }

@@ -21,7 +21,7 @@ const WRITE_ALLOWANCE: Duration = Duration::from_secs(1);
 
 impl Store {
     pub async fn write(&self, transaction: Transaction) -> Result<()> {
-        let Transaction { id, rev, witness, actions } = transaction;
+        let Transaction { id, rev, evidence, actions } = transaction;
         if actions.len() > Transaction::MAX_ACTIONS {
             return Err(Error::illegal(format!(
                 "The request needs {} writes at once, and DynamoDB allows {}. Split it",
@@ -29,7 +29,7 @@ impl Store {
                 Transaction::MAX_ACTIONS
             )));
         }
-        if actions.iter().map(|action| &action.slot).collect::<HashSet<_>>().len() < actions.len() {
+        if actions.iter().map(|action| &action.key).collect::<HashSet<_>>().len() < actions.len() {
             return Err(Error::illegal("The request changes one thing twice. Split it"));
         }
         if self.deadline.remaining() < WRITE_ALLOWANCE {
@@ -37,7 +37,7 @@ impl Store {
         }
         match self.send(actions, Revision { rev, stamp: id }).await {
             Ok(()) => Ok(()),
-            Err(Failure::Unknown(cause)) => self.settle(id, &witness, &cause).await,
+            Err(Failure::Unknown(cause)) => self.resolve_lost_reply(id, &evidence, &cause).await,
             Err(failure) => Err(failure.into_error()),
         }
     }
@@ -47,12 +47,12 @@ impl Store {
     pub async fn save<T: Record>(&self, seen: Option<&Stored<T>>, value: T) -> Result<Stored<T>> {
         let rev = seen.map_or(1, |seen| seen.revision.rev + 1);
         let revision = Revision { rev, stamp: self.database.platform.new_id() };
-        let (slot, item) = (value.key().slot, encode(&value)?);
+        let (key, item) = (value.key().raw, encode(&value)?);
         let action = match seen {
             Some(seen) => {
-                Action { slot, effect: Effect::Set(item), condition: Condition::at(seen.revision) }
+                Action { key, effect: Effect::Set(item), condition: Condition::at(seen.revision) }
             }
-            None => Action { slot, effect: Effect::Put(item), condition: Condition::Absent },
+            None => Action { key, effect: Effect::Put(item), condition: Condition::Absent },
         };
         match self.send(vec![action], revision).await {
             Ok(()) => Ok(Stored { value, revision }),
@@ -69,7 +69,7 @@ impl Store {
     pub async fn put<T: Record>(&self, value: &T) -> Result<()> {
         let revision = Revision { rev: 1, stamp: self.database.platform.new_id() };
         let effect = Effect::Put(encode(value)?);
-        let put = Action { slot: value.key().slot, effect, condition: Condition::Always };
+        let put = Action { key: value.key().raw, effect, condition: Condition::Always };
         self.send(vec![put], revision).await.map_err(Failure::into_error)
     }
 
@@ -77,7 +77,7 @@ impl Store {
     /// does not prove that it will stay.
     pub async fn discard<T: Record>(&self, seen: &Stored<T>) -> Result<()> {
         let condition = Condition::at(seen.revision);
-        let action = Action { slot: seen.key().slot, effect: Effect::Delete, condition };
+        let action = Action { key: seen.key().raw, effect: Effect::Delete, condition };
         self.send(vec![action], seen.revision).await.map_err(|failure| match failure {
             Failure::Unknown(cause) => write_failed(&cause),
             failure => failure.into_error(),
@@ -89,7 +89,7 @@ impl Store {
         let put = (db.client.put_item().table_name(&*db.table).set_item(Some(item)))
             .condition_expression("attribute_not_exists(pk)");
         let attempt = || async { put.clone().send().await.map(drop).map_err(Failure::of) };
-        call(&db.platform, self.deadline, Repeat::Harmless, attempt).await
+        call(&db.platform, self.deadline, Repeat::Always, attempt).await
     }
 
     pub(crate) async fn send(
@@ -141,7 +141,7 @@ impl Store {
     }
 
     fn render(&self, action: Action, revision: Revision) -> Result<TransactWriteItem, BuildError> {
-        let key = action.slot.attributes(self.realm);
+        let key = action.key.attributes(self.realm);
         let mut terms = Terms::default();
         let condition = terms.condition(action.condition);
         macro_rules! finish {

@@ -201,10 +201,9 @@ async fn managing_access_in_a_namespace_gives_no_say_outside_it() {
 }
 
 #[test]
+#[cfg_attr(not(specs), ignore = "SERAC_SPECS_DIR is not set")]
 fn what_can_be_granted_where_is_as_the_specification_lists_it() {
-    let Some(folder) = std::env::var_os("SERAC_SPECS_DIR") else {
-        return eprintln!("skipped: SERAC_SPECS_DIR is not set");
-    };
+    let folder = std::env::var_os("SERAC_SPECS_DIR").unwrap();
     let file = std::path::Path::new(&folder).join("polaris-management.yaml");
     let spec: Value = serde_yaml_ng::from_slice(&std::fs::read(file).unwrap()).unwrap();
     for kind in [Kind::Catalog, Kind::Namespace, Kind::Table, Kind::View, Kind::Policy] {

@@ -1,7 +1,6 @@
 //! Holds the routes against the OpenAPI documents that describe them.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::Path;
 
 use serac_api::Route;
@@ -37,13 +36,9 @@ fn served(routes: Vec<Route>) -> BTreeMap<String, bool> {
 }
 
 #[test]
-
+#[cfg_attr(not(specs), ignore = "SERAC_SPECS_DIR is not set")]
 fn every_operation_of_icebergs_spec_is_served_or_left_out() {
-    let Some(folder) = std::env::var_os("SERAC_SPECS_DIR") else {
-        // Written so that the test harness does not swallow it.
-        return writeln!(std::io::stderr(), "skipped Iceberg's spec: SERAC_SPECS_DIR is not set")
-            .unwrap();
-    };
+    let folder = std::env::var_os("SERAC_SPECS_DIR").unwrap();
     let mut expected = operations_in(&Path::new(&folder).join("iceberg-rest.yaml"));
     for (fragment, reason) in LEFT_OUT {
         let before = expected.len();

@@ -60,7 +60,7 @@ pub struct StorageFlags {
 }
 
 pub fn type_of(location: &str) -> Result<&'static str> {
-    Ok(match Location::parse_folder(location)?.store() {
+    Ok(match Location::parse_folder(location)?.cloud() {
         CloudKind::S3 => S3,
         CloudKind::Azure => AZURE,
         CloudKind::Gcs => GCS,

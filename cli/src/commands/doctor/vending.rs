@@ -32,7 +32,7 @@ pub async fn examine(scratch: &Scratch, findings: &mut Findings) {
     else {
         return;
     };
-    let is_s3 = metadata_file(&other).is_ok_and(|file| file.store() == CloudKind::S3);
+    let is_s3 = metadata_file(&other).is_ok_and(|file| file.cloud() == CloudKind::S3);
     if !is_s3 {
         return findings.skip(BY_NAME, "the catalog is not on S3: use `serac catalog check`");
     }

@@ -54,7 +54,7 @@ pub fn access_fields(
         Delegated::Credential { prefix, credential } => {
             config.extend(secrets(credential));
             config
-                .insert(refresh_key(prefix.store()).into(), route_of(table, "credentials").into());
+                .insert(refresh_key(prefix.cloud()).into(), route_of(table, "credentials").into());
             fields.insert(
                 "storage-credentials".into(),
                 json!([storage_credential(prefix, credential)]),

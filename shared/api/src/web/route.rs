@@ -129,10 +129,6 @@ impl Route {
         format!("{}{}", self.base.path(), self.path)
     }
 
-    pub fn needs_token(&self) -> bool {
-        matches!(self.handler, Handler::Authenticated(_))
-    }
-
     /// As `/v1/config` lists it.
     pub fn endpoint(&self) -> String {
         format!("{} {}", self.method, self.path)

@@ -44,7 +44,7 @@ impl From<&Catalog> for Card {
         Self {
             name: catalog.name().to_owned(),
             location: catalog.properties.get(Catalog::BASE_LOCATION).cloned().unwrap_or_default(),
-            badges: vec![kind, format::store(catalog.storage.store()).to_owned()],
+            badges: vec![kind, format::store(catalog.storage.cloud()).to_owned()],
         }
     }
 }

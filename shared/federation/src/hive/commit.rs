@@ -10,11 +10,11 @@ use serac_model::{Error, ErrorKind, Kind, ObjectName, Properties, Result};
 use serac_platform::Backoff;
 
 use super::guard::LOCK_ENABLED;
-use super::records::{PURGE_ON_DROP, USER, described_as, new_table, table, translate_gc};
-use super::socket::thrown;
+use super::records::{PURGE_ON_DROP, USER, new_table, table, translate_gc, with_hive_columns};
+use super::socket::exception_in;
 use super::thrift::Fields;
 use super::{Hive, names, one};
-use crate::line::Effect;
+use crate::connection::Effect;
 use crate::parameters::{POINTER, PREVIOUS_POINTER, missing};
 use crate::{Metastore, Swap};
 
@@ -31,9 +31,9 @@ const WAITING: i64 = 2;
 const TIME_UNDER_LOCK: Duration = Duration::from_secs(3);
 
 /// What became of an alteration.
-enum Altered {
+enum AlterOutcome {
     /// The metastore is done with it, one way or the other.
-    Ended(Result<()>),
+    Finished(Result<()>),
     /// It may still be running.
     Unanswered(Error),
 }
@@ -44,7 +44,7 @@ impl Metastore for Hive {
         let Some(before) = swap.before else { return self.create(name, swap).await };
         let settings = [before, swap.after].map(|it| it.metadata.properties().get(LOCK_ENABLED));
         let lock = self.guard(Kind::Table, name, settings).await?;
-        self.settle(name, lock, self.commit(name, swap, lock).await).await
+        self.release_lock(name, lock, self.commit(name, swap, lock).await).await
     }
 }
 
@@ -55,15 +55,15 @@ impl Hive {
         let mut parameters = Properties::new();
         swap.apply(&mut parameters)?;
         translate_gc(swap, &mut parameters);
-        let seconds = self.sockets.line.platform.now().seconds().try_into().unwrap_or(i32::MAX);
-        let new = described_as(new_table(name, seconds), swap.after);
+        let seconds = self.sockets.remote.platform.now().seconds().try_into().unwrap_or(i32::MAX);
+        let new = with_hive_columns(new_table(name, seconds), swap.after);
         let new = one(new.with(table::PARAMETERS, parameters));
         use ErrorKind::{AlreadyExists, BadRequest, NoSuchNamespace};
         let throws = [Some(AlreadyExists), Some(BadRequest), None, Some(NoSuchNamespace)];
         self.sockets.call(Effect::Changes, "create_table", new, &throws).await.map(drop)
     }
 
-    async fn commit(&self, name: &ObjectName, swap: Swap<'_>, lock: Option<i64>) -> Altered {
+    async fn commit(&self, name: &ObjectName, swap: Swap<'_>, lock: Option<i64>) -> AlterOutcome {
         let prepared = async {
             let seen = self.table(Kind::Table, name).await?;
             let mut parameters = seen.strings(table::PARAMETERS);
@@ -74,11 +74,11 @@ impl Hive {
         };
         let next = match prepared.await {
             Ok(next) => next,
-            Err(error) => return Altered::Ended(Err(error)),
+            Err(error) => return AlterOutcome::Finished(Err(error)),
         };
-        match self.alter(name, described_as(next.clone(), swap.after), swap, lock).await {
+        match self.alter(name, with_hive_columns(next.clone(), swap.after), swap, lock).await {
             // Hive has its own rules on how columns change. Iceberg's readers ignore its columns.
-            Altered::Ended(Err(error)) if error.kind == ErrorKind::BadRequest => {
+            AlterOutcome::Finished(Err(error)) if error.kind == ErrorKind::BadRequest => {
                 self.alter(name, next, swap, lock).await
             }
             altered => altered,
@@ -91,19 +91,19 @@ impl Hive {
         next: Fields,
         swap: Swap<'_>,
         lock: Option<i64>,
-    ) -> Altered {
+    ) -> AlterOutcome {
         let before = swap.before.map_or("", |before| before.file);
         let arguments = alteration(name, next, before);
         let (error, answered) = match self.sockets.exchange(Effect::Changes, ALTER, arguments).await
         {
             Err(error) if error.kind != ErrorKind::OutcomeUnknown => {
-                return Altered::Ended(Err(error));
+                return AlterOutcome::Finished(Err(error));
             }
             Err(error) => (error, None),
-            Ok(reply) => match thrown(&reply) {
-                None => return Altered::Ended(Ok(())),
-                Some((_, words)) => {
-                    (Effect::Changes.in_doubt(&format!("failed: {words}")), Some(words))
+            Ok(reply) => match exception_in(&reply) {
+                None => return AlterOutcome::Finished(Ok(())),
+                Some((_, message)) => {
+                    (Effect::Changes.in_doubt(&format!("failed: {message}")), Some(message))
                 }
             },
         };
@@ -113,15 +113,15 @@ impl Hive {
         let now = now.unwrap_or_default();
         let is_ours = |key| now.get(key).is_some_and(|file| file == swap.after.file);
         match (now.get(POINTER), answered) {
-            _ if is_ours(POINTER) || is_ours(PREVIOUS_POINTER) => Altered::Ended(Ok(())),
-            (Some(_), Some(words)) if words.contains(POINTER_MOVED) => {
-                Altered::Ended(Err(Error::contended(words)))
+            _ if is_ours(POINTER) || is_ours(PREVIOUS_POINTER) => AlterOutcome::Finished(Ok(())),
+            (Some(_), Some(message)) if message.contains(POINTER_MOVED) => {
+                AlterOutcome::Finished(Err(Error::contended(message)))
             }
-            (Some(now), Some(words)) if now == before => Altered::Ended(Err(Error::bad_request(
-                format!("The remote catalog refused the commit: {words}"),
-            ))),
-            (_, None) if lock.is_some() => Altered::Unanswered(error),
-            _ => Altered::Ended(Err(error)),
+            (Some(now), Some(message)) if now == before => AlterOutcome::Finished(Err(
+                Error::bad_request(format!("The remote catalog refused the commit: {message}")),
+            )),
+            (_, None) if lock.is_some() => AlterOutcome::Unanswered(error),
+            _ => AlterOutcome::Finished(Err(error)),
         }
     }
 
@@ -144,31 +144,31 @@ impl Hive {
             let next = seen.with(table::DATABASE, &*database).with(table::NAME, &*name);
             self.sockets.exchange(Effect::Changes, ALTER, alteration(from, next, &pointer)).await
         };
-        let answer = sent.await.map(|reply| thrown(&reply));
+        let answer = sent.await.map(|reply| exception_in(&reply));
         let altered = match answer {
             Err(error) if error.kind == ErrorKind::OutcomeUnknown => {
                 let now = self.table(kind, to).await.map(|it| it.strings(table::PARAMETERS));
                 let has_left =
                     self.table(kind, from).await.is_err_and(|it| it.kind == missing(kind));
                 match now.is_ok_and(|now| has_left && now.get(POINTER) == sent_pointer.as_ref()) {
-                    true => Altered::Ended(Ok(())),
-                    false => Altered::Unanswered(error),
+                    true => AlterOutcome::Finished(Ok(())),
+                    false => AlterOutcome::Unanswered(error),
                 }
             }
-            Err(error) => Altered::Ended(Err(error)),
-            Ok(None) => Altered::Ended(Ok(())),
-            Ok(Some((exception, words))) => {
-                let refusal = format!("The remote catalog refused the rename: {words}");
-                Altered::Ended(Err(match exception {
-                    _ if words.contains("already exists") => {
+            Err(error) => AlterOutcome::Finished(Err(error)),
+            Ok(None) => AlterOutcome::Finished(Ok(())),
+            Ok(Some((exception, message))) => {
+                let refusal = format!("The remote catalog refused the rename: {message}");
+                AlterOutcome::Finished(Err(match exception {
+                    _ if message.contains("already exists") => {
                         ErrorKind::AlreadyExists.because(refusal)
                     }
                     Some(INVALID_OPERATION) => Error::bad_request(refusal),
-                    _ => Effect::Changes.in_doubt(&format!("failed: {words}")),
+                    _ => Effect::Changes.in_doubt(&format!("failed: {message}")),
                 }))
             }
         };
-        self.settle(from, lock, altered).await
+        self.release_lock(from, lock, altered).await
     }
 
     /// Has Hive's own drop leave the table's files. It writes the whole table, as a commit does.
@@ -178,7 +178,7 @@ impl Hive {
             return Ok(());
         }
         if !self.is_locked(parameters.get(LOCK_ENABLED)) {
-            let cure = |error: Error| match error.kind {
+            let with_hint = |error: Error| match error.kind {
                 ErrorKind::BadRequest => Error::bad_request(format!(
                     "Dropping {name} in Hive would delete its files. Set {PURGE_ON_DROP}=false \
                      there. Serac cannot: the table's locks are off, and this metastore does not \
@@ -186,7 +186,7 @@ impl Hive {
                 )),
                 _ => error,
             };
-            self.check_compares(Kind::Table, name).await.map_err(cure)?;
+            self.check_compares(Kind::Table, name).await.map_err(with_hint)?;
         }
         if dry_run {
             return Ok(());
@@ -201,16 +201,18 @@ impl Hive {
             let arguments = alteration(name, seen.with(table::PARAMETERS, parameters), &pointer);
             self.sockets.exchange(Effect::Changes, ALTER, arguments).await
         };
-        let altered = match sent.await.map(|reply| thrown(&reply)) {
-            Err(error) if error.kind == ErrorKind::OutcomeUnknown => Altered::Unanswered(error),
-            Err(error) => Altered::Ended(Err(error)),
-            Ok(None) => Altered::Ended(Ok(())),
-            Ok(Some((_, words))) => Altered::Ended(Err(Error::bad_request(format!(
+        let altered = match sent.await.map(|reply| exception_in(&reply)) {
+            Err(error) if error.kind == ErrorKind::OutcomeUnknown => {
+                AlterOutcome::Unanswered(error)
+            }
+            Err(error) => AlterOutcome::Finished(Err(error)),
+            Ok(None) => AlterOutcome::Finished(Ok(())),
+            Ok(Some((_, message))) => AlterOutcome::Finished(Err(Error::bad_request(format!(
                 "Dropping {name} in Hive would delete its files. Set {PURGE_ON_DROP}=false there, \
-                 which the metastore did not let Serac do: {words}"
+                 which the metastore did not let Serac do: {message}"
             )))),
         };
-        self.settle(name, lock, altered).await
+        self.release_lock(name, lock, altered).await
     }
 
     /// A lock that has timed out is someone else's by now.
@@ -220,16 +222,21 @@ impl Hive {
         self.sockets.call(Effect::Reads, "heartbeat", one(one(lock)), &lost).await.map(drop)
     }
 
-    async fn settle(&self, name: &ObjectName, lock: Option<i64>, altered: Altered) -> Result<()> {
+    async fn release_lock(
+        &self,
+        name: &ObjectName,
+        lock: Option<i64>,
+        altered: AlterOutcome,
+    ) -> Result<()> {
         match (altered, lock) {
-            (Altered::Ended(outcome), None) => outcome,
-            (Altered::Ended(outcome), Some(lock)) => {
+            (AlterOutcome::Finished(outcome), None) => outcome,
+            (AlterOutcome::Finished(outcome), Some(lock)) => {
                 self.unlock(lock).await;
                 outcome
             }
-            (Altered::Unanswered(error), None) => Err(error),
+            (AlterOutcome::Unanswered(error), None) => Err(error),
             // Were it unlocked, the change could land on top of the next writer's commit.
-            (Altered::Unanswered(error), Some(lock)) => {
+            (AlterOutcome::Unanswered(error), Some(lock)) => {
                 tracing::warn!(lock, table = %name, "A Hive lock was left to time out");
                 let message = format!("{error}. Its lock {lock} stays until the metastore ends it");
                 Err(error.kind.because(message))
@@ -239,8 +246,8 @@ impl Hive {
 
     pub(super) async fn lock(&self, name: &ObjectName) -> Result<i64> {
         let (database, table) = names(name, ErrorKind::NoSuchTable)?;
-        let line = &self.sockets.line;
-        let agent = format!("Serac-{}", line.platform.new_id());
+        let remote = &self.sockets.remote;
+        let agent = format!("Serac-{}", remote.platform.new_id());
         let component = one(EXCLUSIVE).with(2, TABLE_LEVEL).with(3, &*database).with(4, &*table);
         // Operation 5 is "unset", which Java's client sends and a metastore insists on.
         let request = one(vec![component.with(6, 5)]).with(3, USER).with(4, USER).with(5, &*agent);
@@ -259,8 +266,9 @@ impl Hive {
             }
             Err(error) => return Err(error),
         };
-        let patience = line.patience().at_most(line.deadline.less(TIME_UNDER_LOCK).remaining());
-        let mut backoff = Backoff::new(&line.platform, patience);
+        let call_deadline =
+            remote.call_deadline().at_most(remote.deadline.less(TIME_UNDER_LOCK).remaining());
+        let mut backoff = Backoff::new(&remote.platform, call_deadline);
         while now == WAITING && backoff.wait().await {
             let checked = self.sockets.call(Effect::Reads, "check_lock", one(one(lock)), &[]).await;
             now = checked.and_then(state).map_or(0, |(_, state)| state);

@@ -7,18 +7,19 @@
 use std::time::Duration;
 
 use serac_model::{Error, Kind, ObjectName, Result};
+use serac_platform::Lease;
 
 use super::Hive;
 use super::commit::{ALTER, INVALID_OPERATION, POINTER_MOVED, alteration};
 use super::records::table;
-use super::socket::thrown;
+use super::socket::exception_in;
 use super::thrift::Fields;
-use crate::line::Effect;
+use crate::connection::Effect;
 
 pub(super) const LOCK_ENABLED: &str = "engine.hive.lock-enabled";
-const TRIAL_LIFE: Duration = Duration::from_secs(300);
+const PROBE_LIFE: Duration = Duration::from_secs(300);
 /// Shows in the metastore's log, where the trial leaves an error.
-const TRIAL: &str = "serac_asks_whether_the_metastore_compares";
+const PROBE: &str = "serac_asks_whether_the_metastore_compares";
 
 impl Hive {
     /// Takes the table's lock, or makes sure that the metastore needs none. `before` and `after`
@@ -43,22 +44,24 @@ impl Hive {
     }
 
     pub(super) async fn check_compares(&self, kind: Kind, name: &ObjectName) -> Result<()> {
-        let line = &self.sockets.line;
-        let trial = async {
-            let arguments = alteration(name, unacceptable(self.table(kind, name).await?), TRIAL);
-            match thrown(&self.sockets.exchange(Effect::Reads, ALTER, arguments).await?) {
-                Some((_, words)) if words.contains(POINTER_MOVED) => {
-                    Ok(((), line.platform.now() + TRIAL_LIFE))
+        let remote = &self.sockets.remote;
+        let probe = async {
+            let arguments = alteration(name, unacceptable(self.table(kind, name).await?), PROBE);
+            match exception_in(&self.sockets.exchange(Effect::Reads, ALTER, arguments).await?) {
+                Some((_, message)) if message.contains(POINTER_MOVED) => {
+                    Ok(Lease { value: (), renew: remote.platform.now() + PROBE_LIFE })
                 }
                 None | Some((Some(INVALID_OPERATION), _)) => Err(Error::bad_request(format!(
                     "Cannot change {name} with Hive's locks off: this metastore does not compare \
                      a table's pointer, as Hive 2.3.10 and 4 do, so a commit could be lost. \
                      Set the table property {LOCK_ENABLED}=true"
                 ))),
-                Some((_, words)) => Err(Effect::Reads.in_doubt(&format!("failed: {words}"))),
+                Some((_, message)) => Err(Effect::Reads.in_doubt(&format!("failed: {message}"))),
             }
         };
-        line.sessions.comparing_metastores.get(line, &line.key(&self.sockets.hosts), trial).await
+        remote
+            .cached(&remote.sessions.comparing_metastores, remote.key(&self.sockets.hosts), probe)
+            .await
     }
 }
 
@@ -66,9 +69,9 @@ impl Hive {
 fn unacceptable(seen: Fields) -> Fields {
     if seen.text(table::TYPE) == Some("VIRTUAL_VIEW") {
         // A view's partition keys may change, but it cannot move to a database that is not there.
-        return seen.with(table::DATABASE, TRIAL);
+        return seen.with(table::DATABASE, PROBE);
     }
-    let key = Fields::default().with(1, TRIAL).with(2, "string");
+    let key = Fields::default().with(1, PROBE).with(2, "string");
     let one_more = seen.items(table::PARTITION_KEYS).len() + 1;
     seen.with(table::PARTITION_KEYS, vec![key; one_more])
 }

@@ -16,7 +16,7 @@ use self::records::table;
 use self::socket::Sockets;
 pub(crate) use self::socket::hosts;
 use self::thrift::{Fields, Value};
-use crate::line::Effect::{Changes, Reads};
+use crate::connection::Effect::{Changes, Reads};
 use crate::parameters::{self, missing};
 use crate::{RemoteCatalog, RemoteConnection, RemoteEntry, Writer};
 
@@ -32,14 +32,14 @@ pub(crate) struct Hive {
 
 impl Hive {
     pub fn new(
-        line: RemoteConnection,
+        remote: RemoteConnection,
         uris: &str,
         warehouse: Option<String>,
         properties: &Properties,
     ) -> Result<Self> {
         let setting = properties.get("iceberg.engine.hive.lock-enabled");
         let locks = setting.is_none_or(|it| !it.eq_ignore_ascii_case("false"));
-        Ok(Self { sockets: Sockets::new(line, uris)?, warehouse, locks })
+        Ok(Self { sockets: Sockets::new(remote, uris)?, warehouse, locks })
     }
 
     async fn database(&self, path: &NamespacePath) -> Result<Fields> {
@@ -153,7 +153,7 @@ impl RemoteCatalog for Hive {
     }
 
     fn writer(&self) -> Writer<'_> {
-        Writer::Caller(self)
+        Writer::Serac(self)
     }
 }
 

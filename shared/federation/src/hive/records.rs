@@ -76,7 +76,7 @@ pub fn translate_gc(swap: Swap<'_>, parameters: &mut Properties) {
 }
 
 /// Gives the table the folder and the columns that Hive's own users see.
-pub fn described_as(table: Fields, version: Version<'_>) -> Fields {
+pub fn with_hive_columns(table: Fields, version: Version<'_>) -> Fields {
     let schema = version.metadata.current_schema_json().and_then(|json| json.parse::<Value>().ok());
     let column = |field: &Value| {
         let name = field["name"].as_str().unwrap_or_default();

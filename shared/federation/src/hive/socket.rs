@@ -10,13 +10,13 @@ use url::Url;
 
 use super::thrift::{CALL, Fields, Message, REPLY};
 use crate::RemoteConnection;
-use crate::line::{Effect, quoted, unreachable};
+use crate::connection::{Effect, quoted, unreachable};
 
 const DEFAULT_PORT: u16 = 9083;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct Sockets {
-    pub line: RemoteConnection,
+    pub remote: RemoteConnection,
     pub hosts: Vec<(String, u16)>,
     idle: Mutex<Vec<BufStream<TcpStream>>>,
 }
@@ -34,8 +34,8 @@ pub fn hosts(uris: &str) -> Result<Vec<(String, u16)>> {
 }
 
 impl Sockets {
-    pub fn new(line: RemoteConnection, uris: &str) -> Result<Self> {
-        Ok(Self { line, hosts: hosts(uris)?, idle: Mutex::default() })
+    pub fn new(remote: RemoteConnection, uris: &str) -> Result<Self> {
+        Ok(Self { remote, hosts: hosts(uris)?, idle: Mutex::default() })
     }
 
     /// Returns a struct whose field 0 is the result. `throws` is what the method's exceptions
@@ -48,8 +48,8 @@ impl Sockets {
         throws: &[Option<ErrorKind>],
     ) -> Result<Fields> {
         let reply = self.exchange(effect, method, arguments).await?;
-        let Some((id, words)) = thrown(&reply) else { return Ok(reply.body) };
-        let refusal = format!("refused {method}: {words}");
+        let Some((id, message)) = exception_in(&reply) else { return Ok(reply.body) };
+        let refusal = format!("refused {method}: {message}");
         Err(match id.and_then(|id| *throws.get(id.checked_sub(1)?)?) {
             Some(kind) => kind.because(format!("The remote catalog {refusal}")),
             None => effect.in_doubt(&refusal),
@@ -71,7 +71,7 @@ impl Sockets {
                 socket.flush().await?;
                 Message::read(&mut socket).await
             };
-            return match self.line.patience().limit(talk).await {
+            return match self.remote.call_deadline().limit(talk).await {
                 Some(Ok(reply)) if reply.method == method => {
                     self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(socket);
                     Ok(reply)
@@ -87,12 +87,12 @@ impl Sockets {
     async fn connect(&self) -> Result<BufStream<TcpStream>> {
         let mut causes = Vec::new();
         for (host, port) in &self.hosts {
-            if let Some(realm) = &self.line.realm {
+            if let Some(realm) = &self.remote.realm {
                 realm.settings.limits.check_metastore(&realm.name, host, *port)?;
             }
-            let patience = self.line.patience().at_most(CONNECT_TIMEOUT);
+            let call_deadline = self.remote.call_deadline().at_most(CONNECT_TIMEOUT);
             let connect = TcpStream::connect((host.trim_matches(['[', ']']), *port));
-            match patience.limit(connect).await {
+            match call_deadline.limit(connect).await {
                 Some(Ok(socket)) => return Ok(BufStream::new(socket)),
                 Some(Err(cause)) => causes.push(format!("{host}:{port}: {cause}")),
                 None => causes.push(format!("{host}:{port}: timed out")),
@@ -103,12 +103,12 @@ impl Sockets {
 }
 
 /// The exception in a reply: its id, if the method declares it, and its message.
-pub fn thrown(reply: &Message) -> Option<(Option<usize>, String)> {
-    let words =
+pub fn exception_in(reply: &Message) -> Option<(Option<usize>, String)> {
+    let message =
         |exception: Option<&Fields>| quoted(exception.and_then(|it| it.text(1)).unwrap_or(""));
     if reply.kind != REPLY {
-        return Some((None, words(Some(&reply.body))));
+        return Some((None, message(Some(&reply.body))));
     }
     let (id, exception) = reply.body.0.iter().find(|(id, _)| **id != 0)?;
-    Some((usize::try_from(*id).ok(), words(exception.fields())))
+    Some((usize::try_from(*id).ok(), message(exception.fields())))
 }

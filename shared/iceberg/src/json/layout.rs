@@ -2,8 +2,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Part, quote};
-use crate::Properties;
+use super::{Part, Properties, quote};
 
 /// The top level of a metadata file as it was read: its keys in order, with the values of those
 /// that this crate does not know.

@@ -14,6 +14,9 @@ pub use layout::{Field, Layout};
 pub use object::Object;
 pub use scan::{check_key, check_string};
 
+/// A JSON object of strings, in the order in which it was written.
+pub type Properties = indexmap::IndexMap<String, String>;
+
 /// How deep a metadata file may nest.
 const MAX_DEPTH: usize = 128;
 /// A part lies in a list in the file's own object.

@@ -6,9 +6,9 @@ use serde::{
 };
 use serde_json::{Value, value::RawValue};
 
-use super::{Header, Layout, Part, quote};
+use super::{Header, Layout, Part, Properties, quote};
 use crate::{
-    Error, Properties, Result,
+    Error, Result,
     error::{ensure, invalid},
 };
 

@@ -1,20 +1,16 @@
 //! The sample files of Iceberg's own tests, read from `SERAC_SPECS_DIR/metadata-samples`.
 
-use std::{env, fs, io::Write, path::PathBuf};
+use std::{env, fs, path::PathBuf};
 
 use serde_json::{Value, json};
 
 use super::rig::*;
 use crate::{TableMetadata, ViewMetadata};
 
-fn sample(name: &str) -> Option<String> {
-    let Some(specs) = env::var_os("SERAC_SPECS_DIR") else {
-        // Written directly, because the test runner hides what `eprintln!` says.
-        writeln!(std::io::stderr(), "skipped {name}.json: SERAC_SPECS_DIR is not set").unwrap();
-        return None;
-    };
+fn sample(name: &str) -> String {
+    let specs = env::var_os("SERAC_SPECS_DIR").unwrap();
     let path = PathBuf::from(specs).join(format!("metadata-samples/{name}.json"));
-    Some(fs::read_to_string(path).unwrap())
+    fs::read_to_string(path).unwrap()
 }
 
 /// Whether `whole` has all that `part` has.
@@ -31,6 +27,7 @@ fn includes(whole: &Value, part: &Value) -> bool {
 }
 
 #[test]
+#[cfg_attr(not(specs), ignore = "SERAC_SPECS_DIR is not set")]
 fn valid_tables_lose_nothing_and_take_an_upgrade_and_an_append() {
     for name in [
         "V1Valid",
@@ -41,7 +38,7 @@ fn valid_tables_lose_nothing_and_take_an_upgrade_and_an_append() {
         "StatisticsFiles",
         "PartitionStatisticsFiles",
     ] {
-        let Some(text) = sample(&format!("TableMetadata{name}")) else { return };
+        let text = sample(&format!("TableMetadata{name}"));
         let mut table = Table::register(&text).unwrap();
         assert!(includes(&table.json(), &serde_json::from_str(&text).unwrap()), "{name}");
         table.update(json!([upgrade(3)])).unwrap();
@@ -51,6 +48,7 @@ fn valid_tables_lose_nothing_and_take_an_upgrade_and_an_append() {
 }
 
 #[test]
+#[cfg_attr(not(specs), ignore = "SERAC_SPECS_DIR is not set")]
 fn invalid_tables_are_refused_for_the_reason_in_their_name() {
     for (name, words) in [
         ("UnsupportedVersion", "Unsupported format version"),
@@ -60,15 +58,16 @@ fn invalid_tables_are_refused_for_the_reason_in_their_name() {
         ("V2MissingSchemas", "schemas must exist"),
         ("V2MissingSortOrder", "sort-orders must exist"),
     ] {
-        let Some(text) = sample(&format!("TableMetadata{name}")) else { return };
+        let text = sample(&format!("TableMetadata{name}"));
         assert_invalid(TableMetadata::parse(text.as_bytes()), words);
     }
 }
 
 #[test]
+#[cfg_attr(not(specs), ignore = "SERAC_SPECS_DIR is not set")]
 fn valid_views_lose_nothing() {
     for name in ["ValidViewMetadata", "ViewMetadataMultipleSQLsForDialect"] {
-        let Some(text) = sample(name) else { return };
+        let text = sample(name);
         let written = ViewMetadata::parse(text.as_bytes()).unwrap().to_json();
         let written = serde_json::from_slice(&written).unwrap();
         assert!(includes(&written, &serde_json::from_str(&text).unwrap()), "{name}");
@@ -76,6 +75,7 @@ fn valid_views_lose_nothing() {
 }
 
 #[test]
+#[cfg_attr(not(specs), ignore = "SERAC_SPECS_DIR is not set")]
 fn invalid_views_are_refused_for_the_reason_in_their_name() {
     for (name, words) in [
         ("InvalidCurrentSchema", "Cannot find schema"),
@@ -83,7 +83,7 @@ fn invalid_views_are_refused_for_the_reason_in_their_name() {
         ("MissingCurrentVersion", "missing field `current-version-id`"),
         ("MissingLocation", "missing field `location`"),
     ] {
-        let Some(text) = sample(&format!("ViewMetadata{name}")) else { return };
+        let text = sample(&format!("ViewMetadata{name}"));
         assert_invalid(ViewMetadata::parse(text.as_bytes()), words);
     }
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Kind;
 pub use list::Privilege;
+use list::Subject;
 
 /// A set of privileges, stored as a bit mask in hex so that a thousand roles fit one item.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,29 +24,13 @@ impl Privilege {
 
     /// Whether the management API may grant this on an entity of that kind.
     pub fn grantable_on(self, kind: Kind) -> bool {
-        use Privilege::*;
-        let name = self.name();
-        let about = |subject: &str| name.starts_with(subject) && !name.contains("_GRANTS");
-        let inherited = || {
-            ["NAMESPACE_", "TABLE_", "VIEW_", "POLICY_"].into_iter().any(about)
-                && !name.ends_with("TACH")
-                && !name.ends_with("TACH_POLICY")
-                || matches!(self, CatalogManageContent | CatalogManageMetadata)
-        };
-        self == CatalogManageAccess
-            || match kind {
-                Kind::Table | Kind::GenericTable => about("TABLE_") && self != TableCreate,
-                Kind::View => about("VIEW_") && self != ViewCreate,
-                Kind::Policy => about("POLICY_") && self != PolicyCreate,
-                Kind::Namespace => {
-                    inherited() || matches!(self, NamespaceAttachPolicy | NamespaceDetachPolicy)
-                }
-                Kind::Catalog => {
-                    inherited()
-                        || matches!(self, CatalogReadProperties | CatalogWriteProperties)
-                        || matches!(self, CatalogAttachPolicy | CatalogDetachPolicy)
-                }
-            }
+        let kind = if kind == Kind::GenericTable { Kind::Table } else { kind };
+        self.grantable_kinds().contains(&kind)
+    }
+
+    /// Whether this is a right to a catalog or its roles, and not to one kind of its content.
+    pub fn is_on_catalog_itself(self) -> bool {
+        matches!(self.subject(), Subject::Catalog | Subject::CatalogRole)
     }
 }
 

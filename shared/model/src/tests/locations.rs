@@ -5,7 +5,7 @@ use crate::{CloudKind, Location, limits};
 #[test]
 fn a_location_is_taken_apart() {
     let s3 = at("s3a://my.bucket/a b/销售/");
-    assert_eq!((s3.store(), s3.bucket(), s3.path()), (CloudKind::S3, "my.bucket", "a b/销售"));
+    assert_eq!((s3.cloud(), s3.bucket(), s3.path()), (CloudKind::S3, "my.bucket", "a b/销售"));
     assert_eq!(s3.prefix(), "a b/销售/");
     assert_eq!(s3.to_string(), "s3a://my.bucket/a b/销售");
 

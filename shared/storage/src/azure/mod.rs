@@ -13,14 +13,15 @@ use http::{HeaderValue, Request, Response};
 use serac_model::{
     AzureConfig, AzureHost, AzureSettings, Error, ErrorKind, Location, Result, Secret,
 };
+use serac_platform::percent::{encode_path, query};
 
 pub(crate) use sas::DelegationKey;
 
 use crate::erase::delete_versions;
-use crate::exchange::{Failure, Route, encode_path, finish, query};
-use crate::files::{Cloud, Operation};
+use crate::exchange::{Failure, Route, finish};
 use crate::listing::{PAGE_SIZE, Page, page_query};
 use crate::oauth::Token;
+use crate::object_store::{ObjectStore, Operation};
 use crate::scope::ResolvedScope;
 use crate::{Credential, Erasure, StorageCall};
 
@@ -43,11 +44,11 @@ impl<'a> Azure<'a> {
         Self { call, config, settings: &call.warehouse.realm().settings.vending.azure }
     }
 
-    pub async fn vend(&self, reach: &ResolvedScope<'_>) -> Result<Credential> {
-        let sas = self.sas(reach).await?;
+    pub async fn vend(&self, scope: &ResolvedScope<'_>) -> Result<Credential> {
+        let sas = self.sas(scope).await?;
         let expiry = Secret::new(sas.expires.0.to_string());
         let mut config = BTreeMap::new();
-        for folder in &reach.folders {
+        for folder in &scope.folders {
             let (host, account) = (folder.host().unwrap_or(""), folder.account().unwrap_or(""));
             config.extend([
                 (format!("adls.sas-token.{host}"), sas.text.clone()),
@@ -106,10 +107,16 @@ impl<'a> Azure<'a> {
     fn account_url(&self, location: &Location) -> Result<(String, Route)> {
         if let Some(endpoint) = &self.settings.blob_endpoint {
             let account = location.account().unwrap_or("");
-            return Ok((format!("{}/{account}", endpoint.trim_end_matches('/')), Route::Listed));
+            return Ok((
+                format!("{}/{account}", endpoint.trim_end_matches('/')),
+                Route::AllowListed,
+            ));
         }
         let host = host_of(location)?;
-        Ok((host.url(), if host.login_url().is_some() { Route::Known } else { Route::Listed }))
+        Ok((
+            host.url(),
+            if host.login_url().is_some() { Route::Trusted } else { Route::AllowListed },
+        ))
     }
 }
 
@@ -117,12 +124,12 @@ fn host_of(location: &Location) -> Result<AzureHost> {
     AzureHost::of(location).ok_or_else(|| Error::internal(format!("{location} is not on Azure")))
 }
 
-impl Cloud for Azure<'_> {
+impl ObjectStore for Azure<'_> {
     type Key = Key;
 
-    const CURE: &'static str =
+    const ACCESS_HINT: &'static str =
         "Give the application the role Storage Blob Data Contributor on the storage account";
-    const VERSIONS_CURE: &'static str =
+    const VERSIONS_HINT: &'static str =
         "Give the application the role Storage Blob Data Owner, which may delete versions";
 
     fn parse_listing(body: &[u8]) -> Option<Page> {
@@ -154,17 +161,17 @@ impl Cloud for Azure<'_> {
         }
     }
 
-    async fn scoped_key(&self, reach: &ResolvedScope<'_>) -> Result<Key> {
-        self.sas(reach).await.map(Key::Sas)
+    async fn scoped_key(&self, scope: &ResolvedScope<'_>) -> Result<Key> {
+        self.sas(scope).await.map(Key::Sas)
     }
 
-    async fn server_key(&self, _reach: &ResolvedScope<'_>, file: &Location) -> Result<Key> {
+    async fn server_key(&self, _scope: &ResolvedScope<'_>, file: &Location) -> Result<Key> {
         self.bearer_token(file).await.map(Key::Bearer)
     }
 
     fn forget(&self, key: &Key) {
-        let (Key::Bearer(spoilt) | Key::Sas(spoilt)) = key;
-        self.call.storage.tokens.forget(self.call, |token| token.is(spoilt));
+        let (Key::Bearer(stale) | Key::Sas(stale)) = key;
+        self.call.evict(&self.call.storage.tokens, |token| token.is(stale));
     }
 
     async fn send(

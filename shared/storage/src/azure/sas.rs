@@ -8,13 +8,14 @@ use base64::engine::general_purpose::STANDARD;
 use http::Request;
 use jiff::Timestamp;
 use serac_model::{AzureHost, Error, Location, Millis, Result, Secret};
+use serac_platform::Lease;
+use serac_platform::percent::query;
 use serde::Deserialize;
 
 use super::{Azure, Key, VERSION};
-use crate::cache::Lease;
-use crate::exchange::{Failure, finish, query, unreadable_answer};
-use crate::files::Cloud;
+use crate::exchange::{Failure, finish, unreadable_answer};
 use crate::oauth::Token;
+use crate::object_store::ObjectStore;
 use crate::scope::{DOES_NOT_FIT, ResolvedScope, does_not_fit};
 
 /// How far Azure's clock may be behind ours.
@@ -36,10 +37,10 @@ pub(crate) struct DelegationKey {
 }
 
 impl Azure<'_> {
-    pub(super) async fn sas(&self, reach: &ResolvedScope<'_>) -> Result<Token> {
-        let covered = self.covered(reach)?;
+    pub(super) async fn sas(&self, scope: &ResolvedScope<'_>) -> Result<Token> {
+        let covered = self.covered(scope)?;
         // Never `x` or `y`, which delete versions and what soft delete keeps.
-        let permissions = match (reach.may_write(), reach.may_delete()) {
+        let permissions = match (scope.may_write(), scope.may_delete()) {
             (true, true) => "racwdl",
             (true, false) => "racwl",
             (false, _) => "rl",
@@ -55,8 +56,8 @@ impl Azure<'_> {
     }
 
     /// The one directory, or container, that the SAS is for.
-    fn covered(&self, reach: &ResolvedScope<'_>) -> Result<Location> {
-        let [first, others @ ..] = &reach.folders[..] else {
+    fn covered(&self, scope: &ResolvedScope<'_>) -> Result<Location> {
+        let [first, others @ ..] = &scope.folders[..] else {
             return Err(Error::internal("A scope has no folder"));
         };
         if self.config.hierarchical == Some(false) && !self.settings.container_scope {
@@ -98,8 +99,8 @@ impl Azure<'_> {
             let body = format!(
                 "<?xml version=\"1.0\" encoding=\"utf-8\"?>\
                  <KeyInfo><Start>{}</Start><Expiry>{}</Expiry></KeyInfo>",
-                spelled(start)?,
-                spelled(end)?
+                timestamp(start)?,
+                timestamp(end)?
             );
             let token = self.bearer_token(location).await?;
             let request =
@@ -112,7 +113,7 @@ impl Azure<'_> {
             if !response.status().is_success() {
                 // The token may have been revoked.
                 self.forget(&Key::Bearer(token));
-                return Err(Failure::of(&response).error(&doing, Self::CURE));
+                return Err(Failure::of(&response).error(&doing, Self::ACCESS_HINT));
             }
             let text = String::from_utf8_lossy(response.body());
             let key: DelegationKey = quick_xml::de::from_str(text.trim_start_matches('\u{feff}'))
@@ -120,7 +121,7 @@ impl Azure<'_> {
             let expires = key.expires()?;
             Ok(Lease::for_half_life(key, now, expires))
         };
-        self.call.storage.delegation_keys.get(self.call, &account, fetch).await
+        self.call.cached(&self.call.storage.delegation_keys, &account, fetch).await
     }
 }
 
@@ -143,7 +144,7 @@ impl DelegationKey {
             0 => ("c", container),
             _ => ("d", format!("{container}/{}", covered.path())),
         };
-        let (start, end) = (spelled(start)?, spelled(end)?);
+        let (start, end) = (timestamp(start)?, timestamp(end)?);
         // In the order in which they are signed. The resource and empty ones are not sent.
         let fields: [(&str, &str); 24] = [
             ("sp", permissions),
@@ -186,7 +187,7 @@ impl DelegationKey {
     }
 }
 
-fn spelled(time: Millis) -> Result<String> {
+fn timestamp(time: Millis) -> Result<String> {
     let time = Timestamp::from_second(time.seconds());
     Ok(time.map_err(|error| Error::internal(error.to_string()))?.to_string())
 }

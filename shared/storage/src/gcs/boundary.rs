@@ -9,9 +9,9 @@ const MAX_RULES: usize = 10;
 /// IAM's limit for one condition.
 const MAX_OPERATORS: usize = 12;
 
-pub(super) fn of(reach: &ResolvedScope<'_>) -> Result<String> {
+pub(super) fn of(scope: &ResolvedScope<'_>) -> Result<String> {
     let mut rules = Vec::new();
-    for (bucket, prefixes) in reach.by_bucket() {
+    for (bucket, prefixes) in scope.by_bucket() {
         let object = |prefix: &String| {
             let name = format!("projects/_/buckets/{bucket}/objects/{prefix}");
             format!("resource.name.startsWith({})", quoted(&name))
@@ -34,8 +34,8 @@ pub(super) fn of(reach: &ResolvedScope<'_>) -> Result<String> {
             })
         };
         rules.push(rule("objectViewer", &readable));
-        let writer = if reach.may_delete() { "objectUser" } else { "objectCreator" };
-        rules.extend(reach.may_write().then(|| rule(writer, &objects)));
+        let writer = if scope.may_delete() { "objectUser" } else { "objectCreator" };
+        rules.extend(scope.may_write().then(|| rule(writer, &objects)));
     }
     if rules.len() > MAX_RULES {
         return Err(does_not_fit(format_args!("a token has at most {MAX_RULES} rules")));

@@ -4,19 +4,20 @@
 use aws_lc_rs::rand::SystemRandom;
 use aws_lc_rs::signature::{RSA_PKCS1_SHA256, RsaKeyPair};
 use base64::Engine;
-use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use bytes::Bytes;
 use http::Request;
 use jiff::Timestamp;
 use serac_model::{CloudKind, Error, Millis, Result, Secret, sha256_hex};
+use serac_platform::percent::encode;
 use serac_platform::sigv4;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::Gcs;
 use crate::StoredKey;
-use crate::exchange::{encode, endpoint, finish, unreadable_answer};
-use crate::oauth::{Grant, Token};
+use crate::exchange::{endpoint, finish, unreadable_answer};
+use crate::oauth::{Token, TokenCall};
 use crate::s3::aws_domain;
 use crate::stored_key::GcsKey;
 
@@ -41,12 +42,12 @@ impl Gcs<'_> {
             ("requested_token_type", ACCESS_TOKEN),
             ("options", boundary),
         ];
-        let cure = "Check that the service account is enabled";
-        let grant = self.grant("downscope a Google token", cure, "sts", "v1/token");
-        let downscoped = self.call.request_token(&grant, &form, Some(&source)).await;
+        let hint = "Check that the service account is enabled";
+        let token_call = self.token_call("downscope a Google token", hint, "sts", "v1/token");
+        let downscoped = self.call.request_token(&token_call, &form, Some(&source)).await;
         // The source may have been revoked.
         if downscoped.as_ref().is_err_and(|error| error.kind.is_final()) {
-            self.call.storage.tokens.forget(self.call, |token| token.is(&source));
+            self.call.evict(&self.call.storage.tokens, |token| token.is(&source));
         }
         downscoped
     }
@@ -92,9 +93,9 @@ impl Gcs<'_> {
             ("grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer"),
             ("assertion", &assertion),
         ];
-        let cure = "Store a key that the service account still has";
-        let grant = self.grant("sign in to Google Cloud", cure, "oauth2", "token");
-        self.call.request_token(&grant, &form, None).await
+        let hint = "Store a key that the service account still has";
+        let token_call = self.token_call("sign in to Google Cloud", hint, "oauth2", "token");
+        self.call.request_token(&token_call, &form, None).await
     }
 
     /// Google learns who we are by sending our signed `GetCallerIdentity` to AWS.
@@ -123,41 +124,39 @@ impl Gcs<'_> {
             ("subject_token_type", "urn:ietf:params:aws:token-type:aws4_request"),
             ("subject_token", &proof),
         ];
-        let cure = "Let the workload identity provider accept the server's AWS role";
-        let grant = self.grant("sign in to Google Cloud", cure, "sts", "v1/token");
-        self.call.request_token(&grant, &form, None).await
+        let hint = "Let the workload identity provider accept the server's AWS role";
+        let token_call = self.token_call("sign in to Google Cloud", hint, "sts", "v1/token");
+        self.call.request_token(&token_call, &form, None).await
     }
 
     async fn impersonate(&self, own: &Token, account: &str) -> Result<Token> {
         let doing = format!("act as the service account {account}");
-        let cure = "Give the server's identity the role Service Account Token Creator on it";
+        let hint = "Give the server's identity the role Service Account Token Creator on it";
         let account = encode(account).replace("%40", "@");
         let path = format!("v1/projects/-/serviceAccounts/{account}:generateAccessToken");
-        let grant = self.grant(&doing, cure, "iamcredentials", &path);
-        let request = Request::post(&grant.url)
+        let token_call = self.token_call(&doing, hint, "iamcredentials", &path);
+        let request = Request::post(&token_call.url)
             .header("authorization", own.bearer())
             .header("content-type", "application/json");
         let body = json!({"scope": [SCOPE], "lifetime": "3600s"}).to_string();
+        let response =
+            self.call.send_token_call(&token_call, finish(request, body.into())?).await?;
         let issued: Impersonated =
-            self.call.request_json(&grant, finish(request, body.into())?).await?;
+            serde_json::from_slice(response.body()).map_err(|_| unreadable_answer(&doing))?;
         let end: Timestamp = issued.expire_time.parse().map_err(|_| unreadable_answer(&doing))?;
         Ok(Token { text: issued.access_token, expires: Millis(end.as_millisecond()) })
     }
 
-    fn grant<'a>(&self, doing: &'a str, cure: &'a str, service: &str, path: &str) -> Grant<'a> {
+    fn token_call<'a>(
+        &self,
+        doing: &'a str,
+        hint: &'a str,
+        service: &str,
+        path: &str,
+    ) -> TokenCall<'a> {
         let own = format!("https://{service}.googleapis.com");
         let (host, route) = endpoint(self.settings.token_endpoint.as_deref(), &own);
-        Grant { doing, cure, url: format!("{host}/{path}"), route }
-    }
-}
-
-impl GcsKey {
-    pub(crate) fn signer(&self) -> Result<RsaKeyPair> {
-        let lines = self.private_key.expose().lines().map(str::trim);
-        let der = STANDARD.decode(lines.filter(|it| !it.starts_with("-----")).collect::<String>());
-        der.ok().and_then(|der| RsaKeyPair::from_pkcs8(&der).ok()).ok_or_else(|| {
-            Error::illegal("The storage key is malformed. Its private_key must be RSA, in PKCS #8")
-        })
+        TokenCall { doing, hint, url: format!("{host}/{path}"), route }
     }
 }
 

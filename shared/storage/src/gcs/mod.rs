@@ -7,12 +7,13 @@ mod listing;
 use bytes::Bytes;
 use http::{Request, Response};
 use serac_model::{GcsConfig, GcsSettings, Location, Result, Secret};
+use serac_platform::percent::encode;
 
 use crate::erase::delete_versions;
-use crate::exchange::{encode, endpoint, finish};
-use crate::files::{Cloud, Operation};
+use crate::exchange::{endpoint, finish};
 use crate::listing::{PAGE_SIZE, Page, page_query};
 use crate::oauth::Token;
+use crate::object_store::{ObjectStore, Operation};
 use crate::scope::ResolvedScope;
 use crate::{Credential, Erasure, StorageCall};
 
@@ -27,8 +28,8 @@ impl<'a> Gcs<'a> {
         Self { call, config, settings: &call.warehouse.realm().settings.vending.gcs }
     }
 
-    pub async fn vend(&self, reach: &ResolvedScope<'_>) -> Result<Credential> {
-        let Token { text, expires } = self.scoped_key(reach).await?;
+    pub async fn vend(&self, scope: &ResolvedScope<'_>) -> Result<Credential> {
+        let Token { text, expires } = self.scoped_key(scope).await?;
         let config = vec![
             ("gcs.oauth2.token".to_owned(), text),
             ("gcs.oauth2.token-expires-at".to_owned(), Secret::new(expires.0.to_string())),
@@ -37,12 +38,12 @@ impl<'a> Gcs<'a> {
     }
 }
 
-impl Cloud for Gcs<'_> {
+impl ObjectStore for Gcs<'_> {
     type Key = Token;
 
-    const CURE: &'static str = "Give the service account the role Storage Object User on the \
+    const ACCESS_HINT: &'static str = "Give the service account the role Storage Object User on the \
         bucket, and turn on uniform bucket-level access";
-    const VERSIONS_CURE: &'static str =
+    const VERSIONS_HINT: &'static str =
         "Give the service account the role Storage Object User, and lift any hold on the file";
 
     fn parse_listing(body: &[u8]) -> Option<Page> {
@@ -54,13 +55,13 @@ impl Cloud for Gcs<'_> {
         delete_versions(self, token, file).await
     }
 
-    async fn scoped_key(&self, reach: &ResolvedScope<'_>) -> Result<Token> {
-        let boundary = boundary::of(reach)?;
+    async fn scoped_key(&self, scope: &ResolvedScope<'_>) -> Result<Token> {
+        let boundary = boundary::of(scope)?;
         self.call.cached_token(("downscoped", &boundary), self.downscope(&boundary)).await
     }
 
-    fn forget(&self, spoilt: &Token) {
-        self.call.storage.tokens.forget(self.call, |token| token.is(spoilt));
+    fn forget(&self, stale: &Token) {
+        self.call.evict(&self.call.storage.tokens, |token| token.is(stale));
     }
 
     async fn send(
@@ -69,8 +70,8 @@ impl Cloud for Gcs<'_> {
         operation: &Operation,
         location: &Location,
     ) -> Result<Response<Bytes>> {
-        let stand_in = self.settings.storage_endpoint.as_deref();
-        let (host, route) = endpoint(stand_in, "https://storage.googleapis.com");
+        let custom = self.settings.storage_endpoint.as_deref();
+        let (host, route) = endpoint(custom, "https://storage.googleapis.com");
         let objects = format!("storage/v1/b/{}/o", location.bucket());
         let name = encode(location.path());
         let request = match operation {

@@ -9,11 +9,12 @@ use aws_credential_types::Credentials;
 use bytes::Bytes;
 use http::{HeaderValue, Request};
 use serac_model::{Error, Location, Result, sha256_hex};
+use serac_platform::percent::encode_path;
 use serac_platform::sigv4;
 
 use super::S3;
-use crate::exchange::{Failure, encode_path, finish};
-use crate::files::{Cloud, Operation};
+use crate::exchange::{Failure, finish};
+use crate::object_store::{ObjectStore, Operation};
 
 pub(super) const COPY_SOURCE: &str = "x-amz-copy-source";
 
@@ -23,7 +24,7 @@ pub(super) const CONDITIONS: [(&str, &str); 2] = [
     ("x-amz-copy-source-range", "bytes=9007199254740991-9007199254740991"),
 ];
 
-const BAIT: Bytes = Bytes::from_static(b"No signature may reach this file.\n");
+const OUTSIDE_CONTENT: Bytes = Bytes::from_static(b"No signature may reach this file.\n");
 
 impl S3<'_> {
     pub(super) fn needs_copy_guard(&self) -> bool {
@@ -45,16 +46,18 @@ impl S3<'_> {
         sigv4::sign(self.call.platform, &mut upload, keys, "s3", self.region(), sha256_hex(&[]))?;
         let response = self.call.send(&doing, route, upload.clone(), None).await?;
         if !response.status().is_success() {
-            return Err(Failure::of(&response).error(&doing, Self::CURE));
+            return Err(Failure::of(&response).error(&doing, Self::ACCESS_HINT));
         }
 
-        self.perform(keys, &Operation::Write(BAIT), outside).await?;
+        self.perform(keys, &Operation::Write(OUTSIDE_CONTENT), outside).await?;
         let source = format!("{}/{}", outside.bucket(), encode_path(outside.path()));
         let source = HeaderValue::try_from(source).map_err(|e| Error::internal(e.to_string()))?;
         upload.headers_mut().insert(COPY_SOURCE, source);
         // Stores refuse in many ways, so only the file's content tells.
         drop(self.call.send(&doing, route, upload, None).await);
-        if self.perform(keys, &Operation::Read { max_bytes: 1024 }, inside).await? != Some(BAIT) {
+        if self.perform(keys, &Operation::Read { max_bytes: 1024 }, inside).await?
+            != Some(OUTSIDE_CONTENT)
+        {
             return Ok(());
         }
         Err(Error::forbidden(

@@ -5,7 +5,7 @@ use url::Url;
 
 use super::S3;
 use crate::exchange::Route;
-use crate::validate::made_of;
+use crate::validate::{is_aws_region, made_of};
 
 /// By the start of a Region's name: its partition and domain.
 const PARTITIONS: [(&str, &str, &str); 7] = [
@@ -17,28 +17,6 @@ const PARTITIONS: [(&str, &str, &str); 7] = [
     ("eu-isoe-", "aws-iso-e", "cloud.adc-e.uk"),
     ("us-isof-", "aws-iso-f", "csp.hci.ic.gov"),
 ];
-
-/// Strict, because it becomes part of a host name, and customers control some of the names
-/// under AWS's domains.
-pub(crate) fn is_aws_region(region: &str) -> bool {
-    let parts: Vec<_> = region.split('-').collect();
-    let [area, words @ .., number] = &parts[..] else {
-        return false;
-    };
-    let word = |text: &&str| !text.is_empty() && text.bytes().all(|b| b.is_ascii_lowercase());
-    region.len() <= 32
-        && (2..=4).contains(&area.len())
-        && word(area)
-        && !words.is_empty()
-        && words.iter().all(word)
-        && !number.is_empty()
-        && number.bytes().all(|b| b.is_ascii_digit())
-}
-
-/// Other stores name their regions freely.
-pub(crate) fn is_region(region: &str) -> bool {
-    made_of(region, 1..=64, "._-")
-}
 
 fn partition_and_domain(region: &str) -> (&'static str, &'static str) {
     let found = PARTITIONS.into_iter().find(|(start, ..)| region.starts_with(start));
@@ -79,13 +57,13 @@ impl S3<'_> {
     pub(super) fn bucket_url(&self, bucket: &str, region: &str) -> Result<(String, Route)> {
         let path_style = self.config.path_style_access;
         if let Some(endpoint) = self.server_endpoint() {
-            return Ok((at(endpoint, bucket, path_style)?, Route::Listed));
+            return Ok((at(endpoint, bucket, path_style)?, Route::AllowListed));
         }
         let url = match &self.call.platform.aws_settings.s3_endpoint {
             Some(endpoint) => at(endpoint, bucket, true),
             None => at(&format!("https://s3.{region}.{}", aws_domain(region)?), bucket, path_style),
         };
-        Ok((url?, Route::Known))
+        Ok((url?, Route::Trusted))
     }
 
     /// Every URL at which a client may reach a bucket.

@@ -10,8 +10,8 @@ use serac_model::{Location, Result};
 use super::S3;
 use crate::Erasure;
 use crate::erase::{delete_each, delete_versions, versions_of};
-use crate::files::{Cloud, Operation};
 use crate::listing::Entry;
+use crate::object_store::{ObjectStore, Operation};
 
 impl S3<'_> {
     pub(super) async fn erase_file(&self, keys: &Credentials, file: &Location) -> Result<Erasure> {

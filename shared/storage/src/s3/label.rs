@@ -15,15 +15,15 @@ pub(super) struct Label {
 }
 
 impl Label {
-    pub fn of(reach: &ResolvedScope<'_>) -> Self {
-        let settings = &reach.warehouse.realm().settings.vending;
-        let name = match reach.asker {
+    pub fn of(scope: &ResolvedScope<'_>) -> Self {
+        let settings = &scope.warehouse.realm().settings.vending;
+        let name = match scope.requester {
             Some(_) => {
-                name(settings.session_name.iter().filter_map(|&f| value(reach, f)).collect())
+                name(settings.session_name.iter().filter_map(|&f| value(scope, f)).collect())
             }
             None => "serac.server".to_owned(),
         };
-        let tag = |&field| Some((tag_key(field), tag_value(&value(reach, field)?)));
+        let tag = |&field| Some((tag_key(field), tag_value(&value(scope, field)?)));
         let mut tags: Vec<_> = settings.session_tags.iter().filter_map(tag).collect();
         tags.sort();
         tags.dedup();
@@ -31,20 +31,20 @@ impl Label {
     }
 }
 
-fn value(reach: &ResolvedScope<'_>, field: SessionField) -> Option<String> {
+fn value(scope: &ResolvedScope<'_>, field: SessionField) -> Option<String> {
     Some(match field {
-        SessionField::Realm => reach.warehouse.realm().name.clone(),
-        SessionField::Catalog => reach.warehouse.catalog().to_owned(),
-        SessionField::Namespace => reach.asker?.table.path.split_last()?.1.join("."),
-        SessionField::Table => reach.asker?.table.path.last()?.clone(),
-        SessionField::Principal => reach.asker?.principal.to_owned(),
+        SessionField::Realm => scope.warehouse.realm().name.clone(),
+        SessionField::Catalog => scope.warehouse.catalog().to_owned(),
+        SessionField::Namespace => scope.requester?.table.path.split_last()?.1.join("."),
+        SessionField::Table => scope.requester?.table.path.last()?.clone(),
+        SessionField::Principal => scope.requester?.principal.to_owned(),
         SessionField::Roles => {
-            let mut roles = reach.asker?.roles.clone();
+            let mut roles = scope.requester?.roles.clone();
             roles.sort_unstable();
             // STS takes no comma in a tag.
             roles.join(" ")
         }
-        SessionField::TraceId => reach.asker?.request_id.to_owned(),
+        SessionField::TraceId => scope.requester?.request_id.to_owned(),
     })
 }
 

@@ -16,24 +16,25 @@ use bytes::Bytes;
 use http::{Request, Response};
 use quick_cache::sync::Cache;
 use serac_model::{Location, RealmId, Result, S3Config, Secret, sha256_hex};
+use serac_platform::percent::{encode, encode_path};
 use serac_platform::sigv4;
 
 pub use endpoint::aws_domain;
-pub(crate) use endpoint::{is_aws_region, is_region};
 pub(crate) use session::sts_error;
 pub use signer::{SignRequest, Signed};
 
-use crate::cache::Leases;
-use crate::exchange::{encode, encode_path, finish};
-use crate::files::{Cloud, Operation};
+use crate::cache::RealmCache;
+use crate::exchange::finish;
 use crate::listing::{PAGE_SIZE, Page, page_query};
+use crate::object_store::{ObjectStore, Operation};
 use crate::scope::ResolvedScope;
+use crate::validate::is_aws_region;
 use crate::{Credential, Erasure, StorageCall};
 use session::Session;
 
 pub(crate) struct Caches {
-    sessions: Leases<Session>,
-    own_identity: Leases<Credentials>,
+    sessions: RealmCache<Session>,
+    own_identity: RealmCache<Credentials>,
     /// Where AWS has said that a bucket is. A wrong entry is put right by the next answer.
     regions: Cache<(RealmId, String), String>,
     /// Whether a bucket, by URL, has been seen to keep versions.
@@ -43,8 +44,8 @@ pub(crate) struct Caches {
 impl Default for Caches {
     fn default() -> Self {
         Self {
-            sessions: Leases::default(),
-            own_identity: Leases::default(),
+            sessions: RealmCache::default(),
+            own_identity: RealmCache::default(),
             regions: Cache::new(1_000),
             versioned: Cache::new(1_000),
         }
@@ -61,11 +62,11 @@ impl<'a> S3<'a> {
         Self { call, config }
     }
 
-    pub async fn vend(&self, reach: &ResolvedScope<'_>) -> Result<Option<Credential>> {
+    pub async fn vend(&self, scope: &ResolvedScope<'_>) -> Result<Option<Credential>> {
         if !self.can_scope() {
             return Ok(None);
         }
-        let Session { keys, expires } = self.session(reach).await?;
+        let Session { keys, expires } = self.session(scope).await?;
         let config = [
             ("s3.access-key-id", keys.access_key_id()),
             ("s3.secret-access-key", keys.secret_access_key()),
@@ -121,12 +122,12 @@ impl<'a> S3<'a> {
     }
 }
 
-impl Cloud for S3<'_> {
+impl ObjectStore for S3<'_> {
     type Key = Credentials;
 
-    const CURE: &'static str = "Let the catalog's role, or its key, use s3:GetObject, \
+    const ACCESS_HINT: &'static str = "Let the catalog's role, or its key, use s3:GetObject, \
         s3:PutObject, s3:DeleteObject and s3:ListBucket there, and the bucket's KMS key";
-    const VERSIONS_CURE: &'static str =
+    const VERSIONS_HINT: &'static str =
         "Let the catalog's role, or its key, use s3:ListBucketVersions and s3:DeleteObjectVersion";
 
     fn parse_listing(body: &[u8]) -> Option<Page> {
@@ -139,11 +140,11 @@ impl Cloud for S3<'_> {
             && (self.config.role_arn.is_some() || self.sts_endpoint().is_some())
     }
 
-    async fn scoped_key(&self, reach: &ResolvedScope<'_>) -> Result<Credentials> {
-        if self.can_scope() { Ok(self.session(reach).await?.keys) } else { self.source().await }
+    async fn scoped_key(&self, scope: &ResolvedScope<'_>) -> Result<Credentials> {
+        if self.can_scope() { Ok(self.session(scope).await?.keys) } else { self.source().await }
     }
 
-    async fn try_signature(
+    async fn check_signature_confinement(
         &self,
         keys: &Credentials,
         inside: &Location,
@@ -161,7 +162,7 @@ impl Cloud for S3<'_> {
 
     fn forget(&self, key: &Credentials) {
         let sessions = &self.call.storage.s3.sessions;
-        sessions.forget(self.call, |session| session.keys.access_key_id() == key.access_key_id());
+        self.call.evict(sessions, |session| session.keys.access_key_id() == key.access_key_id());
     }
 
     async fn send(

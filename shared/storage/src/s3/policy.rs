@@ -29,8 +29,8 @@ const ENCRYPT: [&str; 3] =
 
 impl S3<'_> {
     /// The policy that keeps a session inside its folders.
-    pub(super) fn policy(&self, reach: &ResolvedScope<'_>) -> Result<String> {
-        render(&self.allowances(reach))
+    pub(super) fn policy(&self, scope: &ResolvedScope<'_>) -> Result<String> {
+        render(&self.allowances(scope))
     }
 
     /// [`Self::policy`] with a `Deny` of writes to the metadata files, in each form that fits,
@@ -39,10 +39,10 @@ impl S3<'_> {
     /// IAM has no pattern for a digit, and one for any character would also catch the files that
     /// ClickHouse and Spark's `rewrite_table_path` write there. So each first digit costs the
     /// folder's path once more. The short forms keep those of the current and the coming files.
-    pub(super) fn protecting_policies(&self, reach: &ResolvedScope<'_>) -> Vec<String> {
-        let Some(files) = reach.protected() else { return Vec::new() };
+    pub(super) fn protecting_policies(&self, scope: &ResolvedScope<'_>) -> Vec<String> {
+        let Some(files) = scope.protected() else { return Vec::new() };
         let (current, next) = (files.first_digit, files.first_digit % 9 + 1);
-        let allowances = self.allowances(reach);
+        let allowances = self.allowances(scope);
         [Vec::from_iter(0..10), vec![current, next], vec![current]]
             .iter()
             .map(|digits| [&allowances[..], &[self.denial(files, digits)]].concat())
@@ -50,18 +50,18 @@ impl S3<'_> {
             .collect()
     }
 
-    fn allowances(&self, reach: &ResolvedScope<'_>) -> Vec<Value> {
-        let buckets = reach.by_bucket();
-        let objects = reach.folders.iter();
+    fn allowances(&self, scope: &ResolvedScope<'_>) -> Vec<Value> {
+        let buckets = scope.by_bucket();
+        let objects = scope.folders.iter();
         let objects = objects.map(|f| format!("{}/{}", self.arn(f.bucket()), below(&f.prefix())));
-        let erases = reach.purpose == Purpose::Erasing;
-        let (mut actions, list) = match (erases, reach.may_write()) {
+        let erases = scope.purpose == Purpose::Erasing;
+        let (mut actions, list) = match (erases, scope.may_write()) {
             (true, _) => (ERASE.to_vec(), "s3:ListBucketVersions"),
             (false, true) => ([&READ[..], &WRITE].concat(), "s3:ListBucket"),
             (false, false) => (READ.to_vec(), "s3:ListBucket"),
         };
 
-        actions.retain(|action| *action != "s3:DeleteObject" || reach.may_delete());
+        actions.retain(|action| *action != "s3:DeleteObject" || scope.may_delete());
 
         let mut statements = vec![allow(&actions, objects)];
         for (bucket, prefixes) in &buckets {
@@ -71,7 +71,7 @@ impl S3<'_> {
         if !erases {
             let arns = buckets.keys().map(|bucket| self.arn(bucket));
             statements.push(allow(&["s3:GetBucketLocation"], arns));
-            statements.extend(self.kms_statements(reach));
+            statements.extend(self.kms_statements(scope));
         }
         statements
     }
@@ -89,7 +89,7 @@ impl S3<'_> {
         format!("arn:{}:s3:::{bucket}", self.partition())
     }
 
-    fn kms_statements(&self, reach: &ResolvedScope<'_>) -> Vec<Value> {
+    fn kms_statements(&self, scope: &ResolvedScope<'_>) -> Vec<Value> {
         let config = self.config;
         if config.kms_unavailable == Some(true) {
             return Vec::new();
@@ -102,14 +102,14 @@ impl S3<'_> {
             // A bucket on AWS may encrypt by default, with a key that the catalog does not name.
             let actions = ["kms:Decrypt"].into_iter();
             let actions: Vec<_> =
-                actions.chain(reach.may_write().then_some("kms:GenerateDataKey")).collect();
+                actions.chain(scope.may_write().then_some("kms:GenerateDataKey")).collect();
             let through_s3 = when(allow(&actions, ["*".to_owned()]), "kms:ViaService", ["s3.*"]);
             let on_aws = self.sts_endpoint().is_none()
                 && self.call.platform.aws_settings.s3_endpoint.is_none();
             return on_aws.then_some(through_s3).into_iter().collect();
         }
         let (both, decrypt_only): (Vec<_>, Vec<_>) =
-            all.into_iter().partition(|key| reach.may_write() && both.contains(key));
+            all.into_iter().partition(|key| scope.may_write() && both.contains(key));
         [([&DECRYPT[..], &ENCRYPT].concat(), both), (DECRYPT.to_vec(), decrypt_only)]
             .into_iter()
             .filter(|(_, keys)| !keys.is_empty())

@@ -11,16 +11,16 @@ use aws_sdk_sts::operation::assume_role::builders::AssumeRoleFluentBuilder;
 use aws_sdk_sts::types::Tag;
 use http::StatusCode;
 use serac_model::{CloudKind, Error, ErrorKind, Millis, Result, SigningRole};
+use serac_platform::Lease;
 use serac_platform::{TransportError, describe, sdk_http_client};
 
 use super::S3;
 use super::label::Label;
-use crate::cache::Lease;
 use crate::exchange::{Failure, Route, unreachable_host, unreadable_answer};
 use crate::scope::{DOES_NOT_FIT, ResolvedScope, does_not_fit};
 use crate::{StorageCall, StoredKey};
 
-const TRUST_CURE: &str = "Let the role's trust policy allow sts:AssumeRole to the server's \
+const TRUST_HINT: &str = "Let the role's trust policy allow sts:AssumeRole to the server's \
     identity with the catalog's external id, and sts:TagSession if the realm tags sessions";
 
 #[derive(Clone)]
@@ -30,26 +30,26 @@ pub(super) struct Session {
 }
 
 impl S3<'_> {
-    pub(super) async fn session(&self, reach: &ResolvedScope<'_>) -> Result<Session> {
-        let (policy, label) = (self.policy(reach)?, Label::of(reach));
+    pub(super) async fn session(&self, scope: &ResolvedScope<'_>) -> Result<Session> {
+        let (policy, label) = (self.policy(scope)?, Label::of(scope));
         let fetch = async {
-            let session = self.strictest_session(reach, &policy, &label).await?;
+            let session = self.strictest_session(scope, &policy, &label).await?;
             let expires = session.expires;
             Ok(Lease::for_half_life(session, self.call.platform.now(), expires))
         };
-        let key = (&policy, reach.protected(), &label);
-        self.call.storage.s3.sessions.get(self.call, key, fetch).await
+        let key = (&policy, scope.protected(), &label);
+        self.call.cached(&self.call.storage.s3.sessions, key, fetch).await
     }
 
     /// Only STS knows whether a policy fits its token beside the tags. A table whose metadata
     /// files cannot be protected still gets credentials, under the `plain` policy.
     async fn strictest_session(
         &self,
-        reach: &ResolvedScope<'_>,
+        scope: &ResolvedScope<'_>,
         plain: &str,
         label: &Label,
     ) -> Result<Session> {
-        for policy in self.protecting_policies(reach) {
+        for policy in self.protecting_policies(scope) {
             match self.assume_role(&policy, label).await {
                 Err(error) if error.kind == DOES_NOT_FIT => {}
                 outcome => return outcome,
@@ -108,7 +108,7 @@ impl<'a> StorageCall<'a> {
             let expires = session.expires;
             Ok(Lease::for_half_life(session, self.platform.now(), expires))
         };
-        Ok(self.storage.s3.sessions.get(self, role, fetch).await?.keys)
+        Ok(self.cached(&self.storage.s3.sessions, role, fetch).await?.keys)
     }
 
     async fn send_assume_role(
@@ -117,9 +117,9 @@ impl<'a> StorageCall<'a> {
         request: AssumeRoleFluentBuilder,
     ) -> Result<Session> {
         let attempt = || async {
-            request.clone().send().await.map_err(|error| sts_error(doing, TRUST_CURE, &error))
+            request.clone().send().await.map_err(|error| sts_error(doing, TRUST_HINT, &error))
         };
-        let output = self.persist(doing, attempt).await?;
+        let output = self.retry(doing, attempt).await?;
         tracing::debug!(token_utilization = output.session_token_utilization, "Assumed a role");
 
         let issued = output.credentials.ok_or_else(|| unreadable_answer(doing))?;
@@ -144,16 +144,16 @@ impl<'a> StorageCall<'a> {
             let value = provider.provide_credentials().await.map_err(|e| missing(&describe(&e)))?;
             Ok(Lease { value, renew: self.platform.now() + Duration::from_secs(60) })
         };
-        self.storage.s3.own_identity.get(self, (), fetch).await
+        self.cached(&self.storage.s3.own_identity, (), fetch).await
     }
 
     /// A client for another store's STS, given with its region, or else for AWS's nearest.
     pub(crate) fn sts(self, identity: Credentials, other: Option<(&str, &str)>) -> Client {
         let (route, endpoint, region) = match other {
-            Some((endpoint, region)) => (Route::Listed, Some(endpoint), region),
+            Some((endpoint, region)) => (Route::AllowListed, Some(endpoint), region),
             None => {
                 let endpoint = self.platform.aws_settings.sts_endpoint.as_deref();
-                (Route::Known, endpoint, self.own_region())
+                (Route::Trusted, endpoint, self.own_region())
             }
         };
         let mut config = Builder::from(&self.platform.aws)
@@ -166,7 +166,7 @@ impl<'a> StorageCall<'a> {
     }
 }
 
-pub(crate) fn sts_error<E>(doing: &str, cure: &str, error: &SdkError<E>) -> Error
+pub(crate) fn sts_error<E>(doing: &str, hint: &str, error: &SdkError<E>) -> Error
 where
     E: ProvideErrorMetadata + std::error::Error + 'static,
 {
@@ -186,6 +186,6 @@ where
              Activate it in the IAM settings of the role's account"
         )),
         _ if status.is_success() => unreadable_answer(doing),
-        code => Failure::new(status, code).error(doing, cure),
+        code => Failure::new(status, code).error(doing, hint),
     }
 }

@@ -10,14 +10,16 @@ use bytes::Bytes;
 use http::Request;
 use percent_encoding::percent_decode_str;
 use serac_model::{Error, Result, sha256_hex};
+use serac_platform::percent::{encode, encode_path};
 use serac_platform::sigv4;
 use serde::{Deserialize, Serialize};
 
+use super::S3;
 use super::copy_guard::{CONDITIONS, COPY_SOURCE};
-use super::{S3, is_region};
-use crate::exchange::{encode, encode_path, finish};
-use crate::files::Cloud;
+use crate::exchange::finish;
+use crate::object_store::ObjectStore;
 use crate::scope::ResolvedScope;
+use crate::validate::is_region;
 
 type Headers = BTreeMap<String, Vec<String>>;
 
@@ -54,21 +56,21 @@ const AMZ_HEADER_FAMILIES: [&str; 4] =
 const REPLACED_HEADERS: &str = "authorization host x-amz-date x-amz-security-token";
 
 impl S3<'_> {
-    pub async fn sign(&self, reach: &ResolvedScope<'_>, request: SignRequest) -> Result<Signed> {
+    pub async fn sign(&self, scope: &ResolvedScope<'_>, request: SignRequest) -> Result<Signed> {
         if !matches!(request.provider.as_deref(), None | Some("s3" | "s3a")) {
             return Err(Error::bad_request("Remote signing works only for the provider s3"));
         }
         if !is_region(&request.region) {
             return Err(Error::illegal("Invalid region: it must be a name, like us-east-1"));
         }
-        let target = self.target(reach, &request)?;
+        let target = self.target(scope, &request)?;
         let mut headers = lower_case(&request.headers)?;
-        check_headers(reach, &mut headers)?;
+        check_headers(scope, &mut headers)?;
         if request.method == "PUT" && !headers.contains_key(COPY_SOURCE) && self.needs_copy_guard()
         {
             headers.extend(CONDITIONS.map(|(name, value)| (name.into(), vec![value.into()])));
         }
-        let payload = match target.check(reach, &request)? {
+        let payload = match target.check(scope, &request)? {
             Payload::Checked(body) => sha256_hex(body.as_bytes()),
             Payload::Any => headers
                 .get("x-amz-content-sha256")
@@ -81,7 +83,7 @@ impl S3<'_> {
             outgoing = outgoing.header(name, values.join(","));
         }
         let mut outgoing = finish(outgoing, Bytes::new())?;
-        let keys = self.scoped_key(reach).await?;
+        let keys = self.scoped_key(scope).await?;
         sigv4::sign(self.call.platform, &mut outgoing, &keys, "s3", &request.region, payload)?;
         for (name, value) in outgoing.headers() {
             let value = String::from_utf8_lossy(value.as_bytes()).into_owned();
@@ -92,12 +94,12 @@ impl S3<'_> {
 
     fn target<'r>(
         &self,
-        reach: &'r ResolvedScope<'_>,
+        scope: &'r ResolvedScope<'_>,
         request: &SignRequest,
     ) -> Result<Target<'r>> {
         let (url, query) = request.uri.split_once('?').unwrap_or((&request.uri, ""));
         let url = without_default_port(url);
-        for bucket in reach.by_bucket().into_keys() {
+        for bucket in scope.by_bucket().into_keys() {
             for bucket_url in self.client_urls(bucket, &request.region)? {
                 let rest = url.strip_prefix(&bucket_url);
                 let key =
@@ -143,7 +145,7 @@ impl Target<'_> {
 
     fn check<'r>(
         &self,
-        reach: &ResolvedScope<'_>,
+        scope: &ResolvedScope<'_>,
         request: &'r SignRequest,
     ) -> Result<Payload<'r>> {
         let has = |name: &str| self.query.contains_key(name);
@@ -165,49 +167,49 @@ impl Target<'_> {
         {
             return Err(refused(&format!("no table needs the parameter {:?}", shown(name))));
         }
-        if writes && !reach.may_write() {
+        if writes && !scope.may_write() {
             return Err(refused(
                 "it writes, which needs TABLE_WRITE_DATA on the table, and the caller may only read",
             ));
         }
 
         let deletes = has("delete") || (request.method == "DELETE" && !has("uploadId"));
-        if deletes && !reach.may_delete() {
+        if deletes && !scope.may_delete() {
             return Err(refused("the realm was restored, and deletes no file until it owns them"));
         }
 
         if on_object {
-            check_key(reach, self.bucket, &self.key, "its key")?;
+            check_key(scope, self.bucket, &self.key, "its key")?;
             let uploads = among("PUT POST", &request.method);
-            if uploads && reach.protected().is_some_and(|it| it.include(self.bucket, &self.key)) {
+            if uploads && scope.protected().is_some_and(|it| it.include(self.bucket, &self.key)) {
                 return Err(refused("only a commit may write the table's metadata files"));
             }
         } else if has("delete") {
             let body = request.body.as_deref();
             let body = body.ok_or_else(|| refused("a batch delete must come with its body"))?;
             for key in keys_to_delete(body)? {
-                check_key(reach, self.bucket, &key, "a key that it deletes")?;
+                check_key(scope, self.bucket, &key, "a key that it deletes")?;
             }
             return Ok(Payload::Checked(body));
         } else if !has("location") {
             let prefix = self.query.get("prefix").map_or("", String::as_str);
-            check_key(reach, self.bucket, prefix, "the prefix that it lists")?;
+            check_key(scope, self.bucket, prefix, "the prefix that it lists")?;
         }
         Ok(Payload::Any)
     }
 }
 
-fn check_key(reach: &ResolvedScope<'_>, bucket: &str, key: &str, what: &str) -> Result<()> {
+fn check_key(scope: &ResolvedScope<'_>, bucket: &str, key: &str, what: &str) -> Result<()> {
     // Some stores and proxies resolve these.
     let climbs = key.split(['/', '\\']).any(|segment| matches!(segment.trim(), "." | ".."));
-    let inside = reach.folders.iter().any(|f| f.bucket() == bucket && key.starts_with(&f.prefix()));
+    let inside = scope.folders.iter().any(|f| f.bucket() == bucket && key.starts_with(&f.prefix()));
     if climbs || !inside || key.chars().any(char::is_control) {
         return Err(refused(&format!("{what}, {:?}, is outside the table", shown(key))));
     }
     Ok(())
 }
 
-fn check_headers(reach: &ResolvedScope<'_>, headers: &mut Headers) -> Result<()> {
+fn check_headers(scope: &ResolvedScope<'_>, headers: &mut Headers) -> Result<()> {
     headers.retain(|name, _| !among(REPLACED_HEADERS, name));
     for (name, values) in headers.iter() {
         let Some(name) = name.strip_prefix("x-amz-") else { continue };
@@ -224,14 +226,14 @@ fn check_headers(reach: &ResolvedScope<'_>, headers: &mut Headers) -> Result<()>
             return Err(refused(&format!("no table needs this x-amz-{} header", shown(name))));
         }
         if name == "copy-source" {
-            check_copy_source(reach, &value)?;
+            check_copy_source(scope, &value)?;
         }
     }
     Ok(())
 }
 
 /// Clients keep their own value of this header, so it must have only one reading.
-fn check_copy_source(reach: &ResolvedScope<'_>, source: &str) -> Result<()> {
+fn check_copy_source(scope: &ResolvedScope<'_>, source: &str) -> Result<()> {
     if source.contains("?versionId=") {
         return Err(refused("its copy source names a version, and only current files may be read"));
     }
@@ -241,7 +243,7 @@ fn check_copy_source(reach: &ResolvedScope<'_>, source: &str) -> Result<()> {
         return Err(refused("its copy source must be a percent-encoded bucket and key"));
     }
     let (bucket, key) = decoded.split_once('/').unwrap_or((&decoded, ""));
-    check_key(reach, bucket, key, "its copy source")
+    check_key(scope, bucket, key, "its copy source")
 }
 
 /// Reads only the plain form that SDKs write. A comment, CDATA section, prefix or doctype

@@ -9,11 +9,11 @@ use base64::engine::general_purpose::STANDARD;
 use fastrand::Rng;
 use percent_encoding::percent_decode_str;
 use serac_model::{Location, folder};
+use serac_platform::percent::{encode, encode_path};
 use serde_json::{Value, json};
 
 use super::rig::{CONTAINER, Config, DELEGATION_KEY, World, pairs, to_sign};
 use crate::Access::ReadWrite;
-use crate::exchange::{encode, encode_path};
 
 const FAMILY_SIZE: usize = 6;
 

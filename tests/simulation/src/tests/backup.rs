@@ -7,7 +7,7 @@ use serac_api::Api;
 use serac_core::{CheckOptions, Credentials};
 use serac_model::{Error, ErrorKind, Realm, Secret};
 use serac_platform::Deadline;
-use serac_store::{Class, ITEM_KINDS, StreamEvent};
+use serac_store::{ITEM_KINDS, ItemClass, StreamEvent};
 use serde_json::{Value, json};
 
 use super::{check, scenario};
@@ -139,8 +139,9 @@ fn the_first_releases_backup_has_every_kind_of_item_and_restores() {
         let lines = lines(fixture().as_bytes());
         let kinds: BTreeSet<_> =
             lines.iter().filter_map(|it| it["pk"].as_str()?.split('#').next()).collect();
-        let backed_up =
-            ITEM_KINDS.iter().filter(|(_, class)| matches!(class, Class::Source | Class::Kept));
+        let backed_up = ITEM_KINDS
+            .iter()
+            .filter(|(_, class)| matches!(class, ItemClass::Source | ItemClass::Standalone));
         // The first release had no records of vacated folders.
         let backed_up = backed_up.map(|(kind, _)| *kind).filter(|kind| *kind != "vacated");
         assert_eq!(kinds, backed_up.collect());

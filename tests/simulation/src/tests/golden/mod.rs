@@ -106,13 +106,13 @@ fn stored_values_are_written_back_as_they_were_read() {
             "outcome" => again::<model::Outcome>,
             "policy-type" => again::<model::PolicyType>,
             "purge-progress" => again::<model::PurgeProgress>,
-            "role" => again::<model::Role>,
+            "role" => again::<model::HolderRole>,
             "settings" => again::<model::RealmSettings>,
             "sign-out" => again::<model::SignOut>,
             "storage" => again::<model::StorageConfig>,
             "submission" => again::<model::Submission>,
             "task" => again::<model::Task>,
-            "tenure" => again::<model::Tenure>,
+            "tenure" => again::<model::HolderState>,
             other => panic!("no type is known for {other}"),
         };
         assert_eq!(again(&value), value);

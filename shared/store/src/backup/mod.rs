@@ -1,13 +1,16 @@
 //! The items of a backup.
 
+mod restore;
+
 use serac_model::{Error, Realm, Result};
 use serde_json::Value;
 
-use super::Progress;
+pub use self::restore::RealmRestore;
 use crate::Store;
+use crate::inventory::Progress;
 use crate::item::{REV, STAMP, json};
-use crate::key::{PARTITION, SORT, Slot};
-use crate::settle::VOID;
+use crate::key::{PARTITION, RawKey, SORT};
+use crate::lost_reply::VOID;
 
 impl Store {
     /// Gives `row` every source and every kept item, as JSON with its key less the realm's id.
@@ -18,23 +21,23 @@ impl Store {
         row: &mut (dyn FnMut(Value) -> Result<()> + Send),
         progress: Progress<'_>,
     ) -> Result<()> {
-        let mut emit = |slot: Slot, mut item: Value| {
+        let mut emit = |key: RawKey, mut item: Value| {
             if item.get(VOID).is_some() {
                 return Ok(());
             }
-            (item[PARTITION], item[SORT]) = (slot.partition.into(), slot.sort.into());
+            (item[PARTITION], item[SORT]) = (key.partition.into(), key.sort.into());
             item.sort_all_objects();
             row(item)
         };
         let inventory = self.take_inventory(realm, &mut emit, progress).await?;
-        if let Some((slot, error)) = inventory.unreadable.first_key_value() {
-            return Err(Error::internal(format!("Cannot back up the item {slot}: {error}")));
+        if let Some((key, error)) = inventory.unreadable.first_key_value() {
+            return Err(Error::internal(format!("Cannot back up the item {key}: {error}")));
         }
-        for (slot, source) in inventory.sources {
+        for (key, source) in inventory.sources {
             let mut item = json(source.encode()?);
             item[REV] = source.revision.rev.into();
             item[STAMP] = source.revision.stamp.to_string().into();
-            emit(slot, item)?;
+            emit(key, item)?;
         }
         Ok(())
     }

@@ -3,18 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use quick_cache::sync::Cache;
-use serac_model::{Connection, Error, ErrorKind, Millis, Realm, Result, Secret, sha256_hex};
-use serac_platform::{Deadline, Outbound, Platform, Transport};
-
-use crate::rest::Routes;
+use serac_model::{Connection, Error, ErrorKind, Realm, Result, Secret, sha256_hex};
+use serac_platform::{Deadline, Lease, LeaseCache, Outbound, Platform, Transport};
 
 pub(crate) const HEADER: &str = "header.";
 const TIMEOUT: &str = "timeout-ms";
 const DEFAULT_TIMEOUT_MS: u64 = 8_000;
 /// The transport waits no longer than this for a first byte.
 const MAX_TIMEOUT_MS: u64 = 10_000;
-const CACHED_SESSIONS: usize = 256;
+
+type SessionCache<V> = LeaseCache<String, V, 256>;
 
 #[derive(Clone)]
 pub struct RemoteConnection {
@@ -33,14 +31,18 @@ pub struct RemoteConnection {
 /// What is learnt from remotes and outlasts a request.
 #[derive(Default)]
 pub struct Sessions {
-    pub(crate) tokens: Leases<Secret>,
-    pub(crate) routes: Leases<Arc<Routes>>,
+    pub(crate) tokens: SessionCache<Secret>,
+    pub(crate) routes: SessionCache<Arc<Routes>>,
     /// Those that have shown that they compare a table's pointer before they alter it.
-    pub(crate) comparing_metastores: Leases<()>,
+    pub(crate) comparing_metastores: SessionCache<()>,
 }
 
-/// Values that are good until a time.
-pub(crate) struct Leases<V>(Cache<String, (V, Millis)>);
+/// What the remote's `/v1/config` says about its URLs.
+pub(crate) struct Routes {
+    pub base: String,
+    pub separator: String,
+    pub has_views: bool,
+}
 
 /// Whether a call can be left half done.
 #[derive(Clone, Copy, PartialEq)]
@@ -96,8 +98,19 @@ impl RemoteConnection {
     }
 
     /// When a call that starts now must have ended.
-    pub(crate) fn patience(&self) -> Deadline {
+    pub(crate) fn call_deadline(&self) -> Deadline {
         self.deadline.at_most(self.timeout)
+    }
+
+    /// The value in one of the caches of [`Sessions`], or else the result of `fetch`.
+    pub(crate) async fn cached<V: Clone>(
+        &self,
+        cache: &SessionCache<V>,
+        key: String,
+        fetch: impl Future<Output = Result<Lease<V>>>,
+    ) -> Result<V> {
+        let value = cache.get(&key, self.platform.now(), self.deadline, Box::pin(fetch)).await;
+        value.ok_or_else(|| Effect::Reads.in_doubt("did not answer in time"))?
     }
 
     /// A key for [`Sessions`].
@@ -135,29 +148,4 @@ pub(crate) fn unreachable(cause: &str) -> Error {
 /// A remote's own words, fit to be passed on.
 pub(crate) fn quoted(message: &str) -> String {
     message.chars().map(|c| if c.is_control() { ' ' } else { c }).take(500).collect()
-}
-
-impl<V: Clone> Default for Leases<V> {
-    fn default() -> Self {
-        Self(Cache::new(CACHED_SESSIONS))
-    }
-}
-
-impl<V: Clone> Leases<V> {
-    /// Concurrent calls with one key share one `fetch`.
-    pub async fn get(
-        &self,
-        line: &RemoteConnection,
-        key: &str,
-        fetch: impl Future<Output = Result<(V, Millis)>>,
-    ) -> Result<V> {
-        let now = line.platform.now();
-        self.0.remove_if(key, |(_, until)| *until <= now);
-        let lease = line.deadline.limit(self.0.get_or_insert_async(key, Box::pin(fetch))).await;
-        Ok(lease.ok_or_else(|| Effect::Reads.in_doubt("did not answer in time"))??.0)
-    }
-
-    pub fn forget(&self, key: &str) {
-        self.0.remove(key);
-    }
 }

@@ -2,15 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use serac_model::{Catalog, Claim, Holder, Id, Kind, Millis, Realm, Result, Switch, Tenure};
+use serac_model::{Catalog, Claim, Holder, HolderState, Id, Kind, Millis, Realm, Result, Switch};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::derive::{Expected, derive};
-use super::inventory::Inventory;
-use super::source::{Source, label};
+use crate::inventory::{Expected, Inventory, Source, derive, label};
 use crate::item::{Item, STAMP, decode, encode, fields};
-use crate::key::Slot;
+use crate::key::RawKey;
 use crate::{Key, Place};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -44,85 +42,89 @@ pub struct Finding {
     pub repaired: bool,
 }
 
-pub(super) struct Suspect<'a> {
+pub(super) struct UnconfirmedFinding<'a> {
     pub problem: Problem,
     pub detail: String,
-    pub slot: Slot,
-    pub cure: Cure<'a>,
+    pub key: RawKey,
+    pub repair: Repair<'a>,
 }
 
-pub(super) enum Cure<'a> {
+pub(super) enum Repair<'a> {
     /// Someone must decide.
-    None,
+    Manual,
     /// Takes the edges to these ids out of the source.
-    Cut(Vec<Id>),
+    RemoveEdges(Vec<Id>),
     /// Replaces or deletes the item, while it has the stamp `seen` and its `sources` stand.
-    Rewrite { seen: Option<Value>, wanted: Option<Item>, sources: Vec<&'a Slot> },
+    Rewrite { seen: Option<Value>, wanted: Option<Item>, sources: Vec<&'a RawKey> },
 }
 
-impl Suspect<'_> {
+impl UnconfirmedFinding<'_> {
     /// Equal in two readings if the suspicion has the same grounds in both.
-    pub fn identity(&self) -> (Problem, Slot, String, Option<String>) {
-        let stamp = match &self.cure {
-            Cure::Rewrite { seen, .. } => seen.as_ref().map(Value::to_string),
+    pub fn identity(&self) -> (Problem, RawKey, String, Option<String>) {
+        let stamp = match &self.repair {
+            Repair::Rewrite { seen, .. } => seen.as_ref().map(Value::to_string),
             _ => None,
         };
-        (self.problem, self.slot.clone(), self.detail.clone(), stamp)
+        (self.problem, self.key.clone(), self.detail.clone(), stamp)
     }
 }
 
 impl Inventory {
-    pub fn suspects(&self, realm: &Realm, now: Millis) -> Result<Vec<Suspect<'_>>> {
-        let mut suspects = self.suspect_sources(realm);
+    pub(super) fn findings(
+        &self,
+        realm: &Realm,
+        now: Millis,
+    ) -> Result<Vec<UnconfirmedFinding<'_>>> {
+        let mut findings = self.source_findings(realm);
         // What an unreadable source implies is unknown, so nothing can be called stray.
         if !self.unreadable.is_empty() {
-            suspects.retain(|suspect| matches!(suspect.cure, Cure::None));
-            return Ok(suspects);
+            findings.retain(|finding| matches!(finding.repair, Repair::Manual));
+            return Ok(findings);
         }
         let expected = derive(self)?;
-        for slot in expected.keys().chain(self.derived.keys()).collect::<BTreeSet<_>>() {
-            suspects.extend(self.suspect_derived(slot, expected.get(slot), now)?);
+        for key in expected.keys().chain(self.derived.keys()).collect::<BTreeSet<_>>() {
+            findings.extend(self.derived_finding(key, expected.get(key), now)?);
         }
-        Ok(suspects)
+        Ok(findings)
     }
 
-    fn suspect_sources(&self, realm: &Realm) -> Vec<Suspect<'_>> {
-        let mut suspects = Vec::new();
-        let mut suspect = |problem, slot: &Slot, detail, cure| {
-            suspects.push(Suspect { problem, detail, slot: slot.clone(), cure });
+    fn source_findings(&self, realm: &Realm) -> Vec<UnconfirmedFinding<'_>> {
+        let mut findings = Vec::new();
+        let mut report = |problem, key: &RawKey, detail, repair| {
+            findings.push(UnconfirmedFinding { problem, detail, key: key.clone(), repair });
         };
-        for (slot, error) in &self.unreadable {
-            suspect(Problem::Unreadable, slot, format!("{slot}: {error}"), Cure::None);
+        for (key, error) in &self.unreadable {
+            report(Problem::Unreadable, key, format!("{key}: {error}"), Repair::Manual);
         }
-        let slots = self.slots_by_id();
-        for (slot, source) in &self.sources {
+        let keys = self.keys_by_id();
+        for (key, source) in &self.sources {
             let name = source.label();
-            let first = source.id().and_then(|id| slots.get(&id)?.first().copied());
-            if let Some(twin) = first.filter(|it| *it != slot).and_then(|it| self.sources.get(it)) {
+            let first = source.id().and_then(|id| keys.get(&id)?.first().copied());
+            if let Some(twin) = first.filter(|it| *it != key).and_then(|it| self.sources.get(it)) {
                 let detail = format!("{name} and {} are one entity", twin.label());
-                suspect(Problem::Duplicate, slot, detail, Cure::None);
+                report(Problem::Duplicate, key, detail, Repair::Manual);
             }
-            if source.parent().is_some_and(|parent| !slots.contains_key(&parent)) {
+            if source.parent().is_some_and(|parent| !keys.contains_key(&parent)) {
                 let file = match &source.value {
                     Source::Table(it) => format!(". Its file is {}", it.pointer.metadata_location),
                     _ => String::new(),
                 };
-                suspect(Problem::Orphan, slot, format!("{name} has no parent{file}"), Cure::None);
+                report(Problem::Orphan, key, format!("{name} has no parent{file}"), Repair::Manual);
             }
             if let Some((id, tombstone)) =
                 source.id().and_then(|id| Some((id, self.tombstone(id)?)))
             {
                 let seen = Some(tombstone.revision.stamp.to_string().into());
-                let cure = Cure::Rewrite { seen, wanted: None, sources: vec![slot] };
+                let repair = Repair::Rewrite { seen, wanted: None, sources: vec![key] };
                 let detail = format!("{name} is marked as dropped");
-                suspect(Problem::LiveAndDropped, &Key::dropped(id).slot, detail, cure);
+                report(Problem::LiveAndDropped, &Key::dropped(id).raw, detail, repair);
             }
             let mut gone = source.edges();
-            gone.retain(|id| !slots.contains_key(id));
+            gone.retain(|id| !keys.contains_key(id));
             // An undrop sorts out the edges of what it brings back.
             if !gone.is_empty() && source.dropped_node().is_none() {
                 let detail = format!("{name} names roles or policies that are gone: {gone:?}");
-                suspect(Problem::DanglingEdge, slot, detail, Cure::Cut(gone));
+                report(Problem::DanglingEdge, key, detail, Repair::RemoveEdges(gone));
             }
         }
         for [outer, inner] in self.overlaps() {
@@ -131,15 +133,15 @@ impl Inventory {
                 && !self.may_overlap(realm, inner)
             {
                 let detail = format!("{} lies in a folder of {}", inner.label(), outer.label());
-                suspect(Problem::Overlap, &Key::place(node.id).slot, detail, Cure::None);
+                report(Problem::Overlap, &Key::place(node.id).raw, detail, Repair::Manual);
             }
         }
-        suspects
+        findings
     }
 
     pub fn catalog(&self, name: &str) -> Option<&Catalog> {
         let key = Key::<Catalog>::at(&serac_model::Address::catalog(name));
-        match &self.sources.get(&key.slot)?.value {
+        match &self.sources.get(&key.raw)?.value {
             Source::Catalog(catalog) => Some(catalog),
             _ => None,
         }
@@ -155,17 +157,17 @@ impl Inventory {
         own.unwrap_or_else(|| realm.is_on(switch))
     }
 
-    fn suspect_derived<'a>(
+    fn derived_finding<'a>(
         &'a self,
-        slot: &Slot,
+        key: &RawKey,
         expected: Option<&Expected<'a>>,
         now: Millis,
-    ) -> Result<Option<Suspect<'a>>> {
-        let seen = self.derived.get(slot);
+    ) -> Result<Option<UnconfirmedFinding<'a>>> {
+        let seen = self.derived.get(key);
         let attributes = expected.map(|expected| &expected.attributes);
-        let claim = seen.filter(|_| slot.kind() == "claim").and_then(|it| decode(it).ok());
+        let claim = seen.filter(|_| key.kind() == "claim").and_then(|it| decode(it).ok());
         let verdict = match (claim, seen, attributes) {
-            (Some(claim), ..) => judge_claim(self, claim.value, attributes, now)?,
+            (Some(claim), ..) => check_claim(self, claim.value, attributes, now)?,
             (_, Some(seen), Some(wanted)) if has_all(seen, wanted) => None,
             (_, _, Some(wanted)) => Some((Problem::WrongIndex, Some(fields(wanted)?))),
             (_, _, None) => Some((Problem::StrayIndex, None)),
@@ -173,17 +175,18 @@ impl Inventory {
         let Some((problem, wanted)) = verdict else { return Ok(None) };
 
         let sources = expected.map(|expected| expected.sources.clone()).unwrap_or_default();
-        let owner = sources.first().and_then(|slot| self.sources.get(slot)).map(|it| it.label());
+        let owner = sources.first().and_then(|key| self.sources.get(key)).map(|it| it.label());
         let place = seen.and_then(|seen| decode::<Place>(seen).ok());
         let detail = match (problem, owner, place) {
-            (Problem::LapsedClaim, ..) => format!("{slot} has lapsed"),
-            (_, Some(owner), _) if seen.is_none() => format!("{owner} lacks the item {slot}"),
-            (_, Some(owner), _) => format!("{slot} does not agree with {owner}"),
+            (Problem::LapsedClaim, ..) => format!("{key} has lapsed"),
+            (_, Some(owner), _) if seen.is_none() => format!("{owner} lacks the item {key}"),
+            (_, Some(owner), _) => format!("{key} does not agree with {owner}"),
             (_, None, Some(place)) => format!("{} has a place, but no item", label(&place.address)),
-            (_, None, None) => format!("{slot} belongs to nothing"),
+            (_, None, None) => format!("{key} belongs to nothing"),
         };
-        let cure = Cure::Rewrite { seen: seen.map(|seen| seen[STAMP].clone()), wanted, sources };
-        Ok(Some(Suspect { problem, detail, slot: slot.clone(), cure }))
+        let repair =
+            Repair::Rewrite { seen: seen.map(|seen| seen[STAMP].clone()), wanted, sources };
+        Ok(Some(UnconfirmedFinding { problem, detail, key: key.clone(), repair }))
     }
 }
 
@@ -192,7 +195,7 @@ fn has_all(item: &Value, attributes: &Value) -> bool {
 }
 
 /// Besides its owners, a claim has those that are about to be, and those that were.
-fn judge_claim(
+fn check_claim(
     inventory: &Inventory,
     claim: Claim,
     expected: Option<&Value>,
@@ -200,10 +203,10 @@ fn judge_claim(
 ) -> Result<Option<(Problem, Option<Item>)>> {
     let owners = expected.and_then(|it| serde_json::from_value(it["holders"].clone()).ok());
     let owners: Vec<Holder> = owners.unwrap_or_default();
-    let belongs = |holder: &Holder| match &holder.tenure {
-        Tenure::Pending(pending) => pending.until > now,
-        Tenure::Owned => owners.contains(holder),
-        Tenure::Dropped | Tenure::Purging => {
+    let belongs = |holder: &Holder| match &holder.state {
+        HolderState::Pending(pending) => pending.until > now,
+        HolderState::Owned => owners.contains(holder),
+        HolderState::Dropped | HolderState::Purging => {
             inventory.tombstone(holder.entity).is_some()
                 && owners.iter().all(|owner| owner.entity != holder.entity)
         }

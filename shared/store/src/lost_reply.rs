@@ -12,8 +12,8 @@ use serac_platform::Backoff;
 
 use crate::failure::write_failed;
 use crate::item::{EXPIRES, expiry, fields};
-use crate::key::Slot;
-use crate::transaction::{Action, Condition, Effect, Witness};
+use crate::key::RawKey;
+use crate::transaction::{Action, Condition, Effect, WriteEvidence};
 use crate::{Key, Keys, Record, Revision, Store};
 
 /// Marks a change item that stands in for a write that never happened.
@@ -21,28 +21,33 @@ pub(crate) const VOID: &str = "void";
 const KEEP_VOID: Duration = Duration::from_secs(24 * 3600);
 const WAITS: u32 = 12;
 
-enum Fate {
-    Landed,
-    Never,
+enum WriteOutcome {
+    Applied,
+    NotApplied,
     /// Worth another look.
-    Open,
+    Undecided,
     /// Too much has happened since to tell.
-    Buried,
+    Unknowable,
 }
 
 impl Store {
-    pub(crate) async fn settle(&self, write: Id, witness: &Witness, cause: &str) -> Result<()> {
+    pub(crate) async fn resolve_lost_reply(
+        &self,
+        write: Id,
+        evidence: &WriteEvidence,
+        cause: &str,
+    ) -> Result<()> {
         let mut backoff = Backoff::new(&self.database.platform, self.deadline).at_most(WAITS);
         loop {
-            let fate = match witness {
-                Witness::Receipt(slot) => self.fence_receipt(slot).await,
-                Witness::Pointer(before) => self.fence_pointer(write, before).await,
+            let outcome = match evidence {
+                WriteEvidence::ChangeItem(key) => self.fence_change_item(key).await,
+                WriteEvidence::Pointer(before) => self.fence_pointer(write, before).await,
             };
-            match fate {
-                Ok(Fate::Landed) => return Ok(()),
-                Ok(Fate::Never) => return Err(write_failed(cause)),
-                Ok(Fate::Open) | Err(_) if backoff.wait().await => {}
-                Ok(Fate::Open | Fate::Buried) | Err(_) => {
+            match outcome {
+                Ok(WriteOutcome::Applied) => return Ok(()),
+                Ok(WriteOutcome::NotApplied) => return Err(write_failed(cause)),
+                Ok(WriteOutcome::Undecided) | Err(_) if backoff.wait().await => {}
+                Ok(WriteOutcome::Undecided | WriteOutcome::Unknowable) | Err(_) => {
                     return Err(ErrorKind::OutcomeUnknown
                         .because(format!("The write may or may not have been applied: {cause}")));
                 }
@@ -50,54 +55,54 @@ impl Store {
         }
     }
 
-    async fn fence_receipt(&self, slot: &Slot) -> Result<Fate> {
-        let mut void = slot.attributes(self.realm);
+    async fn fence_change_item(&self, key: &RawKey) -> Result<WriteOutcome> {
+        let mut void = key.attributes(self.realm);
         void.insert(VOID.into(), AttributeValue::Bool(true));
         void.insert(EXPIRES.into(), expiry(Some(self.database.platform.now() + KEEP_VOID)));
         if self.put_if_absent(void).await.is_ok() {
-            return Ok(Fate::Never);
+            return Ok(WriteOutcome::NotApplied);
         }
-        Ok(match self.get_raw(slot).await? {
-            Some(item) if item.get(VOID).is_some() => Fate::Never,
-            Some(_) => Fate::Landed,
-            None => Fate::Open,
+        Ok(match self.get_raw(key).await? {
+            Some(item) if item.get(VOID).is_some() => WriteOutcome::NotApplied,
+            Some(_) => WriteOutcome::Applied,
+            None => WriteOutcome::Undecided,
         })
     }
 
-    async fn fence_pointer(&self, write: Id, before: &Table) -> Result<Fate> {
+    async fn fence_pointer(&self, write: Id, before: &Table) -> Result<WriteOutcome> {
         let Some((now, dropped)) = self.pointer_by_id(before.node.id).await? else {
-            return Ok(Fate::Open);
+            return Ok(WriteOutcome::Undecided);
         };
         if now.counter != before.pointer.counter {
             return Ok(match now.write_after(before.pointer.counter) {
-                Some(next) if next == write => Fate::Landed,
-                Some(_) => Fate::Never,
-                None => Fate::Buried,
+                Some(next) if next == write => WriteOutcome::Applied,
+                Some(_) => WriteOutcome::NotApplied,
+                None => WriteOutcome::Unknowable,
             });
         }
         if dropped {
-            return Ok(Fate::Never);
+            return Ok(WriteOutcome::NotApplied);
         }
         let stamp = self.database.platform.new_id();
         // With no checksum, it leaves alone one that has been recorded since `before` was read.
         let effect =
             Effect::Set(fields(&Pointer { sha256: None, ..before.pointer.advanced(stamp) })?);
         let fence =
-            Action { slot: before.key().slot, effect, condition: Condition::pointing_as(before) };
+            Action { key: before.key().raw, effect, condition: Condition::pointing_as(before) };
         let fenced = self.send(vec![fence], Revision { rev: 0, stamp }).await;
-        Ok(if fenced.is_ok() { Fate::Never } else { Fate::Open })
+        Ok(if fenced.is_ok() { WriteOutcome::NotApplied } else { WriteOutcome::Undecided })
     }
 
     /// Follows a table through renames, and says whether it has been dropped.
     async fn pointer_by_id(&self, id: Id) -> Result<Option<(Pointer, bool)>> {
         let (place, dropped) = (Key::place(id), Key::dropped(id));
-        let batch = self.read(Keys([place.slot.clone(), dropped.slot.clone()].into())).await?;
+        let batch = self.read(Keys([place.raw.clone(), dropped.raw.clone()].into())).await?;
         if let Some(dropped) = batch.get(&dropped)? {
             return Ok(Some((dropped.value.table.pointer, true)));
         }
         let Some(place) = batch.get(&place)? else { return Ok(None) };
         let key = Key::<Table>::at(&place.address);
-        let batch = self.read(Keys([key.slot.clone()].into())).await?;
+        let batch = self.read(Keys([key.raw.clone()].into())).await?;
         if batch.get(&Key::<Node>::at(&place.address))?.is_none_or(|node| node.id != id) {
             return Ok(None);
         }

@@ -9,16 +9,12 @@ use serac_model::{
     Departure, Error, ErrorKind, Job, Location, Realm, RealmId, Result, Task, VacatedFolder,
 };
 use serac_platform::Backoff;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::derive::derive;
-use super::inventory::Inventory;
-use super::source::Source;
-use super::{Class, Progress};
 use crate::failure::Failure;
+use crate::inventory::{Inventory, ItemClass, Progress, Source, derive};
 use crate::item::{Item, REV, decode, fields, item_bytes, number};
-use crate::key::{PARTITION, SORT, Slot};
+use crate::key::{PARTITION, RawKey, SORT};
 use crate::stream::DERIVED;
 use crate::transaction::{Action, Condition, Effect};
 use crate::{Key, Record, Revision, Store, Stored, Transaction};
@@ -28,19 +24,7 @@ const BYTES_PER_WRITE: usize = 3_000_000;
 /// A new table takes a while to grow to the rate at which a restore writes.
 const WAITS: u32 = 30;
 
-/// Says which backup a closed realm is being filled from.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Restoring {
-    pub backup_sha256: String,
-}
-
-impl Record for Restoring {
-    fn key(&self) -> Key<Self> {
-        Key::restoring()
-    }
-}
-
-pub struct Import<'a> {
+pub struct RealmRestore<'a> {
     store: Store,
     closed: &'a Stored<Realm>,
     /// The realm's id in the backup.
@@ -48,12 +32,12 @@ pub struct Import<'a> {
     progress: Progress<'a>,
     inventory: Inventory,
     /// Written last, since a dropped table's item can add to them.
-    vacated: BTreeMap<Slot, VacatedFolder>,
-    waiting: Vec<(Slot, Item)>,
+    vacated: BTreeMap<RawKey, VacatedFolder>,
+    waiting: Vec<(RawKey, Item)>,
     waiting_bytes: usize,
 }
 
-impl<'a> Import<'a> {
+impl<'a> RealmRestore<'a> {
     pub fn new(
         store: Store,
         closed: &'a Stored<Realm>,
@@ -70,9 +54,9 @@ impl<'a> Import<'a> {
     }
 
     pub async fn add(&mut self, mut row: Value) -> Result<()> {
-        self.adopt(&mut row);
+        self.replace_realm_id(&mut row);
         match parse(&row)? {
-            (slot, Some(mut source)) => {
+            (key, Some(mut source)) => {
                 if let Source::Dropped(dropped) = &mut source.value {
                     for folder in &dropped.table.pointer.folders {
                         self.add_departure(folder, Departure::from(&**dropped));
@@ -85,20 +69,20 @@ impl<'a> Import<'a> {
                         dropped.until,
                         Job::FinalizeDrop { table: dropped.table.node.id },
                     );
-                    self.put(task.key().slot, fields(&task)?).await?;
+                    self.put(task.key().raw, fields(&task)?).await?;
                 }
-                self.inventory.sources.insert(slot, source);
+                self.inventory.sources.insert(key, source);
                 Ok(())
             }
-            (slot, None) if slot.kind() == "vacated" => {
+            (key, None) if key.kind() == "vacated" => {
                 let VacatedFolder { folder, departures } = decode(&row)?.value;
                 departures.into_iter().for_each(|it| self.add_departure(&folder, it));
                 Ok(())
             }
-            (slot, None) => {
+            (key, None) => {
                 // Or the stream would announce all of history again.
                 row[DERIVED] = true.into();
-                self.put(slot, fields(&row)?).await
+                self.put(key, fields(&row)?).await
             }
         }
     }
@@ -106,33 +90,33 @@ impl<'a> Import<'a> {
     /// Writes the sources and all that follows from them.
     pub async fn finish(mut self) -> Result<()> {
         let inventory = std::mem::take(&mut self.inventory);
-        let present = inventory.slots_by_id();
-        for (slot, source) in &inventory.sources {
+        let present = inventory.keys_by_id();
+        for (key, source) in &inventory.sources {
             // A role that was made or deleted during the backup can be named, yet not be in it.
             let mut gone = source.edges();
             gone.retain(|id| !present.contains_key(id));
             if let Some(whole) = source.value.clone().without(&gone) {
                 let mut item = whole.encode()?;
                 item.insert(REV.into(), number(source.revision.rev));
-                self.put(slot.clone(), item).await?;
+                self.put(key.clone(), item).await?;
             }
         }
-        for (slot, expected) in derive(&inventory)? {
-            self.put(slot, fields(&expected.attributes)?).await?;
+        for (key, expected) in derive(&inventory)? {
+            self.put(key, fields(&expected.attributes)?).await?;
         }
-        for (slot, record) in std::mem::take(&mut self.vacated) {
-            self.put(slot, fields(&record)?).await?;
+        for (key, record) in std::mem::take(&mut self.vacated) {
+            self.put(key, fields(&record)?).await?;
         }
         self.flush().await
     }
 
     fn add_departure(&mut self, folder: &Location, departure: Departure) {
-        let record = self.vacated.entry(Key::vacated(folder).slot);
+        let record = self.vacated.entry(Key::vacated(folder).raw);
         record.or_insert_with(|| VacatedFolder::new(folder.clone())).add(departure);
     }
 
     /// The realm is the parent of its catalogs, and has a history of its own.
-    fn adopt(&self, row: &mut Value) {
+    fn replace_realm_id(&self, row: &mut Value) {
         let (former, id) = (self.former.to_string(), self.closed.id.to_string());
         for (name, value) in row.as_object_mut().into_iter().flatten() {
             if let Value::String(text) = value
@@ -143,9 +127,9 @@ impl<'a> Import<'a> {
         }
     }
 
-    async fn put(&mut self, slot: Slot, item: Item) -> Result<()> {
+    async fn put(&mut self, key: RawKey, item: Item) -> Result<()> {
         self.waiting_bytes += item_bytes(&item);
-        self.waiting.push((slot, item));
+        self.waiting.push((key, item));
         let full = self.waiting.len() + 1 == Transaction::MAX_ACTIONS;
         if full || self.waiting_bytes >= BYTES_PER_WRITE { self.flush().await } else { Ok(()) }
     }
@@ -155,13 +139,13 @@ impl<'a> Import<'a> {
         let platform = &store.database.platform;
         let mut backoff = Backoff::new(platform, store.deadline).at_most(WAITS);
         loop {
-            let (slot, condition) = (closed.key().slot, Condition::at(closed.revision));
-            let puts = self.waiting.iter().cloned().map(|(slot, item)| Action {
-                slot,
+            let (key, condition) = (closed.key().raw, Condition::at(closed.revision));
+            let puts = self.waiting.iter().cloned().map(|(key, item)| Action {
+                key,
                 effect: Effect::Put(item),
                 condition: Condition::Always,
             });
-            let actions = puts.chain([Action { slot, effect: Effect::Check, condition }]).collect();
+            let actions = puts.chain([Action { key, effect: Effect::Check, condition }]).collect();
             let revision = Revision { rev: 1, stamp: platform.new_id() };
             let Err(failure) = store.send(actions, revision).await else { break };
             if store.get(&closed.key()).await?.is_none_or(|now| now.revision != closed.revision) {
@@ -178,16 +162,15 @@ impl<'a> Import<'a> {
     }
 }
 
-fn parse(row: &Value) -> Result<(Slot, Option<Stored<Source>>)> {
+fn parse(row: &Value) -> Result<(RawKey, Option<Stored<Source>>)> {
     let key = row[PARTITION].as_str().zip(row[SORT].as_str());
     let (partition, sort) = key.ok_or_else(|| Error::illegal("An item has no key"))?;
-    let slot = Slot::new(partition.to_owned(), sort);
-    match slot.class() {
-        Some(Class::Source) => Source::read(&slot, row).map(|source| (slot, Some(source))),
-        Some(Class::Kept) => Ok((slot, None)),
-        _ => Err(Error::illegal(format!(
-            "This Serac restores no item of the kind {:?}",
-            slot.kind()
-        ))),
+    let key = RawKey::new(partition.to_owned(), sort);
+    match key.class() {
+        Some(ItemClass::Source) => Source::read(&key, row).map(|source| (key, Some(source))),
+        Some(ItemClass::Standalone) => Ok((key, None)),
+        _ => {
+            Err(Error::illegal(format!("This Serac restores no item of the kind {:?}", key.kind())))
+        }
     }
 }

@@ -1,17 +1,17 @@
 //! The items that hold a realm's facts, and how they refer to each other.
 
 use serac_model::{
-    Binding, Catalog, CatalogRole, Dropped, Error, GenericTable, Id, Kind, Location, Namespace,
-    Node, Policy, Principal, PrincipalRole, Result, Role, Space, Stub, Table,
+    Binding, Catalog, CatalogRole, ClaimSpace, Dropped, Error, GenericTable, HolderRole, Id, Kind,
+    Location, Namespace, Node, Policy, Principal, PrincipalRole, Result, Stub, Table,
 };
 use serde_json::Value;
 
 use crate::item::{Item, decode, encode};
-use crate::key::Slot;
+use crate::key::RawKey;
 use crate::{Record, Stored};
 
 #[derive(Clone)]
-pub(super) enum Source {
+pub(crate) enum Source {
     Principal(Principal),
     PrincipalRole(PrincipalRole),
     CatalogRole(CatalogRole),
@@ -55,8 +55,8 @@ macro_rules! with_record {
 }
 
 impl Source {
-    pub fn read(slot: &Slot, item: &Value) -> Result<Stored<Self>> {
-        let value = match slot.kind() {
+    pub fn read(key: &RawKey, item: &Value) -> Result<Stored<Self>> {
+        let value = match key.kind() {
             "principal" => Self::Principal(decode(item)?.value),
             "principal-role" => Self::PrincipalRole(decode(item)?.value),
             "catalog-role" => Self::CatalogRole(decode(item)?.value),
@@ -71,7 +71,7 @@ impl Source {
                 Kind::Policy => Self::Policy(decode(item)?.value),
             },
         };
-        if with_record!(&value, |it| it.key().slot) != *slot {
+        if with_record!(&value, |it| it.key().raw) != *key {
             return Err(Error::internal(format!("The key of {} is another's", value.label())));
         }
         Ok(Stored { value, revision: decode::<serde::de::IgnoredAny>(item)?.revision })
@@ -128,13 +128,13 @@ impl Source {
         }
     }
 
-    pub fn folders(&self) -> Vec<(Space, Role, Location)> {
+    pub fn folders(&self) -> Vec<(ClaimSpace, HolderRole, Location)> {
         let (space, role) = match self {
-            Self::Catalog(_) => (Space::Catalogs, Role::Exclusive),
+            Self::Catalog(_) => (ClaimSpace::Catalogs, HolderRole::Exclusive),
             Self::Namespace(Namespace { node, mount: None, .. }) => {
-                (Space::Content, Role::Container { parent: node.parent })
+                (ClaimSpace::Content, HolderRole::Container { parent: node.parent })
             }
-            _ => (Space::Content, Role::Exclusive),
+            _ => (ClaimSpace::Content, HolderRole::Exclusive),
         };
         let folders = match self {
             Self::Catalog(it) => Location::outermost(it.storage.allowed().unwrap_or_default()),
@@ -215,7 +215,7 @@ impl Source {
     }
 }
 
-pub(super) fn label(address: &serac_model::Address) -> String {
+pub(crate) fn label(address: &serac_model::Address) -> String {
     let name = [std::slice::from_ref(&address.catalog), &address.path].concat().join(".");
     format!("{} {name}", address.kind.noun().to_lowercase())
 }

@@ -2,23 +2,23 @@
 
 use std::collections::BTreeMap;
 
-use serac_model::{Binding, CATALOG_ADMIN, Claim, ClientId, Holder, Id, Result, Tenure};
+use serac_model::{Binding, CATALOG_ADMIN, Claim, ClientId, Holder, HolderState, Id, Result};
 use serde_json::{Value, json};
 
-use super::inventory::Inventory;
+use super::scan::Inventory;
 use super::source::Source;
 use crate::item::{fields, json};
-use crate::key::Slot;
+use crate::key::RawKey;
 use crate::transaction::{CHILDREN, count_shards, list_entry};
 use crate::{DroppedName, Link, LinkKind, Place, Record};
 
-pub(super) struct Expected<'a> {
+pub(crate) struct Expected<'a> {
     pub attributes: Value,
-    pub sources: Vec<&'a Slot>,
+    pub sources: Vec<&'a RawKey>,
 }
 
 /// Leaves out whatever would lead to an entity that is not there.
-pub(super) fn derive(inventory: &Inventory) -> Result<BTreeMap<Slot, Expected<'_>>> {
+pub(crate) fn derive(inventory: &Inventory) -> Result<BTreeMap<RawKey, Expected<'_>>> {
     let mut sources: Vec<_> = inventory.sources.iter().collect();
     // If a rename was seen by halves, the place follows the later half.
     sources.sort_by_key(|(_, source)| source.revision.rev);
@@ -26,27 +26,28 @@ pub(super) fn derive(inventory: &Inventory) -> Result<BTreeMap<Slot, Expected<'_
         sources.iter().filter_map(|(_, it)| Some((it.id()?, &it.value))).collect();
 
     let mut expected = BTreeMap::new();
-    let mut claims = BTreeMap::<Slot, (Claim, Vec<&Slot>)>::new();
+    let mut claims = BTreeMap::<RawKey, (Claim, Vec<&RawKey>)>::new();
     for (from, source) in &sources {
-        for (slot, attributes) in own_items(source, &by_id)? {
-            expected.insert(slot, Expected { attributes, sources: vec![from] });
+        for (key, attributes) in own_items(source, &by_id)? {
+            expected.insert(key, Expected { attributes, sources: vec![from] });
         }
         for (space, role, folder) in source.folders() {
             let claim = Claim { space, folder, holders: Vec::new() };
-            let (claim, owners) = claims.entry(claim.key().slot).or_insert((claim, Vec::new()));
-            let holder = source.id().map(|entity| Holder { entity, role, tenure: Tenure::Owned });
+            let (claim, owners) = claims.entry(claim.key().raw).or_insert((claim, Vec::new()));
+            let holder =
+                source.id().map(|entity| Holder { entity, role, state: HolderState::Owned });
             claim.holders.extend(holder.filter(|holder| !claim.holders.contains(holder)));
             owners.push(from);
         }
     }
     for (claim, sources) in claims.into_values() {
-        let (slot, attributes) = item(&claim)?;
-        expected.insert(slot, Expected { attributes, sources });
+        let (key, attributes) = item(&claim)?;
+        expected.insert(key, Expected { attributes, sources });
     }
     for (_, source) in sources {
         let built_in = matches!(&source.value, Source::CatalogRole(it) if it.name == CATALOG_ADMIN);
         if let Some((parent, child)) = source.parent().zip(source.id()).filter(|_| !built_in)
-            && let Some(shard) = expected.get_mut(&Slot::count_of_child(parent, child))
+            && let Some(shard) = expected.get_mut(&RawKey::count_of_child(parent, child))
         {
             let count = &mut shard.attributes[CHILDREN];
             *count = json!(count.as_u64().unwrap_or(0) + 1);
@@ -56,7 +57,7 @@ pub(super) fn derive(inventory: &Inventory) -> Result<BTreeMap<Slot, Expected<'_
 }
 
 /// The items that follow from `source` alone. Its counts start at zero.
-fn own_items(source: &Source, by_id: &BTreeMap<Id, &Source>) -> Result<Vec<(Slot, Value)>> {
+fn own_items(source: &Source, by_id: &BTreeMap<Id, &Source>) -> Result<Vec<(RawKey, Value)>> {
     let edges = source.edges().into_iter().filter(|id| by_id.contains_key(id));
     let listed = match source {
         Source::Principal(it) => list_entry(it),
@@ -112,6 +113,6 @@ fn links_of(binding: &Binding, by_id: &BTreeMap<Id, &Source>) -> Vec<Link> {
     links
 }
 
-fn item(record: &impl Record) -> Result<(Slot, Value)> {
-    Ok((record.key().slot, json(fields(record)?)))
+fn item(record: &impl Record) -> Result<(RawKey, Value)> {
+    Ok((record.key().raw, json(fields(record)?)))
 }

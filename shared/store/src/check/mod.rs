@@ -4,18 +4,19 @@
 //! has it too, and its item has not been written since the first. Whatever changes a source
 //! also writes the items that follow from it, so nothing was under way that could explain it.
 
+mod findings;
+
 use std::collections::BTreeSet;
 
 use serac_model::{Catalog, Change, ErrorKind, Realm, Result, Table};
 use serac_platform::Backoff;
 use serde_json::Value;
 
-use super::Progress;
-use super::inventory::Inventory;
-use super::source::Source;
-use super::suspects::{Cure, Finding, Suspect};
+pub use self::findings::{Finding, Problem};
+use self::findings::{Repair, UnconfirmedFinding};
+use crate::inventory::{Inventory, Progress, Source};
 use crate::item::{STAMP, text};
-use crate::key::Slot;
+use crate::key::RawKey;
 use crate::transaction::{Action, Condition, Effect};
 use crate::{Store, Stored, Transaction};
 
@@ -23,7 +24,7 @@ const WAITS: u32 = 8;
 /// A claim can have more owners than a transaction has actions.
 const SOURCES_GUARDED: usize = 50;
 
-pub struct Checked {
+pub struct CheckReport {
     pub findings: Vec<Finding>,
     pub catalogs: Vec<Catalog>,
     /// Tables and views, whose files the store cannot look for.
@@ -37,43 +38,45 @@ impl Store {
         realm: &Realm,
         repair: Option<&Change>,
         progress: Progress<'_>,
-    ) -> Result<Checked> {
+    ) -> Result<CheckReport> {
         let now = self.database.platform.now();
         let mut inventory = self.take_inventory(realm, &mut |_, _| Ok(()), progress).await?;
         let first: BTreeSet<_> =
-            inventory.suspects(realm, now)?.iter().map(Suspect::identity).collect();
+            inventory.findings(realm, now)?.iter().map(UnconfirmedFinding::identity).collect();
         let mut findings = Vec::new();
         if !first.is_empty() {
             inventory = self.take_inventory(realm, &mut |_, _| Ok(()), progress).await?;
-            for suspect in inventory.suspects(realm, now)? {
-                if first.contains(&suspect.identity()) {
-                    findings.extend(self.confirm(&inventory, suspect, repair).await?);
+            for finding in inventory.findings(realm, now)? {
+                if first.contains(&finding.identity()) {
+                    findings.extend(self.confirm(&inventory, finding, repair).await?);
                 }
             }
         }
-        let mut checked = Checked { findings, catalogs: Vec::new(), tables: Vec::new() };
+        let mut report = CheckReport { findings, catalogs: Vec::new(), tables: Vec::new() };
         for source in inventory.sources.into_values() {
             match source.value {
-                Source::Catalog(catalog) => checked.catalogs.push(*catalog),
-                Source::Table(table) => checked.tables.push(*table),
+                Source::Catalog(catalog) => report.catalogs.push(*catalog),
+                Source::Table(table) => report.tables.push(*table),
                 _ => {}
             }
         }
-        Ok(checked)
+        Ok(report)
     }
 
     async fn confirm(
         &self,
         inventory: &Inventory,
-        suspect: Suspect<'_>,
+        finding: UnconfirmedFinding<'_>,
         repair: Option<&Change>,
     ) -> Result<Option<Finding>> {
         let platform = &self.database.platform;
         let mut backoff = Backoff::new(platform, self.deadline).at_most(WAITS);
         let repaired = loop {
-            let Some(actions) = self.cure(inventory, &suspect).await? else { return Ok(None) };
+            let Some(actions) = self.repair_actions(inventory, &finding).await? else {
+                return Ok(None);
+            };
             let Some(change) = repair.filter(|_| !actions.is_empty()) else { break false };
-            let change = Change { detail: suspect.detail.clone(), ..change.clone() };
+            let change = Change { detail: finding.detail.clone(), ..change.clone() };
             let mut transaction = Transaction::new(platform.new_id(), &change, None)?;
             transaction.actions.extend(actions);
             match self.write(transaction).await {
@@ -83,37 +86,37 @@ impl Store {
                 written => break written.is_ok(),
             }
         };
-        Ok(Some(Finding { problem: suspect.problem, detail: suspect.detail, repaired }))
+        Ok(Some(Finding { problem: finding.problem, detail: finding.detail, repaired }))
     }
 
     /// The writes that would mend the suspect as things are now, or `None` if it has passed.
-    async fn cure(
+    async fn repair_actions(
         &self,
         inventory: &Inventory,
-        suspect: &Suspect<'_>,
+        finding: &UnconfirmedFinding<'_>,
     ) -> Result<Option<Vec<Action>>> {
-        let slot = suspect.slot.clone();
-        match &suspect.cure {
-            Cure::None => Ok(Some(Vec::new())),
-            Cure::Cut(gone) => {
-                let now = self.source(&slot).await?;
+        let key = finding.key.clone();
+        match &finding.repair {
+            Repair::Manual => Ok(Some(Vec::new())),
+            Repair::RemoveEdges(gone) => {
+                let now = self.source(&key).await?;
                 let now = now.filter(|now| now.edges().iter().any(|id| gone.contains(id)));
                 let Some(Stored { value, revision }) = now else { return Ok(None) };
                 let rest = value.without(gone).map(|rest| rest.encode()).transpose()?;
                 let effect = rest.map_or(Effect::Delete, Effect::Set);
-                Ok(Some(vec![Action { slot, effect, condition: Condition::at(revision) }]))
+                Ok(Some(vec![Action { key, effect, condition: Condition::at(revision) }]))
             }
-            Cure::Rewrite { seen, wanted, sources } => {
+            Repair::Rewrite { seen, wanted, sources } => {
                 let mut actions = Vec::new();
-                for slot in sources.iter().copied().take(SOURCES_GUARDED) {
-                    let now = self.source(slot).await?.zip(inventory.sources.get(slot));
+                for key in sources.iter().copied().take(SOURCES_GUARDED) {
+                    let now = self.source(key).await?.zip(inventory.sources.get(key));
                     let Some((now, _)) = now.filter(|(now, then)| now.derives_as(then)) else {
                         return Ok(None);
                     };
                     let condition = Condition::at(now.revision);
-                    actions.push(Action { slot: slot.clone(), effect: Effect::Check, condition });
+                    actions.push(Action { key: key.clone(), effect: Effect::Check, condition });
                 }
-                if self.get_raw(&slot).await?.map(|now| now[STAMP].clone()) != *seen {
+                if self.get_raw(&key).await?.map(|now| now[STAMP].clone()) != *seen {
                     return Ok(None);
                 }
                 let condition = match seen.as_ref().map(Value::as_str) {
@@ -122,13 +125,13 @@ impl Store {
                     None => Condition::Absent,
                 };
                 let effect = wanted.clone().map_or(Effect::Delete, Effect::Put);
-                actions.push(Action { slot, effect, condition });
+                actions.push(Action { key, effect, condition });
                 Ok(Some(actions))
             }
         }
     }
 
-    async fn source(&self, slot: &Slot) -> Result<Option<Stored<Source>>> {
-        self.get_raw(slot).await?.map(|item| Source::read(slot, &item)).transpose()
+    async fn source(&self, key: &RawKey) -> Result<Option<Stored<Source>>> {
+        self.get_raw(key).await?.map(|item| Source::read(key, &item)).transpose()
     }
 }

@@ -1,0 +1,26 @@
+use serde::{Deserialize, Serialize};
+
+/// The kinds of entity that can carry grants.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    Catalog,
+    Namespace,
+    Table,
+    GenericTable,
+    View,
+    Policy,
+}
+
+impl Kind {
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Catalog => "Catalog",
+            Self::Namespace => "Namespace",
+            Self::Table => "Table",
+            Self::GenericTable => "Generic table",
+            Self::View => "View",
+            Self::Policy => "Policy",
+        }
+    }
+}

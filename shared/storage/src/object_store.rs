@@ -1,0 +1,192 @@
+//! The interface that S3, Azure and GCS implement, and the actions that the server runs on it.
+
+use bytes::Bytes;
+use http::{Response, StatusCode};
+use serac_model::{Error, Location, Result};
+
+use crate::exchange::{Failure, unreadable_answer};
+use crate::listing::{Marker, Page};
+use crate::scope::{Access, Purpose, ResolvedScope};
+
+#[derive(Debug, PartialEq)]
+#[must_use]
+pub enum Erasure {
+    Complete,
+    /// The file is deleted, but the store refused to give up its old versions.
+    VersionsKept(Error),
+}
+
+#[derive(Clone)]
+pub(crate) enum Operation {
+    Read {
+        max_bytes: usize,
+    },
+    /// Finds out whether the file is there.
+    Probe,
+    Write(Bytes),
+    Delete,
+    /// A page of the files in a folder.
+    List(Marker),
+    /// A page of the versions of a file, and of the files whose names it begins.
+    ListVersions(Marker),
+    DeleteVersion(String),
+}
+
+impl Operation {
+    pub fn describe(&self, location: &Location) -> String {
+        let verb = match self {
+            Self::Read { .. } | Self::Probe => "read",
+            Self::Write(_) => "write",
+            Self::Delete => "delete",
+            Self::List(_) => "list",
+            Self::ListVersions(_) => "list the versions of",
+            Self::DeleteVersion(_) => "delete a version of",
+        };
+        format!("{verb} {location}")
+    }
+
+    pub fn body(&self) -> Bytes {
+        if let Self::Write(body) = self { body.clone() } else { Bytes::new() }
+    }
+
+    pub fn max_bytes(&self) -> Option<usize> {
+        if let Self::Read { max_bytes } = self { Some(*max_bytes) } else { None }
+    }
+}
+
+/// What differs from cloud to cloud.
+pub(crate) trait ObjectStore: Sync {
+    /// What authorizes a request.
+    type Key: Send + Sync;
+
+    /// What to do when access is denied.
+    const ACCESS_HINT: &str;
+    /// The same for old versions.
+    const VERSIONS_HINT: &str;
+
+    /// `None` if the body is no listing.
+    fn parse_listing(body: &[u8]) -> Option<Page>;
+
+    /// Whether a key can be limited to a folder.
+    fn can_scope(&self) -> bool {
+        true
+    }
+
+    /// The key that a client would get.
+    async fn scoped_key(&self, scope: &ResolvedScope<'_>) -> Result<Self::Key>;
+
+    /// The key with which the server itself gets at `file`, which lies in `scope`.
+    async fn server_key(&self, scope: &ResolvedScope<'_>, _file: &Location) -> Result<Self::Key> {
+        self.scoped_key(scope).await
+    }
+
+    /// Tries whether a signature for the file `inside` can be made to reach `outside`, and may
+    /// leave both behind. Gives `None` where the store is known to prevent that.
+    async fn check_signature_confinement(
+        &self,
+        _key: &Self::Key,
+        _inside: &Location,
+        _outside: &Location,
+    ) -> Option<Result<()>> {
+        None
+    }
+
+    /// Makes sure that this key is not used again.
+    fn forget(&self, key: &Self::Key);
+
+    async fn send(
+        &self,
+        key: &Self::Key,
+        operation: &Operation,
+        location: &Location,
+    ) -> Result<Response<Bytes>>;
+
+    /// Deletes a file and its versions.
+    async fn erase(&self, key: &Self::Key, file: &Location) -> Result<Erasure>;
+
+    /// Gives `None` if there is no such file to read or delete.
+    async fn perform(
+        &self,
+        key: &Self::Key,
+        operation: &Operation,
+        location: &Location,
+    ) -> Result<Option<Bytes>> {
+        Self::outcome(self.send(key, operation, location).await?, operation, location)
+    }
+
+    fn outcome(
+        response: Response<Bytes>,
+        operation: &Operation,
+        location: &Location,
+    ) -> Result<Option<Bytes>> {
+        use Operation::{Delete, DeleteVersion, ListVersions, Probe, Read};
+        if response.status().is_success() {
+            return Ok(Some(response.into_body()));
+        }
+        let failure = Failure::of(&response);
+        let no_file = failure.status == StatusCode::NOT_FOUND
+            && !matches!(failure.code.as_str(), "NoSuchBucket" | "ContainerNotFound");
+        if no_file && matches!(operation, Read { .. } | Probe | Delete | DeleteVersion(_)) {
+            return Ok(None);
+        }
+        let on_versions = matches!(operation, ListVersions(_) | DeleteVersion(_));
+        let hint = if on_versions { Self::VERSIONS_HINT } else { Self::ACCESS_HINT };
+        Err(failure.error(&operation.describe(location), hint))
+    }
+
+    async fn list(&self, key: &Self::Key, listing: &Operation, at: &Location) -> Result<Page> {
+        let body = self.perform(key, listing, at).await?.unwrap_or_default();
+        Self::parse_listing(&body).ok_or_else(|| unreadable_answer(&listing.describe(at)))
+    }
+}
+
+/// Something that the server does to one location with a key of its own. It may be run twice.
+pub(crate) trait FileAction {
+    type Output;
+
+    const PURPOSE: Purpose = Purpose::Access(Access::ReadWrite);
+
+    async fn run<S: ObjectStore>(
+        &self,
+        store: &S,
+        key: &S::Key,
+        at: &Location,
+    ) -> Result<Self::Output>;
+}
+
+impl FileAction for Operation {
+    type Output = Option<Bytes>;
+
+    async fn run<S: ObjectStore>(
+        &self,
+        store: &S,
+        key: &S::Key,
+        at: &Location,
+    ) -> Result<Self::Output> {
+        store.perform(key, self, at).await
+    }
+}
+
+/// Finds one file or folder in a folder, and gives its name.
+pub(crate) struct FindAny;
+
+impl FileAction for FindAny {
+    type Output = Option<String>;
+
+    async fn run<S: ObjectStore>(
+        &self,
+        store: &S,
+        key: &S::Key,
+        at: &Location,
+    ) -> Result<Self::Output> {
+        let mut next = Some(Marker::new());
+        while let Some(marker) = next {
+            let mut page = store.list(key, &Operation::List(marker), at).await?;
+            if let Some(entry) = page.entries.pop() {
+                return Ok(Some(entry.name));
+            }
+            next = page.next;
+        }
+        Ok(None)
+    }
+}

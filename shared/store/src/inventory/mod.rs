@@ -1,0 +1,70 @@
+//! A whole realm at once, for backup, restore and check.
+//!
+//! A few kinds of item hold the facts, and the rest (list entries, counts, links, claims) follow
+//! from those. A backup keeps only the facts, a restore derives the rest, and a check compares
+//! what is stored with what would be derived.
+//!
+//! A new kind of item needs a line in [`ITEM_KINDS`]. If it is a source, or derived from one,
+//! it also needs its rule in `source.rs` or `derive.rs`.
+
+mod derive;
+mod scan;
+mod source;
+
+pub(crate) use derive::{Expected, derive};
+pub(crate) use scan::Inventory;
+pub(crate) use source::{Source, label};
+
+/// Told how many more items have been dealt with.
+pub type Progress<'a> = &'a (dyn Fn(usize) + Sync);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ItemClass {
+    /// Backed up. Other items follow from it.
+    Source,
+    /// Backed up and restored as it is.
+    Standalone,
+    /// Written in the same transaction as its source, and made again by a restore.
+    Derived,
+    /// Belongs to work that is under way, which does not survive a restore.
+    Transient,
+}
+
+/// Every kind of item in a realm, by the word that its partition key starts with.
+pub const ITEM_KINDS: &[(&str, ItemClass)] = &[
+    ("principal", ItemClass::Source),
+    ("principal-role", ItemClass::Source),
+    ("catalog-role", ItemClass::Source),
+    ("binding", ItemClass::Source),
+    ("catalog", ItemClass::Source),
+    ("namespace", ItemClass::Source),
+    ("table", ItemClass::Source),
+    ("policy", ItemClass::Source),
+    ("dropped", ItemClass::Source),
+    ("journal", ItemClass::Standalone),
+    ("history", ItemClass::Standalone),
+    ("vacated", ItemClass::Standalone),
+    ("client", ItemClass::Derived),
+    ("list", ItemClass::Derived),
+    ("place", ItemClass::Derived),
+    ("count", ItemClass::Derived),
+    ("links", ItemClass::Derived),
+    ("claim", ItemClass::Derived),
+    ("staging", ItemClass::Transient),
+    ("answer", ItemClass::Transient),
+    ("sign-out", ItemClass::Transient),
+    ("submission", ItemClass::Transient),
+    ("tasks", ItemClass::Transient),
+    ("upkeep", ItemClass::Transient),
+    ("restoring", ItemClass::Transient),
+];
+
+impl crate::key::RawKey {
+    pub(crate) fn kind(&self) -> &str {
+        self.partition.split('#').next().unwrap_or_default()
+    }
+
+    pub(crate) fn class(&self) -> Option<ItemClass> {
+        ITEM_KINDS.iter().find(|(kind, _)| *kind == self.kind()).map(|(_, class)| *class)
+    }
+}
