@@ -7,8 +7,8 @@ use bytes::Bytes;
 use flate2::read::MultiGzDecoder;
 use serac_iceberg::{Properties, TableMetadata, ViewMetadata};
 use serac_model::{
-    Added, Checksum, Error, ErrorKind, Id, Kind, Location, Outcome, Result, is_client_setting,
-    limits,
+    AddedSnapshot, Checksum, Error, ErrorKind, Id, Kind, Location, Outcome, Result,
+    is_client_setting, limits,
 };
 
 use super::cache::CacheKey;
@@ -62,7 +62,7 @@ pub(crate) trait Metadata: Sized + Send + Sync + 'static {
     }
 
     /// The snapshot that this has and `before` had not. Of several, one that brings new rows.
-    fn added_since(&self, _before: Option<&Self>) -> Option<Added> {
+    fn added_since(&self, _before: Option<&Self>) -> Option<AddedSnapshot> {
         None
     }
 
@@ -122,14 +122,14 @@ impl Metadata for TableMetadata {
         files.into_iter().flatten().collect()
     }
 
-    fn added_since(&self, before: Option<&Self>) -> Option<Added> {
+    fn added_since(&self, before: Option<&Self>) -> Option<AddedSnapshot> {
         let is_new = |id| before.is_none_or(|before| before.snapshot(id).is_none());
         let newest_first = self.snapshots().rev().take_while(|snapshot| is_new(snapshot.id()));
         let snapshot = newest_first
             .min_by_key(|it| !matches!(it.operation(), Some("append" | "overwrite")))?;
         // A summary can hold any text, and the table's item must stay small.
         let operation = snapshot.operation().filter(|it| OPERATIONS.contains(it));
-        Some(Added { snapshot: snapshot.id(), operation: operation.map(str::to_owned) })
+        Some(AddedSnapshot { snapshot: snapshot.id(), operation: operation.map(str::to_owned) })
     }
 
     fn previous_files(&self) -> impl Iterator<Item = &str> {

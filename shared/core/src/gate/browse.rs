@@ -155,5 +155,5 @@ impl Lookup<'_> {
 /// Whether something that is `held` on a container is inherited by each child of this kind,
 /// or for a namespace by what lies in it.
 fn applies_to_all(held: Privileges, kind: Kind) -> bool {
-    held.iter().any(|it| it.grantable_on(kind) && !it.name().starts_with("CATALOG_"))
+    held.iter().any(|it| it.grantable_on(kind) && !it.is_on_catalog_itself())
 }

@@ -84,7 +84,8 @@ impl Caller {
         match store.save(None, answer.clone()).await {
             Ok(stored) => Ok(stored.value),
             Err(error) => {
-                let earlier = store.get(&Key::answer(answer.principal, &answer.key)).await?;
+                let earlier =
+                    store.get(&Key::idempotency_record(answer.principal, &answer.key)).await?;
                 earlier.map(|earlier| earlier.value).ok_or(error)
             }
         }

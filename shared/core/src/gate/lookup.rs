@@ -77,7 +77,8 @@ impl Caller {
         batch.merge(store.read(missed).await?);
 
         if let Some(idempotency) = &self.options.idempotency
-            && let Some(answer) = batch.get(&Key::answer(principal.id, &idempotency.key))?
+            && let Some(answer) =
+                batch.get(&Key::idempotency_record(principal.id, &idempotency.key))?
             && self.answered.set(answer.value).is_ok()
         {
             return Err(Error::internal("Stopped so that `Call::conclude` replays the answer"));
@@ -116,7 +117,7 @@ impl Caller {
         catalog: Option<&str>,
     ) {
         if let Some((id, idempotency)) = id.zip(self.options.idempotency.as_ref()) {
-            keys.add(&Key::answer(id, &idempotency.key));
+            keys.add(&Key::idempotency_record(id, &idempotency.key));
         }
         if let Some(catalog) = catalog {
             roles.iter().for_each(|role| keys.add(&Key::binding(*role, catalog)));

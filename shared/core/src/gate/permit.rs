@@ -6,8 +6,8 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures_util::FutureExt;
 use serac_model::{
-    Added, Address, AllowedLocation, Catalog, Change, Error, ErrorKind, Id, Location, Millis,
-    Outcome, Principal, Result, Switch, Table, TableNote, Warehouse,
+    AddedSnapshot, Address, AllowedLocation, Catalog, Change, ChangedTable, Error, ErrorKind, Id,
+    Location, Millis, Outcome, Principal, Result, Switch, Table, Warehouse,
 };
 use serac_platform::Deadline;
 use serac_storage::{Access, CheckStep, Credential, MetadataFiles, Scope, SignRequest, Signed};
@@ -231,12 +231,12 @@ impl<'c> Granted<'c> {
     pub fn begin_on(
         &self,
         table: &Table,
-        added: Option<Added>,
+        added: Option<AddedSnapshot>,
         after: Option<Revision>,
         detail: impl ToString,
     ) -> Result<Transaction> {
         let change = self.change(table.node.id, detail);
-        let change = Change { table: Some(TableNote::of(table, added)), ..change };
+        let change = Change { table: Some(ChangedTable::of(table, added)), ..change };
         Transaction::new(self.new_id(), &change, after)
     }
 

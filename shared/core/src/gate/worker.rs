@@ -5,7 +5,7 @@ use std::sync::{Arc, Once};
 use bytes::Bytes;
 use futures_util::FutureExt;
 use serac_model::{
-    AllowedLocation, Change, Error, Id, Millis, Realm, Result, StorageConfig, Table, TableNote,
+    AllowedLocation, Change, ChangedTable, Error, Id, Millis, Realm, Result, StorageConfig, Table,
     Warehouse,
 };
 use serac_platform::{Deadline, EventBus};
@@ -113,7 +113,7 @@ impl Steward<'_> {
         remark: &str,
     ) -> Result<Transaction> {
         let mut change =
-            self.change(WORKER, action, self.now(), TableNote::of(table, None), table.node.id);
+            self.change(WORKER, action, self.now(), ChangedTable::of(table, None), table.node.id);
         change.detail.push_str(remark);
         Transaction::new(self.new_id(), &change, Some(after))
     }
@@ -123,7 +123,7 @@ impl Steward<'_> {
         principal: &str,
         action: &str,
         at: Millis,
-        table: TableNote,
+        table: ChangedTable,
         entity: Id,
     ) -> Change {
         Change {

@@ -109,7 +109,7 @@ async fn remove_tombstone(
     let mut transaction = steward.begin_with_remark(action, table, seen.revision, &remark)?;
     transaction.remove(seen);
     transaction.delete(DroppedName::from(&seen.value).key());
-    transaction.delete(Key::upkeep(table.node.id));
+    transaction.delete(Key::maintenance_state(table.node.id));
     claimant.reserve(&table.pointer.folders, &[]).await?.confirm(&mut transaction)?;
     store.write(transaction).await?;
     forget_node(&store, &table.node).await;

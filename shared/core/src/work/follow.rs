@@ -2,7 +2,7 @@
 
 use futures_util::future::try_join3;
 use futures_util::{StreamExt, stream};
-use serac_model::{Change, Job, Kind, Result, TableNote, Task};
+use serac_model::{Change, ChangedTable, Job, Kind, Result, Task};
 use serac_store::{EventKind, JournalEntry, StreamEvent};
 use serde_json::Value;
 
@@ -28,8 +28,10 @@ async fn handle_or_queue(stewards: &[Steward<'_>], record: &Value) -> bool {
     };
     let Err(error) = handle(steward, record).await else { return true };
     tracing::warn!(realm = steward.realm().name, %error, "A stream record was queued for another try");
-    let job =
-        Job::Redeliver { id: steward.new_id(), record: StreamEvent::essence(record).to_string() };
+    let job = Job::Redeliver {
+        id: steward.new_id(),
+        record: StreamEvent::trim_record(record).to_string(),
+    };
     steward.store().put(&Task::new(steward.now(), job)).await.is_ok()
 }
 
@@ -41,7 +43,7 @@ pub(super) async fn handle(steward: &Steward<'_>, record: &Value) -> Result<()> 
         EventKind::Commit(table) => {
             let (node, pointer) = (&table.node, &table.pointer);
             let action = if node.address.kind == Kind::View { REPLACE_VIEW } else { UPDATE_TABLE };
-            let note = TableNote::of(&table, pointer.added.clone());
+            let note = ChangedTable::of(&table, pointer.added.clone());
             let change =
                 steward.change(&pointer.committer, action.name, pointer.committed, note, node.id);
             store.record_commit(happening.revision, &change).await?;
@@ -67,7 +69,7 @@ fn event_of(steward: &Steward<'_>, JournalEntry { id, change }: &JournalEntry) -
 
 async fn plan_upkeep(steward: &Steward<'_>, change: &Change, metadata_bytes: usize) -> Result<()> {
     let job = match &change.table {
-        Some(TableNote { address, .. }) if address.kind == Kind::Table => {
+        Some(ChangedTable { address, .. }) if address.kind == Kind::Table => {
             if !review::is_called_for(steward, address, metadata_bytes).await? {
                 return Ok(());
             }

@@ -42,7 +42,7 @@ pub(super) async fn review(steward: &Steward<'_>, id: Id) -> Result<()> {
         true => nearest_policies(&store, &nodes_down_to(steward, &node.address).await?).await?,
         false => Vec::new(),
     };
-    let seen = store.get(&Key::upkeep(id)).await?;
+    let seen = store.get(&Key::maintenance_state(id)).await?;
     let mut upkeep =
         seen.as_ref().map_or_else(|| MaintenanceState::new(id), |seen| seen.value.clone());
     let is_large = table.pointer.metadata_bytes > NEAR_REPLY_LIMIT;

@@ -5,8 +5,8 @@
 
 use futures_util::future::{try_join, try_join_all};
 use serac_model::{
-    Claim, Departure, Dropped, Error, FormerOwner, Kind, Location, Millis, Result, Role, Space,
-    Tenure, VacatedFolder,
+    Claim, ClaimSpace, Departure, Dropped, Error, FormerOwner, HolderRole, HolderState, Kind,
+    Location, Millis, Result, VacatedFolder,
 };
 use serac_store::{Key, Store, Stored};
 
@@ -18,7 +18,7 @@ use crate::gate::Granted;
 impl Claimant<'_> {
     /// Whether the claimant's folders hold its own files, as a namespace's and a catalog's do not.
     pub(super) fn owns_files(&self) -> bool {
-        self.space == Space::Content && self.role == Role::Exclusive
+        self.space == ClaimSpace::Content && self.role == HolderRole::Exclusive
     }
 
     /// The records to write when the claimant gives up `folders`, out of all that it `owns`.
@@ -53,7 +53,7 @@ impl Claimant<'_> {
             return Ok(());
         }
         let holders = claims.flat_map(|claim| &claim.holders);
-        let dropped = holders.filter(|holder| holder.tenure == Tenure::Dropped);
+        let dropped = holders.filter(|holder| holder.state == HolderState::Dropped);
         let keys: Vec<_> = dropped.map(|holder| Key::dropped(holder.entity)).collect();
         for dropped in self.store.get_all(keys).await? {
             remember_drop(&self.store, &dropped).await?;

@@ -15,8 +15,8 @@ use std::time::Duration;
 
 use futures_util::future::{join_all, try_join, try_join_all};
 use serac_model::{
-    Address, Claim, Error, ErrorKind, Holder, Id, Kind, Location, Millis, Node, Pending, Result,
-    Role, Space, Switch, Tenure, sha256_hex,
+    Address, Claim, ClaimSpace, Error, ErrorKind, Holder, HolderRole, HolderState, Id, Kind,
+    Location, Millis, Node, Pending, Result, Switch, sha256_hex,
 };
 use serac_store::{Key, Store, Stored};
 
@@ -34,8 +34,8 @@ pub(crate) struct Claimant<'a> {
     store: Store,
     now: Millis,
     node: &'a Node,
-    space: Space,
-    role: Role,
+    space: ClaimSpace,
+    role: HolderRole,
     author: String,
     may_overlap: bool,
     /// `None` for a purge, which yields to every other table, even a dropped one.
@@ -49,11 +49,13 @@ pub(crate) struct Claimant<'a> {
 impl<'a> Claimant<'a> {
     pub fn new(granted: &'a Granted<'a>, node: &'a Node) -> Self {
         let (space, role, opt_out) = match node.address.kind {
-            Kind::Catalog => (Space::Catalogs, Role::Exclusive, Switch::CatalogOverlap),
-            Kind::Namespace => {
-                (Space::Content, Role::Container { parent: node.parent }, Switch::NamespaceOverlap)
-            }
-            _ => (Space::Content, Role::Exclusive, Switch::TableOverlap),
+            Kind::Catalog => (ClaimSpace::Catalogs, HolderRole::Exclusive, Switch::CatalogOverlap),
+            Kind::Namespace => (
+                ClaimSpace::Content,
+                HolderRole::Container { parent: node.parent },
+                Switch::NamespaceOverlap,
+            ),
+            _ => (ClaimSpace::Content, HolderRole::Exclusive, Switch::TableOverlap),
         };
         let Address { kind, catalog, path } = &node.address;
         let author = format!("{} {kind:?} {catalog:?} {path:?}", granted.principal().id);
@@ -73,12 +75,12 @@ impl<'a> Claimant<'a> {
 
     /// A mount has its folders to itself, as a table has.
     pub fn for_mount(granted: &'a Granted<'a>, node: &'a Node) -> Self {
-        Self { role: Role::Exclusive, may_overlap: false, ..Self::new(granted, node) }
+        Self { role: HolderRole::Exclusive, may_overlap: false, ..Self::new(granted, node) }
     }
 
     /// The worker, acting for a table that was dropped.
     pub fn for_purge(store: Store, now: Millis, node: &'a Node) -> Self {
-        let (space, role, author) = (Space::Content, Role::Exclusive, String::new());
+        let (space, role, author) = (ClaimSpace::Content, HolderRole::Exclusive, String::new());
         Self {
             store,
             now,
@@ -140,7 +142,7 @@ impl<'a> Claimant<'a> {
     pub async fn leave(&self, owns: &[Location]) -> Result<Reservation> {
         let (claims, vacated) =
             try_join(self.claims_on(owns.iter()), self.vacate(owns.iter(), owns)).await?;
-        let mut reservation = self.with_tenure(claims, &Tenure::Dropped);
+        let mut reservation = self.with_tenure(claims, &HolderState::Dropped);
         reservation.vacated = vacated;
         Ok(reservation)
     }
@@ -163,14 +165,14 @@ impl<'a> Claimant<'a> {
                 other => other?,
             };
         }
-        Ok(Some(self.with_tenure(claims, &Tenure::Purging)))
+        Ok(Some(self.with_tenure(claims, &HolderState::Purging)))
     }
 
-    fn with_tenure(&self, claims: Vec<Stored<Claim>>, tenure: &Tenure) -> Reservation {
+    fn with_tenure(&self, claims: Vec<Stored<Claim>>, state: &HolderState) -> Reservation {
         let mut reservation = Reservation::default();
         for claim in claims {
             let own = reservation.edit(claim).iter_mut().filter(|holder| self.is_self(holder));
-            own.for_each(|holder| holder.tenure = tenure.clone());
+            own.for_each(|holder| holder.state = state.clone());
         }
         reservation
     }
@@ -234,7 +236,11 @@ impl<'a> Claimant<'a> {
                 !self.is_self(holder)
                     && self.conflict_with(&folder, &folder, holder) == Conflict::Harmless
             });
-            holders.push(Holder { entity: self.node.id, role: self.role, tenure: Tenure::Owned });
+            holders.push(Holder {
+                entity: self.node.id,
+                role: self.role,
+                state: HolderState::Owned,
+            });
         }
         // Confirming touches these, which stops the other attempts from confirming too.
         for claim in attempts {
@@ -277,7 +283,7 @@ impl<'a> Claimant<'a> {
         let mine = Holder {
             entity: self.node.id,
             role: self.role,
-            tenure: Tenure::Pending(pending.clone()),
+            state: HolderState::Pending(pending.clone()),
         };
         let claim = |holders| Claim { space: self.space, folder: folder.clone(), holders };
         let seen = match self.store.save(None, claim(vec![mine.clone()])).await {
@@ -301,9 +307,10 @@ impl<'a> Claimant<'a> {
             return Ok((seen, None));
         }
         let until = conflict_with.map_or(pending.until, |it| it.max(pending.until));
-        let mine = Holder { tenure: Tenure::Pending(Pending { until, ..pending.clone() }), ..mine };
+        let mine =
+            Holder { state: HolderState::Pending(Pending { until, ..pending.clone() }), ..mine };
         let others = seen.holders.iter().filter(|it| {
-            it.tenure == Tenure::Dropped
+            it.state == HolderState::Dropped
                 || self.conflict_with(folder, folder, it) == Conflict::Harmless
         });
         let holders = others.cloned().chain([mine]).collect();

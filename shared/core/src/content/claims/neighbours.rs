@@ -1,7 +1,9 @@
 //! What the claims in and around a folder mean for one who wants it.
 
 use futures_util::future::try_join;
-use serac_model::{Claim, ErrorKind, Holder, Location, Result, Role, Space, Tenure, limits};
+use serac_model::{
+    Claim, ClaimSpace, ErrorKind, Holder, HolderRole, HolderState, Location, Result, limits,
+};
 use serac_store::{Key, Stored};
 
 use super::Claimant;
@@ -47,7 +49,8 @@ impl Claimant<'_> {
             searched += below.len();
             let last = below.get(CLAIMS_PER_QUERY - 1).map(|claim| claim.folder.clone());
             examine(below)?;
-            let gives_up = self.role != Role::Exclusive && searched >= CLAIMS_SEARCHED_BY_NAMESPACE;
+            let gives_up =
+                self.role != HolderRole::Exclusive && searched >= CLAIMS_SEARCHED_BY_NAMESPACE;
             if last.is_none() || gives_up {
                 return Ok(found);
             }
@@ -77,7 +80,7 @@ impl Claimant<'_> {
     pub async fn check_file(&self, file: &Location, owns: &[Location]) -> Result<Vec<Location>> {
         let mut claims = self.store.get_all(self.keys_from(file.parent())).await?;
         for claim in &mut claims {
-            claim.value.holders.retain(|holder| holder.role == Role::Exclusive);
+            claim.value.holders.retain(|holder| holder.role == HolderRole::Exclusive);
             if let Err(overlap) = self.check_against(&claim.folder, claim) {
                 return self.blame(overlap).await.map(|_| Vec::new());
             }
@@ -116,15 +119,19 @@ impl Claimant<'_> {
         let is_rival =
             |holder: &&Holder| self.conflict_with(folder, &claim.folder, holder) == Conflict::Rival;
         let Some(rival) = claim.holders.iter().find(is_rival) else { return Ok(()) };
-        let (kind, owner) = match (&rival.tenure, self.space) {
+        let (kind, owner) = match (&rival.state, self.space) {
             // A purge waits instead, since the stage may yet be refused.
-            (Tenure::Pending(pending), _) if pending.staged && self.request.is_some() => {
+            (HolderState::Pending(pending), _) if pending.staged && self.request.is_some() => {
                 (ErrorKind::Forbidden, "a staged table")
             }
-            (Tenure::Pending(_), _) => (ErrorKind::Contended, "another request that is under way"),
-            (Tenure::Purging, _) => (ErrorKind::CommitConflict, "a table that is being purged"),
-            (_, Space::Content) => (ErrorKind::Forbidden, "existing table or namespace"),
-            (_, Space::Catalogs) => (ErrorKind::Validation, "an existing catalog"),
+            (HolderState::Pending(_), _) => {
+                (ErrorKind::Contended, "another request that is under way")
+            }
+            (HolderState::Purging, _) => {
+                (ErrorKind::CommitConflict, "a table that is being purged")
+            }
+            (_, ClaimSpace::Content) => (ErrorKind::Forbidden, "existing table or namespace"),
+            (_, ClaimSpace::Catalogs) => (ErrorKind::Validation, "an existing catalog"),
         };
         Err(kind.because(format!(
             "Unable to create {} at location '{folder}' because it conflicts with {owner} at \
@@ -142,30 +149,34 @@ impl Claimant<'_> {
         holder: &Holder,
     ) -> Conflict {
         let rival_if = |clash| if clash { Conflict::Rival } else { Conflict::Harmless };
-        match &holder.tenure {
+        match &holder.state {
             _ if self.is_mine(holder) => Conflict::Attempt,
             _ if self.is_self(holder) => Conflict::Harmless,
-            Tenure::Owned if self.within == Some(holder.entity) => Conflict::Harmless,
-            Tenure::Pending(pending) if pending.until <= self.now => Conflict::Yields,
-            _ if self.request.is_none() => rival_if(holder.role == Role::Exclusive),
-            Tenure::Dropped if self.role == Role::Exclusive => Conflict::Yields,
-            Tenure::Dropped | Tenure::Purging => rival_if(self.role == Role::Exclusive),
-            Tenure::Pending(_) | Tenure::Owned => {
+            HolderState::Owned if self.within == Some(holder.entity) => Conflict::Harmless,
+            HolderState::Pending(pending) if pending.until <= self.now => Conflict::Yields,
+            _ if self.request.is_none() => rival_if(holder.role == HolderRole::Exclusive),
+            HolderState::Dropped if self.role == HolderRole::Exclusive => Conflict::Yields,
+            HolderState::Dropped | HolderState::Purging => {
+                rival_if(self.role == HolderRole::Exclusive)
+            }
+            HolderState::Pending(_) | HolderState::Owned => {
                 rival_if(!self.may_overlap && self.clashes(ours, theirs, holder.role))
             }
         }
     }
 
-    fn clashes(&self, ours: &Location, theirs: &Location, their_role: Role) -> bool {
+    fn clashes(&self, ours: &Location, theirs: &Location, their_role: HolderRole) -> bool {
         match (self.role, their_role) {
-            (Role::Exclusive, Role::Exclusive) => true,
-            (Role::Exclusive, Role::Container { parent }) => {
+            (HolderRole::Exclusive, HolderRole::Exclusive) => true,
+            (HolderRole::Exclusive, HolderRole::Container { parent }) => {
                 let returns = self.returns_to.iter().any(|folder| folder.contains(ours));
                 ours.contains(theirs) || (parent == self.node.parent && !returns)
             }
             // A table that was renamed away keeps its folder in its old namespace's.
-            (Role::Container { .. }, Role::Exclusive) => theirs.contains(ours),
-            (Role::Container { .. }, Role::Container { parent }) => parent == self.node.parent,
+            (HolderRole::Container { .. }, HolderRole::Exclusive) => theirs.contains(ours),
+            (HolderRole::Container { .. }, HolderRole::Container { parent }) => {
+                parent == self.node.parent
+            }
         }
     }
 

@@ -4,7 +4,7 @@ use std::io::{BufRead, Seek, Write};
 
 use serac_model::{Error, ErrorKind, Realm, RealmId, Result};
 use serac_platform::Deadline;
-use serac_store::{Import, Key, Progress, Restoring, Stored};
+use serac_store::{Key, Progress, RealmRestore, Restoring, Stored};
 
 use super::archive::{Line, Reader, Seal, Writer, damaged};
 use super::{Admin, BUDGET, check_realm_name};
@@ -40,7 +40,7 @@ impl Admin {
         let closed = self.close_for_restore(name, &header.realm, &seal).await?;
 
         let mut import =
-            Import::new(self.patient_store(&closed), &closed, header.realm.id, progress);
+            RealmRestore::new(self.patient_store(&closed), &closed, header.realm.id, progress);
         while let Line::Item(item) = reader.next()? {
             import.add(item).await?;
         }
@@ -102,7 +102,7 @@ fn verify(backup: impl BufRead) -> Result<Seal> {
     let mut fault = None;
     loop {
         match reader.next()? {
-            Line::Item(item) => fault = fault.or(Import::check(&item).err()),
+            Line::Item(item) => fault = fault.or(RealmRestore::check(&item).err()),
             Line::End(seal) => return fault.map_or(Ok(seal), |fault| Err(damaged(fault))),
         }
     }

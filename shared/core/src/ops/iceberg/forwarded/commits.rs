@@ -48,7 +48,7 @@ pub async fn commit_table(permit: Permit<'_, RemoteName>, change: &TableChange) 
                     )
                     .await
             }
-            Writer::Caller(metastore) => {
+            Writer::Serac(metastore) => {
                 let attempt = || async {
                     let current = checked(true).await?;
                     let (file, now) = (current.location.to_string(), permit.now().0);
@@ -97,7 +97,7 @@ pub async fn commit_staged(
                     .landed(remote_name, rest.commit_table(&remote_name.name(), &change).await?)
                     .await
             }
-            Writer::Caller(metastore) => {
+            Writer::Serac(metastore) => {
                 let (uuid, now) = (permit.new_uuid(), permit.now().0);
                 let first = TableMetadata::create_from_change(&change, uuid, &location, now);
                 remote.publish(metastore, remote_name, None, first.map_err(refusal)?).await
@@ -146,7 +146,7 @@ impl Remote<'_> {
     pub(super) fn view_writer(&self) -> Result<&Rest> {
         match self.catalog.writer() {
             Writer::Remote(rest) => Ok(rest),
-            Writer::Caller(_) => {
+            Writer::Serac(_) => {
                 Err(ErrorKind::Unsupported.because("Serac cannot write views to a metastore"))
             }
         }

@@ -46,7 +46,7 @@ pub async fn create_table(
                     named(remote_name, rest.create_table(&remote_name.name(), &new, false).await)?;
                 remote.landed(remote_name, entry).await
             }
-            Writer::Caller(metastore) => {
+            Writer::Serac(metastore) => {
                 remote.publish(metastore, remote_name, None, remote.first_metadata(new)?).await
             }
         }
@@ -80,7 +80,7 @@ pub async fn stage_table(
             let json = entry.metadata.unwrap_or_default();
             TableMetadata::parse_for_clients(&json).map_err(|error| unusable(refusal(error)))?
         }
-        Writer::Caller(_) => match remote.entry(remote_name, false).await {
+        Writer::Serac(_) => match remote.entry(remote_name, false).await {
             Ok(_) => return Err(address.taken_by(address.kind)),
             Err(error) if error.kind == ErrorKind::NoSuchTable => remote.first_metadata(new)?,
             Err(error) => return Err(error),
@@ -131,10 +131,10 @@ pub async fn register_table(
                 )?;
                 remote.landed(remote_name, entry).await
             }
-            (Some(file), Writer::Caller(metastore)) => {
+            (Some(file), Writer::Serac(metastore)) => {
                 remote.point(metastore, remote_name, None, file).await
             }
-            (None, Writer::Caller(_)) => Err(Error::internal("A metastore's file was not read")),
+            (None, Writer::Serac(_)) => Err(Error::internal("A metastore's file was not read")),
         }
     };
     remote
