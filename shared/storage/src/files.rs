@@ -1,7 +1,7 @@
 //! The server's own reads and writes, the same on every cloud.
 
 use bytes::Bytes;
-use serac_model::{AllowedBackend, ErrorKind, Location, Result};
+use serac_model::{AllowedLocation, Backend, ErrorKind, Result};
 use serac_platform::Deadline;
 
 use crate::azure::Azure;
