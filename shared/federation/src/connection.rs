@@ -1,4 +1,4 @@
-//! The way to a remote, and how long it is waited for.
+//! The transport, timeouts and caches for calls to a remote catalog.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,22 +18,22 @@ type SessionCache<V> = LeaseCache<String, V, 256>;
 pub struct RemoteConnection {
     pub(crate) platform: Platform,
     pub(crate) sessions: Arc<Sessions>,
-    /// Whose list of hosts applies.
+    /// The realm whose allowed hosts apply. `None` for a command that a user runs.
     pub(crate) realm: Option<Arc<Realm>>,
     pub(crate) deadline: Deadline,
     /// Sent with every HTTP request.
     pub(crate) headers: Vec<(String, String)>,
-    /// Our realm, and the headers that choose the remote's.
+    /// Keeps cache entries apart: Serac's realm, and the headers that select the remote's tenant.
     tenant: String,
     timeout: Duration,
 }
 
-/// What is learnt from remotes and outlasts a request.
+/// Tokens and facts about remote catalogs, cached across requests.
 #[derive(Default)]
 pub struct Sessions {
     pub(crate) tokens: SessionCache<Secret>,
     pub(crate) routes: SessionCache<Arc<Routes>>,
-    /// Those that have shown that they compare a table's pointer before they alter it.
+    /// The Hive Metastores that are known to compare a table's pointer before they alter it.
     pub(crate) comparing_metastores: SessionCache<()>,
 }
 
@@ -44,7 +44,7 @@ pub(crate) struct Routes {
     pub has_views: bool,
 }
 
-/// Whether a call can be left half done.
+/// Whether a call changes the remote catalog, in which case a lost reply leaves it in doubt.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Effect {
     Reads,
@@ -145,7 +145,7 @@ pub(crate) fn unreachable(cause: &str) -> Error {
     ErrorKind::Unavailable.because(format!("Could not reach the remote catalog: {cause}"))
 }
 
-/// A remote's own words, fit to be passed on.
+/// A remote's error message, shortened and without control characters.
 pub(crate) fn quoted(message: &str) -> String {
     message.chars().map(|c| if c.is_control() { ' ' } else { c }).take(500).collect()
 }

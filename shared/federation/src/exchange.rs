@@ -1,4 +1,4 @@
-//! JSON over HTTP, and what each way of failing says about a change.
+//! Calls a remote catalog with JSON over HTTP, and turns its failures into errors.
 
 use std::io::Read;
 
@@ -38,7 +38,7 @@ pub(crate) struct RemoteRequest<'a> {
     pub conflict: ErrorKind,
 }
 
-/// A success.
+/// A successful response.
 pub(crate) struct Reply {
     body: Bytes,
     effect: Effect,

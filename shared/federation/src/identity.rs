@@ -1,4 +1,4 @@
-//! Who Serac is to a remote.
+//! The credentials with which Serac authenticates to a remote catalog.
 
 use std::time::Duration;
 
@@ -29,7 +29,7 @@ pub enum RemoteCredentials {
         scopes: Vec<String>,
     },
     SigV4 {
-        /// `None` for those of the process.
+        /// `None` to use the process's own AWS credentials.
         keys: Option<Credentials>,
         region: String,
         service: String,

@@ -45,7 +45,7 @@ pub trait RemoteCatalog: Send + Sync {
 
     async fn drop_namespace(&self, path: &NamespacePath) -> Result<()>;
 
-    /// With `whole` false, a remote that sends metadata may leave out old snapshots.
+    /// Loads a table or view. Unless `whole` is set, the remote may leave out old snapshots.
     async fn load(&self, kind: Kind, name: &ObjectName, whole: bool) -> Result<RemoteEntry>;
 
     async fn drop_object(&self, kind: Kind, name: &ObjectName, purge: bool) -> Result<()>;
@@ -65,16 +65,16 @@ pub trait RemoteCatalog: Send + Sync {
 pub struct RemoteEntry {
     /// Empty for a staged create.
     pub metadata_location: String,
-    /// A metastore keeps only the pointer.
+    /// `None` from a metastore, which keeps only the file's location.
     pub metadata: Option<Bytes>,
 }
 
 /// Who writes a table's next metadata file.
 #[derive(Clone, Copy)]
 pub enum Writer<'a> {
-    /// The remote does, when it is sent the request.
+    /// The remote REST catalog writes it, when it is sent the request.
     Remote(&'a Rest),
-    /// The caller does, and then has the remote point at it.
+    /// Serac writes it, and then has the metastore point at it.
     Serac(&'a dyn Metastore),
 }
 
@@ -97,7 +97,7 @@ pub struct Version<'a> {
     pub metadata: &'a TableMetadata,
 }
 
-/// Sends nothing yet.
+/// Makes the client for a connection, without calling the remote.
 pub fn open(
     connection: &Connection,
     identity: RemoteCredentials,

@@ -12,7 +12,7 @@ const SECRET_WORDS: [&str; 4] = ["credential", "password", "secret", "token"];
 /// Secrets Manager's limit.
 const SECRET_BYTES: usize = 64 * 1024;
 
-/// Without a slash at its end.
+/// The connection's URI, without a trailing slash.
 pub fn base_uri(connection: &Connection) -> Result<&str> {
     match (&connection.uri, &connection.service) {
         (Some(uri), _) => Ok(uri.trim_end_matches('/')),
@@ -21,7 +21,7 @@ pub fn base_uri(connection: &Connection) -> Result<&str> {
     }
 }
 
-/// For a connection as a request gives it, with its secret.
+/// Validates a connection as a request gives it, with its secret.
 pub fn validate(connection: &Connection, realm: &Realm) -> Result<()> {
     check_properties(connection)?;
     let uri = base_uri(connection)?;

@@ -21,7 +21,7 @@ const MAGIC: &[u8] = b"Obj\x01";
 /// Bounds what a length in a damaged file can make the reader allocate.
 const BLOCK_BYTES: usize = 32 * 1024 * 1024;
 
-/// The new header, and then the file's own blocks.
+/// A reader over a rewritten header, followed by the file's own data blocks.
 pub type Records<'a> = Reader<'a, Chain<Cursor<Vec<u8>>, &'a [u8]>>;
 
 /// Only the `wanted` fields keep their names. Strings are read as bytes.

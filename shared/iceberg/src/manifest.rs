@@ -16,12 +16,12 @@ pub struct ListedFiles<'a> {
 }
 
 impl<'a> ListedFiles<'a> {
-    /// Only an engine that has the table's key can read such a manifest or manifest list.
+    /// Whether a manifest or manifest list is encrypted, so that only an engine can read it.
     pub fn is_encrypted(file: &[u8]) -> bool {
         file.starts_with(ENCRYPTED_MAGIC)
     }
 
-    /// The manifests.
+    /// The paths of the manifests in a manifest list.
     pub fn in_manifest_list(avro: &'a [u8]) -> Result<Self> {
         Self::open(avro, &["manifest_path"])
     }

@@ -8,7 +8,7 @@ use crate::{
 };
 
 impl NewTable {
-    /// An empty `location` is left out.
+    /// The JSON body of the create request. An empty `location` is left out.
     pub fn to_request(&self, name: &str, staged: bool) -> String {
         let mut request = definition(name, &self.location, &self.properties);
         request.set("stage-create", staged);
@@ -24,7 +24,7 @@ impl NewTable {
 }
 
 impl NewView {
-    /// An empty `location` is left out.
+    /// The JSON body of the create request. An empty `location` is left out.
     pub fn to_request(&self, name: &str) -> String {
         let mut request = definition(name, &self.location, &self.properties);
         request.set_raw("schema", self.schema.json().into());

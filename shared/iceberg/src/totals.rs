@@ -14,7 +14,7 @@ use serde_json::Value;
 /// No data file is smaller: its schema and its footer or header alone take more.
 const LEAST_FILE_BYTES: u64 = 100;
 
-/// A number that lies between two bounds. The default says nothing.
+/// A count that is known only within bounds. The default is entirely unknown.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 pub struct Figure {
     pub min: u64,
@@ -25,12 +25,12 @@ pub struct Figure {
 #[derive(Debug, Clone, Copy, Default, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Totals {
-    /// Those that a query sees.
+    /// The rows that a query sees.
     pub rows: Figure,
     pub data_files: Figure,
     /// Deletion vectors count as files.
     pub delete_files: Figure,
-    /// Of data files and delete files.
+    /// The size of the data files and delete files.
     pub bytes: Figure,
     /// The rows that this snapshot took out of its parent, in either way, if that is known.
     #[serde(skip)]
@@ -138,7 +138,7 @@ impl Figure {
 }
 
 impl TableTotals {
-    /// A table with no current snapshot is empty.
+    /// The totals of one snapshot. `None`, for no current snapshot, gives an empty table's.
     pub fn of(&self, snapshot_id: Option<i64>) -> Totals {
         match snapshot_id {
             None => Totals::EMPTY,

@@ -1,4 +1,4 @@
-//! What is remembered about writes.
+//! History entries, and the recorded results of idempotent requests.
 
 use serde::{Deserialize, Serialize};
 
@@ -15,11 +15,11 @@ pub struct Change {
     pub detail: String,
     pub catalog: Option<String>,
     pub table: Option<ChangedTable>,
-    /// It is kept until then.
+    /// When this entry leaves history.
     pub until: Millis,
 }
 
-/// A table or view as a change left it.
+/// The name and metadata file that a table or view had after a change.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ChangedTable {
     pub address: Address,
@@ -35,7 +35,7 @@ impl ChangedTable {
     }
 }
 
-/// A snapshot that a change brought.
+/// The snapshot that a commit added.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct AddedSnapshot {
     pub snapshot: i64,
@@ -43,12 +43,12 @@ pub struct AddedSnapshot {
     pub operation: Option<String>,
 }
 
-/// The final answer to a request that carried an `Idempotency-Key`.
+/// The final result of a request that carried an `Idempotency-Key`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct IdempotencyRecord {
     pub principal: Id,
     pub key: String,
-    /// A hash of the request, to catch a key that is used for two.
+    /// A hash of the request, to detect a key that is reused for another request.
     pub request: String,
     pub outcome: Outcome,
     pub until: Millis,

@@ -1,4 +1,4 @@
-//! What shows that a metadata file is still the one that was committed.
+//! Checksums, which detect a metadata file that was overwritten after its commit.
 
 use aws_lc_rs::digest;
 use base64::Engine;
@@ -17,15 +17,15 @@ impl Checksum {
     }
 }
 
-/// A checksum as a table's item holds it: after the id of the commit that it belongs to.
+/// A checksum as a table's item stores it: prefixed with the id of the commit that it belongs to.
 ///
-/// A Serac that keeps no checksums leaves this attribute in place when it commits. The id tells
-/// such a leftover from the checksum of a file that was overwritten.
+/// An older Serac leaves this attribute unchanged when it commits. The id tells such a stale
+/// checksum from a real mismatch.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct CommitChecksum(String);
 
 impl Pointer {
-    /// That of the file at `metadata_location`, if it has been recorded.
+    /// The checksum of the file at `metadata_location`, if it has been recorded.
     pub fn checksum(&self) -> Option<Checksum> {
         let checksum = self.sha256.as_ref()?.0.strip_prefix(&self.commit.to_string())?;
         Some(Checksum(checksum.to_owned()))

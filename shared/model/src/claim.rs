@@ -1,10 +1,10 @@
-//! Claims on folders, which keep two owners from overlapping under any race.
+//! Claims on storage folders. They keep two entities' folders from overlapping, even in a race.
 
 use serde::{Deserialize, Serialize};
 
 use crate::{Address, Id, Location, Millis};
 
-/// Catalogs are compared only with catalogs, so their claims are kept apart.
+/// Which claims are checked against each other: those of catalogs, or those of their content.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ClaimSpace {
@@ -12,7 +12,7 @@ pub enum ClaimSpace {
     Content,
 }
 
-/// Everyone who has, or is about to have, exactly this folder.
+/// All the entities that own exactly this folder, or are about to.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Claim {
     pub space: ClaimSpace,
@@ -35,9 +35,9 @@ pub enum HolderState {
     Pending(Pending),
     /// The entity exists.
     Owned,
-    /// Yields to a table whose creator may take the folder over, which cancels the purge.
+    /// The table was dropped. A permitted new table may take the folder, which cancels the purge.
     Dropped,
-    /// Files are being deleted, so no table may come near.
+    /// Files are being deleted, so no table may claim an overlapping folder.
     Purging,
 }
 
@@ -53,7 +53,7 @@ impl Holder {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum HolderRole {
-    /// Nothing else of its space may lie in or around the folder.
+    /// No other claim of the same [`ClaimSpace`] may overlap the folder.
     Exclusive,
     /// A namespace: its own content lies in the folder, and its siblings must not.
     Container { parent: Id },
@@ -61,7 +61,7 @@ pub enum HolderRole {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Pending {
-    /// A hash of who is creating which name. The same author may take the claim over.
+    /// A hash of the creator and the new name. A retry with the same hash may take the claim over.
     pub author: String,
     pub until: Millis,
     /// A staged create has credentials for the folder, so waiting will not free it.

@@ -1,4 +1,4 @@
-//! Another catalog that owns part of ours, and how to reach it.
+//! Connections to remote catalogs, and the mounts that use them.
 
 use serde::{Deserialize, Serialize};
 
@@ -74,27 +74,27 @@ pub struct SigningRole {
     pub session_policy: Option<String>,
 }
 
-/// Hands all that lies in a catalog or a namespace to a remote catalog.
+/// Forwards all requests inside a catalog or namespace to a remote catalog.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Mount {
     pub connection: Connection,
     /// Names the connection's secret. A new secret gets a new id, so none is cached stale.
     pub secret: Option<Id>,
-    /// The remote's namespace that appears here, or with no levels all of them.
+    /// The remote namespace that appears here. The empty path mounts the whole remote catalog.
     pub root: NamespacePath,
-    /// Where a namespace's remote tables lie. It claims these, which keeps native tables out.
-    /// A whole catalog has its allowed locations in their place.
+    /// The folders of a mounted namespace's tables, which it claims to keep native tables out. A
+    /// mounted catalog uses its allowed locations instead.
     pub folders: Vec<Location>,
     pub adoption: Option<Adoption>,
 }
 
-/// A mount on its way to being a native namespace. It forwards no more changes.
+/// The stage of turning a mount into a native namespace. It forwards no more changes.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Adoption {
-    /// Until then, a change that was forwarded earlier may still land.
+    /// Waits for changes that were already forwarded, which can take effect up to `until`.
     Draining { until: Millis },
-    /// Native entities may exist below the mount, so there is no way back.
+    /// Native entities may exist below the mount, so the adoption can no longer be cancelled.
     Copying,
 }
 

@@ -11,11 +11,11 @@ use crate::{Error, Id, Millis, Properties, Result, StorageConfig, Table};
 pub struct Dropped {
     pub table: Table,
     pub catalog: Id,
-    /// The namespaces that it lay in. Others that get their names later have no say over it.
+    /// The namespaces that held it. Grants on a later namespace of the same name do not apply.
     pub namespaces: Vec<Id>,
     pub dropper: String,
     pub at: Millis,
-    /// It can be brought back until then.
+    /// The drop can be undone until then.
     pub until: Millis,
     /// Present if the drop asked to have the files deleted.
     pub purge: Option<Purge>,
@@ -23,7 +23,7 @@ pub struct Dropped {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Purge {
-    /// For when the catalog is gone before its files are.
+    /// A copy of the catalog's storage config, in case the catalog is deleted before the purge.
     pub storage: StorageConfig,
     /// Present from just before the first file is deleted.
     pub progress: Option<PurgeProgress>,
@@ -31,7 +31,7 @@ pub struct Purge {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PurgeProgress {
-    /// No other worker takes the purge up before then.
+    /// No other worker may continue the purge before then.
     pub leased_until: Millis,
     pub snapshots_done: usize,
     /// A manifest that is partly done, and how many of its entries are.
@@ -71,7 +71,7 @@ impl Leftovers {
         }
     }
 
-    /// `None` if nothing is left.
+    /// A phrase for users that lists what was not deleted. `None` if everything was.
     pub fn describe(&self) -> Option<String> {
         let mut parts = Vec::new();
         if self.gc_disabled {

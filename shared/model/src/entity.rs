@@ -23,7 +23,7 @@ pub struct Address {
 /// Privileges by the id of the catalog role that holds them.
 pub type Grants = BTreeMap<Id, Privileges>;
 
-/// What every entity in a catalog has, the catalog included.
+/// The id, name, grants and policies that every entity in a catalog has, the catalog included.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Node {
     pub id: Id,
@@ -40,7 +40,7 @@ pub struct Attachment {
     pub parameters: Properties,
 }
 
-/// What the management API reports about an entity's age and edits.
+/// An entity's version number and timestamps, as the management API reports them.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Version {
     pub number: i32,
@@ -102,23 +102,23 @@ pub struct Table {
 pub struct Pointer {
     #[serde(deserialize_with = "Location::deserialize_metadata_file")]
     pub metadata_location: Location,
-    /// The write that set `metadata_location`.
+    /// The id of the write that set `metadata_location`.
     pub commit: Id,
-    /// Only ever rises, so a late write cannot land on a pointer that has come back.
+    /// Rises with each commit, so a delayed write fails even if the table is back at the same file.
     pub counter: u64,
-    /// The writes that raised `counter` last, newest first.
+    /// The ids of the last few writes that raised `counter`, newest first.
     pub recent: Vec<Id>,
     /// The table's `location`. Kept here so that credentials need no read of the file.
     pub location: Location,
-    /// That, the table's write paths, and those of either that it had since it has had
-    /// snapshots, less any that lies inside another.
+    /// The table's location and write paths, including earlier ones that may still hold files of
+    /// its snapshots. A folder inside another is left out.
     pub folders: Vec<Location>,
     /// A hash of the table's `encryption.key-id`, which must outlast the loss of its file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub encryption_key: Option<String>,
     pub committer: String,
     pub committed: Millis,
-    /// The snapshot that the last commit brought, if it brought one.
+    /// The snapshot that the last commit added, if any.
     pub added: Option<AddedSnapshot>,
     /// The size of the metadata, uncompressed.
     pub metadata_bytes: usize,
@@ -189,7 +189,7 @@ impl Address {
         kind.because(format!("{} does not exist: {self}", self.kind.noun()))
     }
 
-    /// The refusal to create this because a `holder` has the name.
+    /// The error for creating this when an entity of the kind `holder` already has the name.
     pub fn taken_by(&self, holder: Kind) -> Error {
         let same_name = if holder == self.kind { "" } else { " with same name" };
         ErrorKind::AlreadyExists
@@ -270,7 +270,7 @@ impl Catalog {
 impl Pointer {
     const REMEMBERED_WRITES: usize = 8;
 
-    /// This pointer with its counter raised by `write`, which ends every swap still under way.
+    /// This pointer with its counter raised by `write`, which makes every commit in flight fail.
     pub fn advanced(&self, write: Id) -> Self {
         let recent = [write].into_iter().chain(self.recent.iter().copied());
         Self {

@@ -33,7 +33,7 @@ pub enum ErrorKind {
     // The caller may not do this.
     NotAuthenticated,
     Forbidden,
-    /// The caller may, but Serac's own way to a remote catalog is barred.
+    /// The caller is allowed, but Serac itself was refused access to a remote catalog.
     ConnectionBarred,
 
     // The request names something that is not there.
@@ -71,7 +71,7 @@ impl ErrorKind {
         Error { kind: self, message: message.into() }
     }
 
-    /// Whether this is a verdict on the request, after which a client may delete its files.
+    /// Whether the request was definitely refused, after which a client may delete its new files.
     pub fn is_final(self) -> bool {
         !matches!(
             self,
@@ -98,7 +98,7 @@ impl Error {
         ErrorKind::Forbidden.because(message)
     }
 
-    /// For a refusal that Serac met on its way to a remote catalog.
+    /// Turns `Forbidden` into `ConnectionBarred`, for when Serac was refused and not its caller.
     pub fn of_connection(self) -> Self {
         match self.kind {
             ErrorKind::Forbidden => ErrorKind::ConnectionBarred.because(self.message),

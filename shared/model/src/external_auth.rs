@@ -1,4 +1,4 @@
-//! The outside services to which an operator hands a realm's authentication or authorization.
+//! Settings for external authentication (OpenID Connect) and authorization (Open Policy Agent).
 
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +11,7 @@ pub struct OidcSettings {
     pub mode: OidcMode,
     /// Exactly as tokens give it in `iss`.
     pub issuer: String,
-    /// Where the provider's keys are, if discovery is not to be asked.
+    /// The URL of the provider's keys. Without it, OpenID discovery finds them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jwks_url: Option<String>,
     pub algorithms: Vec<String>,
@@ -26,15 +26,15 @@ pub struct OidcSettings {
     pub role_filter: Option<String>,
     /// Applied one after another, each to every match.
     pub role_mappings: Vec<RoleMapping>,
-    /// Root can reset anyone's secret whatever its roles, so a name claim alone is not enough.
+    /// Whether a token may sign in as root. Off by default, since root can reset anyone's secret.
     pub allow_root: bool,
-    /// The public client as which the console signs people in. Without one it does not.
+    /// The console's public OAuth client. Without one, the console does not offer this provider.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub console_client_id: Option<String>,
-    /// What the console asks for, if not just `openid`.
+    /// The scope that the console asks for, if not just `openid`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub console_scope: Option<String>,
-    /// Where the console redeems a code, if not where discovery says.
+    /// The token endpoint that the console uses, if not the one from discovery.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub console_token_url: Option<String>,
 }
@@ -44,7 +44,7 @@ pub struct OidcSettings {
 pub enum OidcMode {
     /// The provider's tokens and Serac's own.
     Mixed,
-    /// Only the provider's.
+    /// Only the provider's tokens.
     External,
 }
 

@@ -18,7 +18,7 @@ pub struct Principal {
     pub client_id: String,
     /// The current secret, then the one before the last rotation.
     pub secrets: Vec<SecretHash>,
-    /// Tokens carry this, and a reset raises it to end them.
+    /// Tokens carry this number. A credential reset raises it, which invalidates them.
     pub generation: u32,
     pub rotation_required: bool,
     /// The names of its principal roles, by id.
@@ -27,7 +27,7 @@ pub struct Principal {
     pub version: Version,
 }
 
-/// Leads from a client id to its principal, and keeps client ids unique.
+/// An index from a client id to its principal. It also keeps client ids unique.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ClientId {
     pub client_id: String,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Location, sha256_hex};
 
-/// The source's table at the last import. Hashes, since every commit writes them again.
+/// The source table's file and UUID at the last import, hashed to keep each commit's write small.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Imported {
     file: String,

@@ -1,4 +1,4 @@
-//! Past one of these the answer is a 400 or 413 that names it, before anything is written.
+//! Size limits. A request over one gets a 400 or 413 that names it, before anything is written.
 
 pub const NAME_CHARS: usize = 256;
 pub const NAME_BYTES: usize = 900;

@@ -1,8 +1,8 @@
-//! Places in object storage.
+//! Locations in object storage.
 //!
-//! Nothing is normalised. A path that two programs could read in two ways is refused, so
-//! that "inside" means the same to Serac, to a session policy and to the store. Only the path of
-//! a file may be odder, since it goes into no policy, and engines chose it long ago.
+//! Nothing is normalised. A path that two programs could read in two ways is refused, so that
+//! "inside" means the same to Serac, to a session policy and to the store. The rules for a file's
+//! path are looser, since it goes into no policy, and an engine has already chosen it.
 
 use std::fmt;
 
@@ -183,7 +183,7 @@ impl Location {
         (!self.path.is_empty()).then(|| Self { path: parent.to_owned(), ..self.clone() })
     }
 
-    /// What this names in a store that takes `//` for `/`.
+    /// This location as read by a store that treats `//` as `/`.
     pub fn without_empty_segments(&self) -> Self {
         Self { path: self.segments().collect::<Vec<_>>().join("/"), ..self.clone() }
     }

@@ -1,5 +1,5 @@
-//! Names. Any text can be looked up, so that older names keep working and probes get a 404.
-//! The rules apply only to names that a request brings into being.
+//! Names and their rules. The rules apply only to names that a request creates. Any text can be
+//! looked up, so that older names keep working and an invalid one gets a 404.
 
 use std::fmt;
 

@@ -1,4 +1,4 @@
-//! What the operator lets one realm's catalogs name. Empty lists allow nothing.
+//! The roles, locations and hosts that a realm's catalogs may use. An empty list allows nothing.
 
 use serde::{Deserialize, Serialize};
 use url::Url;

@@ -32,7 +32,7 @@ pub struct Policy {
 }
 
 impl Policy {
-    /// Why it makes nothing due, if it was stored with content that would be refused today.
+    /// Why the policy has no effect, if it was stored with content that would be refused today.
     pub fn problem(&self) -> Option<String> {
         let error = PolicyContent::parse(self.policy_type, &self.content).err()?;
         Some(format!("{error}. It makes no table due until that is mended"))

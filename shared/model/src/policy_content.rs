@@ -32,7 +32,7 @@ pub enum PolicySetting {
     MaxOrphanFileAgeInDays,
 }
 
-/// Content that has passed every check.
+/// A policy's content, parsed and validated.
 #[derive(Debug)]
 pub struct PolicyContent {
     pub is_enabled: bool,

@@ -63,7 +63,7 @@ pub fn changed_keys<'a>(
     before.keys().chain(after.keys()).filter(|key| before.get(*key) != after.get(*key))
 }
 
-/// For a whole map that is kept in the entity's own item.
+/// Checks that the properties fit the entity's DynamoDB item.
 pub fn check_storable(properties: &Properties) -> Result<()> {
     if properties.contains_key("") {
         return Err(Error::illegal("A property's key must not be empty"));
@@ -78,7 +78,7 @@ pub fn check_storable(properties: &Properties) -> Result<()> {
     Ok(())
 }
 
-/// For a principal or a role.
+/// Validates the properties of a principal, role or connection.
 pub fn check_plain(properties: &Properties) -> Result<()> {
     check_unreserved(properties.keys())?;
     check_storable(properties)
@@ -98,7 +98,7 @@ pub fn check_catalog(properties: &Properties) -> Result<()> {
     check_storable(properties)
 }
 
-/// A guess, by the key's words and the value's form.
+/// Guesses whether a property holds a secret, from the words in its key and the form of its value.
 pub fn looks_secret(key: &str, value: &str) -> bool {
     const ENDINGS: [&str; 5] =
         ["token", "credential", "credentials", "authorization", "passphrase"];

@@ -4,23 +4,23 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Id, Millis};
 
-/// Ends a token before its time.
+/// Revokes a console session's token before it expires.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct SignOut {
     pub session: String,
     pub until: Millis,
 }
 
-/// One sending of a form, which all of its repeats share.
+/// One submission of a console form. Repeats of it, such as a double click, share this record.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Submission {
     /// A hash of the session's token and of all that the form sent.
     pub form: String,
-    /// Chosen by the request that acts. A new secret is made from this and the session's token.
+    /// Chosen by the request that does the work. A new secret is derived from it and the token.
     pub seed: Id,
-    /// That request has ended by then.
+    /// No repeat may take over the work before then.
     pub leased_until: Millis,
-    /// Absent while it acts.
+    /// Absent while the work is in progress.
     pub outcome: Option<FormOutcome>,
     pub until: Millis,
 }

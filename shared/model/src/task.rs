@@ -1,4 +1,4 @@
-//! The worker's queue and its notes.
+//! The worker's task queue, and its state for each table.
 
 use std::collections::BTreeMap;
 
@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Id, Millis, PolicyType};
 
-/// Work for the first sweep after `due`. Doing it twice does no harm.
+/// A job for the worker to run once `due` has passed. Running it twice does no harm.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Task {
     pub due: Millis,
     pub job: Job,
     pub failures: u32,
-    /// Set while it runs, so that the next sweep can tell if it ended the worker.
+    /// Set while it runs, so that the next run can tell if this task crashed the worker.
     #[serde(default)]
     pub begun: bool,
 }
@@ -23,24 +23,24 @@ pub enum Job {
     /// Ends the time in which a drop can be undone, and purges if the drop asked for that.
     #[serde(rename = "expire")]
     FinalizeDrop { table: Id },
-    /// Judges a table by its policies.
+    /// Checks whether a table's policies make any maintenance due.
     #[serde(rename = "review")]
     CheckMaintenance { table: Id },
-    /// Has the tables under an entity reviewed: those of a namespace from just past `after`.
+    /// Queues a maintenance check for each table under an entity, continuing past the name `after`.
     #[serde(rename = "survey")]
     FanOutPolicy { entity: Id, after: Option<String> },
     /// Handles a stream record that could not be handled when it came.
     Redeliver { id: Id, record: String },
 }
 
-/// What the worker has told the world about one table.
+/// When the worker last published each kind of maintenance event for one table.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct MaintenanceState {
     pub table: Id,
     pub signalled: BTreeMap<PolicyType, Millis>,
     pub size_warned: Option<Millis>,
     pub size_measured: Option<Millis>,
-    /// When the review that is queued for it is due.
+    /// When the table's queued maintenance check is due.
     pub next_review: Option<Millis>,
 }
 
@@ -58,7 +58,7 @@ impl MaintenanceState {
 }
 
 impl Job {
-    /// Tells it from the other jobs that are due at the same moment.
+    /// The part of a task's key that tells it from other tasks due at the same moment.
     pub fn name(&self) -> String {
         match self {
             Self::FinalizeDrop { table } => format!("expire#{table}"),

@@ -13,7 +13,7 @@ use crate::{Address, Dropped, Id, Kind, Location, Millis};
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct VacatedFolder {
     pub folder: Location,
-    /// At most two: that of the last table, and that of a view which came after it.
+    /// At most two: the last table's departure, and that of a view which came after it.
     pub departures: Vec<Departure>,
 }
 

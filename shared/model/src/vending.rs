@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", default, deny_unknown_fields)]
 pub struct VendingSettings {
-    /// Each cloud holds this to its own bounds.
+    /// The lifetime to ask for. Each cloud clamps it to its own bounds.
     pub duration_seconds: u32,
     /// What an STS session's name shows. Sessions that differ in one of these are not shared.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -39,9 +39,9 @@ pub struct AzureSettings {
     pub client_id: Option<String>,
     /// Lets a SAS cover a whole container where one directory will not do.
     pub container_scope: bool,
-    /// Stands in for Entra ID.
+    /// Replaces the URL of Entra ID.
     pub login_endpoint: Option<String>,
-    /// Stands in for Blob Storage, with the account as the first segment of the path.
+    /// Replaces the URL of Blob Storage. The account becomes the first segment of the path.
     pub blob_endpoint: Option<String>,
 }
 
@@ -50,9 +50,9 @@ pub struct AzureSettings {
 pub struct GcsSettings {
     /// The workload identity provider that trusts the function's AWS identity.
     pub identity_provider: Option<String>,
-    /// Stands in for Google's token services.
+    /// Replaces the URL of Google's token services.
     pub token_endpoint: Option<String>,
-    /// Stands in for Cloud Storage.
+    /// Replaces the URL of Cloud Storage.
     pub storage_endpoint: Option<String>,
 }
 

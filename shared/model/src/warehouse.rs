@@ -1,4 +1,4 @@
-//! The gate between what a request names and what storage code may touch.
+//! Checks that a location is one that its catalog may use, before storage code can touch it.
 
 use std::sync::Arc;
 

@@ -65,7 +65,7 @@ impl AwsSettings {
     }
 }
 
-/// An SDK's HTTP client. A failure's source is the [`crate::TransportError`].
+/// Wraps `http` for an AWS SDK. A failure's source is the [`crate::TransportError`].
 pub fn sdk_http_client(http: Arc<dyn Transport>) -> SharedHttpClient {
     let connector = SharedHttpConnector::new(Connector(http));
     http_client_fn(move |_, _| connector.clone())

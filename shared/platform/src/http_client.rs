@@ -56,7 +56,7 @@ impl HttpClient {
 }
 
 impl TrustedCertificates {
-    /// Whether a client would trust every one of them, and why not.
+    /// Fails with the reason unless the PEM text holds only usable certificates.
     pub fn check(&self) -> Result<(), String> {
         if self.0.contains("PRIVATE KEY") {
             return Err("the PEM file has a private key in it".into());

@@ -56,7 +56,7 @@ impl<'a> Backoff<'a> {
         Self { waits_left: waits, ..self }
     }
 
-    /// Waits and says `true`, or says `false` at once if no further attempt is allowed.
+    /// Waits and returns `true`, or returns `false` at once if no further attempt is allowed.
     pub async fn wait(&mut self) -> bool {
         let [share] = self.platform.random();
         let pause = self.ceiling * u32::from(share) / u32::from(u8::MAX);

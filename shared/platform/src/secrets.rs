@@ -34,7 +34,7 @@ impl SecretStore {
         self.get_by_id(&self.full_name(realm, name)).await
     }
 
-    /// Reads a secret that is not Serac's own making, by its ARN or full name.
+    /// Reads a secret that Serac did not create, by its ARN or full name.
     pub async fn get_by_id(&self, id: &str) -> Result<Option<Secret>> {
         match self.client.get_secret_value().secret_id(id).send().await {
             Ok(output) => Ok(output.secret_string.map(Secret::new)),

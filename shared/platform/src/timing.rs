@@ -37,12 +37,12 @@ impl Timings {
         CURRENT.scope(Cell::default(), async { (work.await, CURRENT.with(Cell::get)) }).await
     }
 
-    /// Those of the request that is running.
+    /// The timings of the request that is running.
     pub fn so_far() -> Self {
         CURRENT.try_with(Cell::get).unwrap_or_default()
     }
 
-    /// `None` if nothing was called.
+    /// The dependency that took the most time. `None` if nothing was called.
     pub fn longest(&self) -> Option<Dependency> {
         use Dependency::{DynamoDb, Other, Secrets, Storage, Sts};
         let called = [DynamoDb, Storage, Sts, Secrets, Other].into_iter();

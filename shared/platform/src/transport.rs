@@ -1,4 +1,4 @@
-//! The one way out of the process.
+//! The interface through which every HTTP request leaves the process.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! Tries what a client will do, with a credential for a scratch folder.
+//! `serac catalog check`: tries what a client will do, with a credential for a scratch folder.
 
 use bytes::Bytes;
 use serac_model::{
@@ -180,7 +180,7 @@ impl Report {
         self.add(CheckOutcome::Skipped, reason.to_owned(), None);
     }
 
-    /// This crate's errors give the cause in one sentence and the cure in the next.
+    /// This crate's errors give the cause in one sentence and the hint in the next.
     fn fail(&mut self, error: &Error) {
         let fallback = (error.message.as_str(), "Check the catalog's endpoints and locations");
         let (cause, hint) = error.message.rsplit_once(". ").unwrap_or(fallback);

@@ -40,8 +40,8 @@ pub(crate) async fn delete_versions<S: ObjectStore>(
     delete_each(store, key, file, versions_of(store, key, file).await).await
 }
 
-/// A refusal, here or of the listing, is no failure: a role that may only delete files must
-/// still get through a purge.
+/// Deletes the `listed` versions. A refusal of that or of the listing gives `VersionsKept`, not an
+/// error: a role that may only delete files must still get through a purge.
 pub(crate) async fn delete_each<S: ObjectStore>(
     store: &S,
     key: &S::Key,

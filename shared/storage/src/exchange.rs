@@ -15,16 +15,16 @@ const RETRIES: u32 = 6;
 /// Room for any token, listing or error.
 const SMALL_RESPONSE: usize = 256 * 1024;
 
-/// Who chose the host that a request goes to.
+/// Whether the host of a request must be checked against the realm's allowed hosts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Route {
-    /// One of the cloud's own, or the deployment's.
+    /// One of the cloud's own hosts, or one that the deployment configures.
     Trusted,
-    /// Any other, which must be on the realm's list.
+    /// Any other host, which the operator must have allowed for the realm.
     AllowListed,
 }
 
-/// The endpoint that the operator has put in the cloud's place, or else the cloud's own.
+/// The operator's custom endpoint, or else the cloud's own.
 pub(crate) fn endpoint<'a>(custom: Option<&'a str>, own: &'a str) -> (&'a str, Route) {
     custom.map_or((own, Route::Trusted), |url| (url.trim_end_matches('/'), Route::AllowListed))
 }
@@ -39,7 +39,7 @@ impl StorageCall<'_> {
         }
     }
 
-    /// Repeats an attempt, which must be safe to repeat, while its failure may pass.
+    /// Retries after throttling or an outage. `attempt` must be safe to repeat.
     pub(crate) async fn retry<T, F>(self, doing: &str, attempt: impl Fn() -> F) -> Result<T>
     where
         F: Future<Output = Result<T>>,
@@ -58,7 +58,7 @@ impl StorageCall<'_> {
         }
     }
 
-    /// Gives the first response that is neither throttling nor an outage.
+    /// Sends with retries, and gives the first response that is neither throttling nor an outage.
     pub(crate) async fn send(
         self,
         doing: &str,

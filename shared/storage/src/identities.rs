@@ -1,4 +1,4 @@
-//! The realm's cloud identities, for calls to a catalog that a cloud provides.
+//! The realm's cloud credentials, for calls to remote catalogs such as Glue and BigQuery.
 
 use aws_credential_types::Credentials;
 use serac_model::{Backend, GcsConfig, Result, Secret, SigningRole, Warehouse};

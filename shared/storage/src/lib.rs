@@ -1,7 +1,7 @@
 //! Metadata files and the credential broker, for S3, Azure and GCS.
 //!
-//! Everything here takes [`serac_model::AllowedLocation`] locations. A credential or signature covers the folders
-//! of its [`Scope`] and nothing else: a scope that a store cannot express is refused.
+//! Every location here is a [`serac_model::AllowedLocation`]. A credential or signature covers the
+//! folders of its [`Scope`] and nothing else: a scope that a store cannot express is refused.
 
 mod azure;
 mod cache;
@@ -99,7 +99,7 @@ struct StorageCall<'a> {
     deadline: Deadline,
 }
 
-/// What a client needs to find the store. None of it is secret.
+/// The properties that a client needs to find the store. None of them is secret.
 pub fn client_config(warehouse: &Warehouse) -> Vec<(String, String)> {
     let Backend::S3(s3) = &warehouse.config().backend else {
         return Vec::new();
@@ -112,7 +112,7 @@ pub fn client_config(warehouse: &Warehouse) -> Vec<(String, String)> {
     entries.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect()
 }
 
-/// The key that tells a client where to renew its credential.
+/// The name of the property that tells a client where to renew its credential.
 pub fn refresh_key(cloud: CloudKind) -> &'static str {
     match cloud {
         CloudKind::S3 => "client.refresh-credentials-endpoint",

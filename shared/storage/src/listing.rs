@@ -28,7 +28,7 @@ impl Entry {
     }
 }
 
-/// The marker for a store that names the next page with one token, which is empty at the end.
+/// The next page's marker, for a store that gives one token, which is empty on the last page.
 pub(crate) fn marker(parameter: &'static str, token: Option<String>) -> Option<Marker> {
     token.filter(|token| !token.is_empty()).map(|token| vec![(parameter, token)])
 }

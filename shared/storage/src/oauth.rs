@@ -27,7 +27,7 @@ impl Token {
 /// A call to a token service.
 pub(crate) struct TokenCall<'a> {
     pub doing: &'a str,
-    /// What to do if it is refused.
+    /// The advice in the error if the call is refused.
     pub hint: &'a str,
     pub url: String,
     pub route: Route,
@@ -47,7 +47,7 @@ impl StorageCall<'_> {
         self.cached(&self.storage.tokens, key, lease).await
     }
 
-    /// The token ends with `source`, if it is derived from one.
+    /// Requests a token. One that is derived from `source` expires no later than `source` does.
     pub(crate) async fn request_token(
         self,
         token_call: &TokenCall<'_>,

@@ -12,7 +12,7 @@ use crate::scope::{Access, Purpose, ResolvedScope};
 #[must_use]
 pub enum Erasure {
     Complete,
-    /// The file is deleted, but the store refused to give up its old versions.
+    /// The file is deleted, but the store refused to delete its old versions.
     VersionsKept(Error),
 }
 
@@ -27,7 +27,7 @@ pub(crate) enum Operation {
     Delete,
     /// A page of the files in a folder.
     List(Marker),
-    /// A page of the versions of a file, and of the files whose names it begins.
+    /// A page of a file's versions. It can include other files whose names start the same way.
     ListVersions(Marker),
     DeleteVersion(String),
 }
@@ -54,14 +54,14 @@ impl Operation {
     }
 }
 
-/// What differs from cloud to cloud.
+/// The operations that each cloud's object store implements in its own way.
 pub(crate) trait ObjectStore: Sync {
     /// What authorizes a request.
     type Key: Send + Sync;
 
-    /// What to do when access is denied.
+    /// The advice in the error when access to a file is denied.
     const ACCESS_HINT: &str;
-    /// The same for old versions.
+    /// The advice in the error when access to a file's old versions is denied.
     const VERSIONS_HINT: &str;
 
     /// `None` if the body is no listing.
@@ -75,13 +75,13 @@ pub(crate) trait ObjectStore: Sync {
     /// The key that a client would get.
     async fn scoped_key(&self, scope: &ResolvedScope<'_>) -> Result<Self::Key>;
 
-    /// The key with which the server itself gets at `file`, which lies in `scope`.
+    /// The key for the server's own access to `file`, which lies in `scope`.
     async fn server_key(&self, scope: &ResolvedScope<'_>, _file: &Location) -> Result<Self::Key> {
         self.scoped_key(scope).await
     }
 
-    /// Tries whether a signature for the file `inside` can be made to reach `outside`, and may
-    /// leave both behind. Gives `None` where the store is known to prevent that.
+    /// Fails if a signature for the file `inside` can be used to read `outside`. It may leave both
+    /// files behind. Gives `None` where the store is known to prevent that.
     async fn check_signature_confinement(
         &self,
         _key: &Self::Key,
@@ -91,7 +91,7 @@ pub(crate) trait ObjectStore: Sync {
         None
     }
 
-    /// Makes sure that this key is not used again.
+    /// Evicts this key from the cache.
     fn forget(&self, key: &Self::Key);
 
     async fn send(
@@ -140,7 +140,7 @@ pub(crate) trait ObjectStore: Sync {
     }
 }
 
-/// Something that the server does to one location with a key of its own. It may be run twice.
+/// An action of the server on one location. It runs again with a new key if access is denied.
 pub(crate) trait FileAction {
     type Output;
 

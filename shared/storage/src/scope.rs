@@ -20,7 +20,7 @@ pub struct Scope<'a> {
     /// At least one, all of the same catalog.
     pub folders: &'a [AllowedLocation],
     pub access: Access,
-    /// What a writer may not write, where the store can keep it from that.
+    /// The files that a writer is denied, on stores that can enforce it.
     pub metadata_files: &'a MetadataFiles,
     pub principal: &'a str,
     pub roles: Vec<&'a str>,
@@ -30,12 +30,12 @@ pub struct Scope<'a> {
 
 #[derive(Clone, Debug)]
 pub struct Credential {
-    /// Under the keys that Iceberg's clients read.
+    /// The credential as client properties, such as `s3.access-key-id`.
     pub config: Vec<(String, Secret)>,
     pub expires: Millis,
 }
 
-/// What a key is for. Only the server's own erasing reaches old versions.
+/// What a key will be used for. Only the server's own erasing may touch old versions.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
     Access(Access),
@@ -47,7 +47,7 @@ pub(crate) struct ResolvedScope<'a> {
     pub warehouse: &'a Warehouse,
     pub folders: Vec<Location>,
     pub purpose: Purpose,
-    /// `None` for the server's own access.
+    /// The client's request that this was resolved from. `None` for the server's own access.
     pub requester: Option<&'a Scope<'a>>,
 }
 
@@ -67,13 +67,13 @@ impl<'a> ResolvedScope<'a> {
         })
     }
 
-    /// The server's own reach over all that the catalog may use.
+    /// The server's own scope over all of the catalog's allowed locations.
     pub fn whole(warehouse: &'a Warehouse) -> Self {
         let folders = Location::outermost(warehouse.allowed().iter().cloned());
         Self { warehouse, folders, purpose: Purpose::Access(Access::ReadWrite), requester: None }
     }
 
-    /// The server's own reach over one folder.
+    /// The server's own scope over one folder.
     pub fn only(folder: &'a AllowedLocation) -> Self {
         Self { folders: vec![folder.location().clone()], ..Self::whole(folder.warehouse()) }
     }
@@ -87,7 +87,7 @@ impl<'a> ResolvedScope<'a> {
         self.purpose != Purpose::Access(Access::Read)
     }
 
-    /// No client of a restored realm may: the original realm may still need the files.
+    /// False for every client of a restored realm: the original realm may still need the files.
     pub fn may_delete(&self) -> bool {
         self.may_write() && !(self.requester.is_some() && self.warehouse.realm().shares_files)
     }

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use crate::StorageCall;
 use crate::validate::check_storage_name;
 
-/// As long as realm settings may be old.
+/// A key is cached for as long as the realm's settings are.
 const MAX_AGE: Duration = Duration::from_secs(60);
 
 #[derive(Debug, Clone)]

@@ -1,4 +1,4 @@
-//! The form of a storage config. Whether the realm may use it is for `Warehouse::open`.
+//! Validates a storage config's syntax. `Warehouse::open` checks whether the realm may use it.
 
 use serac_model::{Backend, Error, Result, S3Config, SigningRole, StorageConfig};
 use url::Url;
@@ -86,8 +86,8 @@ fn check_s3(s3: &S3Config) -> Result<()> {
     })
 }
 
-/// Strict, because it becomes part of a host name, and customers control some of the names
-/// under AWS's domains.
+/// Whether this names an AWS Region. Strict, because it becomes part of a host name, and customers
+/// control some of the names under AWS's domains.
 pub(crate) fn is_aws_region(region: &str) -> bool {
     let parts: Vec<_> = region.split('-').collect();
     let [area, words @ .., number] = &parts[..] else {
@@ -103,7 +103,7 @@ pub(crate) fn is_aws_region(region: &str) -> bool {
         && number.bytes().all(|b| b.is_ascii_digit())
 }
 
-/// Other stores name their regions freely.
+/// Whether this can name a region of any S3-compatible store.
 pub(crate) fn is_region(region: &str) -> bool {
     made_of(region, 1..=64, "._-")
 }

@@ -10,8 +10,8 @@ use crate::{Record, Revision, Store, Stored};
 const ATTRIBUTES: [&str; 2] = ["sha256", "encryption_key"];
 
 impl Store {
-    /// Does so only if the item is as it was `seen`, so the first to read the file decides.
-    /// It leaves the counter alone, and so fails no commit that is under way.
+    /// Writes only if the item is as it was `seen`, so the first to read the file decides. It
+    /// leaves the counter alone, and so fails no commit that is under way.
     pub async fn record_checksum(
         &self,
         seen: &Stored<Table>,

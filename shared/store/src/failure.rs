@@ -1,4 +1,4 @@
-//! What a failed DynamoDB call proves.
+//! Classifies DynamoDB's failures by whether the write can have been applied, and retries calls.
 
 use std::time::Duration;
 
@@ -69,7 +69,7 @@ impl Failure {
         })
     }
 
-    /// For a read, or a write whose late arrival could do no harm.
+    /// The error to report for a read, or for a write whose late arrival could do no harm.
     pub fn into_error(self) -> Error {
         match self {
             Self::Conflict => Error::contended("Another request changed the same entity"),
@@ -107,7 +107,7 @@ pub(crate) enum Repeat {
     OnlyIfUnsent,
 }
 
-/// Makes a call, and makes it again after passing faults as far as `repeat` allows.
+/// Makes a call, and retries it after transient failures as far as `repeat` allows.
 pub(crate) async fn call<T, F>(
     platform: &Platform,
     deadline: Deadline,

@@ -1,4 +1,4 @@
-//! Between Rust values and DynamoDB's attributes.
+//! Converts between Rust values and DynamoDB's attributes.
 
 use std::collections::HashMap;
 use std::ops::Deref;
@@ -23,7 +23,7 @@ pub(crate) const EXPIRES: &str = "expires";
 pub struct Revision {
     /// Rises with every write, and orders an entity's history.
     pub(crate) rev: u64,
-    /// Conditions name this. Unlike `rev`, it cannot recur after a delete and a create.
+    /// The write's id, which conditions compare. Unlike `rev`, it never recurs after a delete.
     pub(crate) stamp: Id,
 }
 
@@ -34,7 +34,7 @@ impl Revision {
     }
 }
 
-/// A value as it was read.
+/// A value with the revision at which it was read, so that a write can require that revision.
 #[derive(Debug, Clone)]
 pub struct Stored<T> {
     pub value: T,
@@ -64,7 +64,8 @@ pub(crate) fn encode<T: Record>(record: &T) -> Result<Item> {
     encode_over(None, record)
 }
 
-/// A rename can take an item past its limit, and a revocation must then still be able to shrink it.
+/// Encodes `record`. It may exceed the size limit if it is no larger than `before`: a rename can
+/// take an item past the limit, and a revocation must still be able to shrink it.
 pub(crate) fn encode_over<T: Record>(before: Option<&T>, record: &T) -> Result<Item> {
     let mut item = fields(record)?;
     let bytes = item_bytes(&item);
@@ -130,7 +131,7 @@ fn json_value(attribute: AttributeValue) -> Value {
     }
 }
 
-/// DynamoDB's own measure, rounded up.
+/// The item's size as DynamoDB counts it, rounded up.
 pub(crate) fn item_bytes(item: &Item) -> usize {
     item.iter().map(|(name, value)| name.len() + 1 + attribute_bytes(value)).sum()
 }

@@ -27,7 +27,7 @@ const DROPPED_NAME_CHARS: usize = 200;
 /// Transactions that share an item cancel each other, so a parent's count is spread out.
 pub(crate) const COUNT_SHARDS: u8 = 8;
 
-/// A key without its realm, which the [`crate::Store`] adds.
+/// An item's key, untyped and without the realm's id, which the [`crate::Store`] adds.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct RawKey {
     pub partition: String,
@@ -85,7 +85,7 @@ impl RawKey {
         Self::count(parent, first % COUNT_SHARDS)
     }
 
-    /// Unique to one write, which makes it that write's receipt.
+    /// The key of a history item. It is unique to one write, so it proves that write was applied.
     pub fn change(entity: Id, revision: u64, write: Id) -> Self {
         Self::new(Self::history(entity), format!("{revision:020}#{write}"))
     }
@@ -98,7 +98,7 @@ impl RawKey {
         format!("list#{catalog}#dropped")
     }
 
-    /// Starts readably, so that a listing comes in the order of the names.
+    /// The start of a dropped name's sort key. The name comes first, so listings sort by it.
     pub fn dropped_name(address: &Address) -> String {
         let start: String = address.to_string().chars().take(DROPPED_NAME_CHARS).collect();
         format!("{start} {:?} {}#", address.kind, hash_address(address))

@@ -1,8 +1,8 @@
-//! What became of a write whose reply was lost.
+//! Finds out whether a write was applied after its reply was lost.
 //!
-//! Reading alone cannot say "it did not land", because the write may still be on its way.
-//! So we race it with a fence: a write that it and only it conflicts with. If the fence wins,
-//! the write never happened and never can. If the fence loses, what beat it is there to read.
+//! Reading alone cannot prove that it was not, because the write may still be on its way. So we
+//! race it with a fence: a write that conflicts with it and with nothing else. If the fence wins,
+//! the write never happened and never can. If the fence loses, we read what beat it.
 
 use std::time::Duration;
 
@@ -24,9 +24,9 @@ const WAITS: u32 = 12;
 enum WriteOutcome {
     Applied,
     NotApplied,
-    /// Worth another look.
+    /// Another attempt may decide it.
     Undecided,
-    /// Too much has happened since to tell.
+    /// So many commits have followed that the table no longer remembers this one.
     Unknowable,
 }
 

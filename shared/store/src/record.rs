@@ -32,14 +32,14 @@ pub trait Entity: Record {
     }
 }
 
-/// Where the entity with this id is now.
+/// An index from an entity's id to its current name.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Place {
     pub id: Id,
     pub address: Address,
 }
 
-/// Leads from a name to a table or view that was dropped under it.
+/// An index from a name to a table or view that was dropped under it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct DroppedName {
     pub catalog: Id,
@@ -58,18 +58,18 @@ impl From<&Dropped> for DroppedName {
 /// A change in the journal of the whole realm.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct JournalEntry {
-    /// The same as its event's.
+    /// The id of the event that was published for the change.
     pub id: String,
     pub change: Change,
 }
 
-/// Says which backup a closed realm is being filled from.
+/// Marks a realm that is being restored, and says from which backup.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Restoring {
     pub backup_sha256: String,
 }
 
-/// A reverse edge. It says where to look: the item at its far end decides.
+/// An index from a role or policy back to what refers to it. The referring item is the truth.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Link {
     pub owner: Id,
@@ -154,18 +154,18 @@ impl Record for Node {
     }
 }
 
-/// Never, once anyone owns the folder.
+/// A claim expires only if all of its holders are still pending.
 fn claim_expiry(claim: &Claim) -> Option<Millis> {
     let lapses = claim.holders.iter().map(|holder| Some(holder.pending()?.until));
     lapses.collect::<Option<Vec<_>>>()?.into_iter().max()
 }
 
 macro_rules! entities_with_nodes {
-    ($($entity:ty),*) => {$(
+    ($($entity:ty: $listing:ident),*) => {$(
         impl Entity for $entity {
             fn listed(&self) -> (Listing, &str) {
                 let Node { parent, address, .. } = &self.node;
-                (Listing::Children { parent: *parent, kind: address.kind }, address.name())
+                (Listing::$listing { parent: *parent, kind: address.kind }, address.name())
             }
 
             fn node(&self) -> Option<&Node> {
@@ -175,18 +175,8 @@ macro_rules! entities_with_nodes {
     )*};
 }
 
-entities_with_nodes!(Catalog, Namespace, Table, GenericTable, Policy);
-
-impl Entity for Stub {
-    fn listed(&self) -> (Listing, &str) {
-        let Node { parent, address, .. } = &self.node;
-        (Listing::Stubs { parent: *parent, kind: address.kind }, address.name())
-    }
-
-    fn node(&self) -> Option<&Node> {
-        Some(&self.node)
-    }
-}
+entities_with_nodes!(Catalog: Children, Namespace: Children, Table: Children, Policy: Children);
+entities_with_nodes!(GenericTable: Children, Stub: Stubs);
 
 impl Entity for Principal {
     fn listed(&self) -> (Listing, &str) {

@@ -1,4 +1,4 @@
-//! What a record of the table's stream says happened.
+//! Reads the records of the table's DynamoDB stream.
 
 use aws_sdk_dynamodb::types::AttributeValue;
 use serac_model::{Change, Error, Id, RealmId, Result, Table};
@@ -10,7 +10,7 @@ use crate::key::{PARTITION, RawKey};
 use crate::transaction::{Action, Condition, Effect};
 use crate::{Revision, Store};
 
-/// Marks a change item that the worker wrote, so that it does not hear of its own writes.
+/// Marks a history item that the worker wrote, so that it ignores its own writes in the stream.
 pub(crate) const DERIVED: &str = "derived";
 
 /// A write that belongs in history.
@@ -21,7 +21,7 @@ pub struct StreamEvent {
 }
 
 pub enum EventKind {
-    /// Every write but a commit has its change item already.
+    /// Any write but a commit. It wrote its own history item.
     Change(Box<Change>),
     /// The table as a commit left it.
     Commit(Box<Table>),
@@ -73,7 +73,7 @@ impl StreamEvent {
 }
 
 impl Store {
-    /// Gives a commit the change item that it was spared while its client waited.
+    /// Writes a commit's history item, which the commit leaves to the worker to stay one write.
     pub async fn record_commit(&self, revision: Revision, change: &Change) -> Result<()> {
         let mut item = fields(change)?;
         item.insert(EXPIRES.into(), expiry(Some(change.until)));

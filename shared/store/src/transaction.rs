@@ -17,9 +17,9 @@ pub struct Transaction {
     pub(crate) actions: Vec<Action>,
 }
 
-/// What tells, after a lost reply, whether the transaction landed.
+/// The item that shows, after a lost reply, whether the transaction was applied.
 pub(crate) enum WriteEvidence {
-    /// Its change item, which no other write has the key of.
+    /// The key of its history item, which is unique to this write.
     ChangeItem(RawKey),
     /// The table as it was before the commit. A commit needs no second item.
     Pointer(Box<Table>),
@@ -52,7 +52,7 @@ impl Condition {
         Self::Equal(vec![(STAMP, text(revision.stamp))])
     }
 
-    /// Indifferent to grants and policies, which may change while a commit is under way.
+    /// Requires the same pointer. Grants and policies may change while a commit is under way.
     pub fn pointing_as(table: &Table) -> Self {
         Self::Equal(vec![
             ("metadata_location", text(&table.pointer.metadata_location)),
@@ -134,13 +134,13 @@ impl Transaction {
         self.push(seen.key().raw, Effect::Delete, Condition::at(seen.revision));
     }
 
-    /// For an item that another action of this transaction guards.
+    /// Unconditional, so another action of this transaction must guard the item.
     pub fn put<T: Record>(&mut self, record: &T) -> Result<()> {
         self.push(record.key().raw, Effect::Put(encode(record)?), Condition::Always);
         Ok(())
     }
 
-    /// For an item that another action of this transaction guards.
+    /// Unconditional, so another action of this transaction must guard the item.
     pub fn delete<T>(&mut self, key: Key<T>) {
         self.push(key.raw, Effect::Delete, Condition::Always);
     }

@@ -9,6 +9,7 @@ use async_trait::async_trait;
 use serac_model::{Error, ErrorKind, Kind, ObjectName, Properties, Result};
 use serac_platform::Backoff;
 
+use self::AlterOutcome::{Finished, Unanswered};
 use super::guard::LOCK_ENABLED;
 use super::records::{PURGE_ON_DROP, USER, new_table, table, translate_gc, with_hive_columns};
 use super::socket::exception_in;
@@ -30,7 +31,7 @@ const WAITING: i64 = 2;
 /// Left for the commit itself, and for giving the lock back.
 const TIME_UNDER_LOCK: Duration = Duration::from_secs(3);
 
-/// What became of an alteration.
+/// The outcome of an `alter_table` call.
 enum AlterOutcome {
     /// The metastore is done with it, one way or the other.
     Finished(Result<()>),
@@ -74,11 +75,11 @@ impl Hive {
         };
         let next = match prepared.await {
             Ok(next) => next,
-            Err(error) => return AlterOutcome::Finished(Err(error)),
+            Err(error) => return Finished(Err(error)),
         };
         match self.alter(name, with_hive_columns(next.clone(), swap.after), swap, lock).await {
             // Hive has its own rules on how columns change. Iceberg's readers ignore its columns.
-            AlterOutcome::Finished(Err(error)) if error.kind == ErrorKind::BadRequest => {
+            Finished(Err(error)) if error.kind == ErrorKind::BadRequest => {
                 self.alter(name, next, swap, lock).await
             }
             altered => altered,
@@ -97,11 +98,11 @@ impl Hive {
         let (error, answered) = match self.sockets.exchange(Effect::Changes, ALTER, arguments).await
         {
             Err(error) if error.kind != ErrorKind::OutcomeUnknown => {
-                return AlterOutcome::Finished(Err(error));
+                return Finished(Err(error));
             }
             Err(error) => (error, None),
             Ok(reply) => match exception_in(&reply) {
-                None => return AlterOutcome::Finished(Ok(())),
+                None => return Finished(Ok(())),
                 Some((_, message)) => {
                     (Effect::Changes.in_doubt(&format!("failed: {message}")), Some(message))
                 }
@@ -113,15 +114,15 @@ impl Hive {
         let now = now.unwrap_or_default();
         let is_ours = |key| now.get(key).is_some_and(|file| file == swap.after.file);
         match (now.get(POINTER), answered) {
-            _ if is_ours(POINTER) || is_ours(PREVIOUS_POINTER) => AlterOutcome::Finished(Ok(())),
+            _ if is_ours(POINTER) || is_ours(PREVIOUS_POINTER) => Finished(Ok(())),
             (Some(_), Some(message)) if message.contains(POINTER_MOVED) => {
-                AlterOutcome::Finished(Err(Error::contended(message)))
+                Finished(Err(Error::contended(message)))
             }
-            (Some(now), Some(message)) if now == before => AlterOutcome::Finished(Err(
-                Error::bad_request(format!("The remote catalog refused the commit: {message}")),
-            )),
-            (_, None) if lock.is_some() => AlterOutcome::Unanswered(error),
-            _ => AlterOutcome::Finished(Err(error)),
+            (Some(now), Some(message)) if now == before => Finished(Err(Error::bad_request(
+                format!("The remote catalog refused the commit: {message}"),
+            ))),
+            (_, None) if lock.is_some() => Unanswered(error),
+            _ => Finished(Err(error)),
         }
     }
 
@@ -151,15 +152,15 @@ impl Hive {
                 let has_left =
                     self.table(kind, from).await.is_err_and(|it| it.kind == missing(kind));
                 match now.is_ok_and(|now| has_left && now.get(POINTER) == sent_pointer.as_ref()) {
-                    true => AlterOutcome::Finished(Ok(())),
-                    false => AlterOutcome::Unanswered(error),
+                    true => Finished(Ok(())),
+                    false => Unanswered(error),
                 }
             }
-            Err(error) => AlterOutcome::Finished(Err(error)),
-            Ok(None) => AlterOutcome::Finished(Ok(())),
+            Err(error) => Finished(Err(error)),
+            Ok(None) => Finished(Ok(())),
             Ok(Some((exception, message))) => {
                 let refusal = format!("The remote catalog refused the rename: {message}");
-                AlterOutcome::Finished(Err(match exception {
+                Finished(Err(match exception {
                     _ if message.contains("already exists") => {
                         ErrorKind::AlreadyExists.because(refusal)
                     }
@@ -171,7 +172,7 @@ impl Hive {
         self.release_lock(from, lock, altered).await
     }
 
-    /// Has Hive's own drop leave the table's files. It writes the whole table, as a commit does.
+    /// Keeps a drop in Hive from deleting the table's files. It is guarded as a commit is.
     pub(super) async fn turn_purge_off(&self, name: &ObjectName, dry_run: bool) -> Result<()> {
         let parameters = self.table(Kind::Table, name).await?.strings(table::PARAMETERS);
         if !parameters.get(PURGE_ON_DROP).is_some_and(|it| it.eq_ignore_ascii_case("true")) {
@@ -202,12 +203,10 @@ impl Hive {
             self.sockets.exchange(Effect::Changes, ALTER, arguments).await
         };
         let altered = match sent.await.map(|reply| exception_in(&reply)) {
-            Err(error) if error.kind == ErrorKind::OutcomeUnknown => {
-                AlterOutcome::Unanswered(error)
-            }
-            Err(error) => AlterOutcome::Finished(Err(error)),
-            Ok(None) => AlterOutcome::Finished(Ok(())),
-            Ok(Some((_, message))) => AlterOutcome::Finished(Err(Error::bad_request(format!(
+            Err(error) if error.kind == ErrorKind::OutcomeUnknown => Unanswered(error),
+            Err(error) => Finished(Err(error)),
+            Ok(None) => Finished(Ok(())),
+            Ok(Some((_, message))) => Finished(Err(Error::bad_request(format!(
                 "Dropping {name} in Hive would delete its files. Set {PURGE_ON_DROP}=false there, \
                  which the metastore did not let Serac do: {message}"
             )))),
@@ -229,14 +228,14 @@ impl Hive {
         altered: AlterOutcome,
     ) -> Result<()> {
         match (altered, lock) {
-            (AlterOutcome::Finished(outcome), None) => outcome,
-            (AlterOutcome::Finished(outcome), Some(lock)) => {
+            (Finished(outcome), None) => outcome,
+            (Finished(outcome), Some(lock)) => {
                 self.unlock(lock).await;
                 outcome
             }
-            (AlterOutcome::Unanswered(error), None) => Err(error),
+            (Unanswered(error), None) => Err(error),
             // Were it unlocked, the change could land on top of the next writer's commit.
-            (AlterOutcome::Unanswered(error), Some(lock)) => {
+            (Unanswered(error), Some(lock)) => {
                 tracing::warn!(lock, table = %name, "A Hive lock was left to time out");
                 let message = format!("{error}. Its lock {lock} stays until the metastore ends it");
                 Err(error.kind.because(message))

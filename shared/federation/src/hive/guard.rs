@@ -1,8 +1,8 @@
-//! What keeps another writer from coming between the reading of a table and its alteration.
+//! Keeps another writer from changing a Hive table between Serac's read and its write.
 //!
-//! That is the table's lock, unless its writers have turned locks off. Then the metastore must
-//! compare the pointer itself. Hive 2.3.10 and 4 do. Hive 3.1 ignores the request to, and reports
-//! the same version as 2.3.10, so the only way to tell is to try.
+//! The table's lock does that, unless its writers have turned locks off. Then the metastore must
+//! compare the pointer itself. Hive 2.3.10 and 4 do. Hive 3.1 ignores the request to compare, and
+//! reports the same version as 2.3.10, so the only way to tell is to try.
 
 use std::time::Duration;
 
@@ -18,7 +18,7 @@ use crate::connection::Effect;
 
 pub(super) const LOCK_ENABLED: &str = "engine.hive.lock-enabled";
 const PROBE_LIFE: Duration = Duration::from_secs(300);
-/// Shows in the metastore's log, where the trial leaves an error.
+/// Shows in the metastore's log, where the probe leaves an error.
 const PROBE: &str = "serac_asks_whether_the_metastore_compares";
 
 impl Hive {

@@ -19,16 +19,16 @@ pub type Properties = indexmap::IndexMap<String, String>;
 
 /// How deep a metadata file may nest.
 const MAX_DEPTH: usize = 128;
-/// A part lies in a list in the file's own object.
+/// A part is two levels down: in a list, in the file's top-level object.
 const MAX_PART_DEPTH: usize = MAX_DEPTH - 2;
 
-/// The fields of a part that the rules need.
+/// The parsed fields of a [`Part`]: only those that validation and updates need.
 pub trait Header: Sized {
     /// Validates the part, and repairs what a client left out or spelled its own way.
     fn read(object: &mut Object<'_>) -> Result<Self>;
 }
 
-/// One part of a metadata file: its compact text and its header. Cheap to clone.
+/// A schema, snapshot or other part of a metadata file: its JSON and its header. Cheap to clone.
 pub struct Part<H>(Arc<(Box<str>, H)>);
 
 impl<H> Part<H> {
@@ -47,7 +47,7 @@ impl<H: Header> Part<H> {
         Self::from_object(Object::parse(text)?)
     }
 
-    /// For text that does not yet lie where a part does, and may be too deep to lie there.
+    /// Parses a part that comes from a request, and checks that it is not too deep for a file.
     pub(crate) fn adopt(text: &str) -> Result<Self> {
         Self::parse(&scan::compact(text, MAX_PART_DEPTH)?)
     }

@@ -226,7 +226,7 @@ impl<'a> Object<'a> {
         self.edited |= self.entries.len() != before;
     }
 
-    /// For a repair that is made outside this object.
+    /// Records a repair that was made outside this object, for [`Self::is_edited`].
     pub fn mark_edited(&mut self) {
         self.edited = true;
     }

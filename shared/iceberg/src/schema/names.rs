@@ -13,7 +13,7 @@ pub struct Names {
     /// From a node and a piece to the next node. The root is 0.
     edges: HashMap<(usize, Box<str>), usize>,
     full: HashMap<usize, i32>,
-    /// Names that leave out the `element` or `value` above a struct.
+    /// Short names, which leave out the `element` or `value` above a struct.
     short: HashMap<usize, i32>,
 }
 

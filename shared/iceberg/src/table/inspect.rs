@@ -1,4 +1,4 @@
-//! A read-only look at a table's snapshots, for those who judge it or clean up after it.
+//! A read-only view of a table's snapshots, for maintenance checks and purges.
 
 use super::{Snapshot, TableMetadata};
 
@@ -36,7 +36,7 @@ impl<'a> SnapshotView<'a> {
 }
 
 impl TableMetadata {
-    /// In the order in which they were added.
+    /// The snapshots, in the order in which they were added.
     pub fn snapshots(&self) -> impl DoubleEndedIterator<Item = SnapshotView<'_>> {
         self.snapshots.values().map(SnapshotView)
     }

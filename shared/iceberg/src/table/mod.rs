@@ -49,7 +49,7 @@ impl TableChange {
         self.requirements.contains(&TableRequirement::AssertCreate)
     }
 
-    /// Whether this asserts a UUID of the kind that is made for a file without one.
+    /// Whether this asserts a UUID that Serac may have derived for a v1 file without one.
     pub fn may_assert_made_up_uuid(&self) -> bool {
         self.requirements.iter().any(|requirement| match requirement {
             TableRequirement::AssertTableUuid { uuid } => {
@@ -126,8 +126,8 @@ impl TableMetadata {
         (!self.uuid_is_provisional).then_some(&self.uuid)
     }
 
-    /// For a catalog that has the file as it is, and so knows nothing of a UUID that was made
-    /// here: `change` with that UUID assigned instead of asserted.
+    /// `change` with a UUID that Serac derived assigned instead of asserted. It is for a remote
+    /// catalog, whose copy of the file has no UUID to compare.
     pub fn assigning_made_up_uuid(&self, change: &TableChange) -> TableChange {
         let mut change = change.clone();
         let ours = TableRequirement::AssertTableUuid { uuid: self.uuid.clone() };
@@ -154,7 +154,7 @@ impl TableMetadata {
         &self.withheld_properties
     }
 
-    /// A copy that has them back. `None` if none was withheld.
+    /// A copy with the withheld properties put back. `None` if none was withheld.
     pub fn with_withheld_properties(&self) -> Option<Self> {
         (!self.withheld_properties.is_empty()).then(|| {
             let mut whole = self.clone();
@@ -163,7 +163,7 @@ impl TableMetadata {
         })
     }
 
-    /// Without a trailing slash.
+    /// The base location, without a trailing slash.
     pub fn location(&self) -> &str {
         &self.location
     }

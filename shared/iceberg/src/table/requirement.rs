@@ -79,7 +79,7 @@ impl TableRequirement {
         }
     }
 
-    /// In Java's words, which clients and test suites match on.
+    /// Why the requirement fails, in Java's words, which clients and test suites match on.
     fn failure(&self, table: &TableMetadata) -> Option<String> {
         let changed = |what: &str, expected: &i32, actual: i32| {
             (*expected != actual)

@@ -115,7 +115,7 @@ impl ViewMetadata {
         &self.uuid
     }
 
-    /// Without a trailing slash.
+    /// The base location, without a trailing slash.
     pub fn location(&self) -> &str {
         &self.location
     }

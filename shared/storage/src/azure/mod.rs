@@ -25,7 +25,7 @@ use crate::object_store::{ObjectStore, Operation};
 use crate::scope::ResolvedScope;
 use crate::{Credential, Erasure, StorageCall};
 
-/// Of requests and of each SAS. The text that a SAS signs changes with it.
+/// The API version of requests and of each SAS. The text that a SAS signs changes with it.
 const VERSION: &str = "2020-12-06";
 
 pub(crate) struct Azure<'a> {

@@ -1,5 +1,5 @@
-//! From a stored key or the function's AWS identity, by way of the catalog's service account,
-//! to a downscoped token.
+//! Gets a downscoped Google token. It signs in with a stored key or the function's AWS identity,
+//! impersonates the catalog's service account, and then downscopes that token.
 
 use aws_lc_rs::rand::SystemRandom;
 use aws_lc_rs::signature::{RSA_PKCS1_SHA256, RsaKeyPair};

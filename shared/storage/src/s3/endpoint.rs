@@ -23,7 +23,7 @@ fn partition_and_domain(region: &str) -> (&'static str, &'static str) {
     found.map_or(("aws", "amazonaws.com"), |(_, partition, domain)| (partition, domain))
 }
 
-/// What ends the names of AWS's hosts in a Region.
+/// The domain of AWS's hosts in a Region, such as `amazonaws.com`.
 pub fn aws_domain(region: &str) -> Result<&'static str> {
     if !is_aws_region(region) {
         return Err(Error::illegal("Invalid region: it must be a Region's name, like us-east-1"));

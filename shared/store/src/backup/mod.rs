@@ -1,4 +1,4 @@
-//! The items of a backup.
+//! Exports a realm's items for a backup, and restores a new realm from them.
 
 mod restore;
 
@@ -13,8 +13,8 @@ use crate::key::{PARTITION, RawKey, SORT};
 use crate::lost_reply::VOID;
 
 impl Store {
-    /// Gives `row` every source and every kept item, as JSON with its key less the realm's id.
-    /// Each entity comes once, in a state that it had during the call.
+    /// Gives `row` every source and standalone item, as JSON whose key lacks the realm's id. Each
+    /// entity comes once, in a state that it had during the call.
     pub async fn export(
         &self,
         realm: &Realm,

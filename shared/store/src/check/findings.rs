@@ -1,4 +1,4 @@
-//! What looks wrong in one reading of a realm.
+//! What looks wrong in one scan of a realm, before a second scan confirms it.
 
 use std::collections::BTreeSet;
 
@@ -29,9 +29,9 @@ pub enum Problem {
     DanglingEdge,
     /// A list entry, place, count, link, claim or client id is absent or wrong.
     WrongIndex,
-    /// One of those belongs to nothing.
+    /// A list entry, place, count, link, claim or client id belongs to no entity.
     StrayIndex,
-    /// It harms nothing, and DynamoDB removes it in time.
+    /// A pending claim has expired. It harms nothing, and DynamoDB removes it in time.
     LapsedClaim,
 }
 
@@ -50,16 +50,16 @@ pub(super) struct UnconfirmedFinding<'a> {
 }
 
 pub(super) enum Repair<'a> {
-    /// Someone must decide.
+    /// There is no safe repair, so a person must decide.
     Manual,
     /// Takes the edges to these ids out of the source.
     RemoveEdges(Vec<Id>),
-    /// Replaces or deletes the item, while it has the stamp `seen` and its `sources` stand.
+    /// Replaces or deletes the item, if it has the stamp `seen` and its `sources` are unchanged.
     Rewrite { seen: Option<Value>, wanted: Option<Item>, sources: Vec<&'a RawKey> },
 }
 
 impl UnconfirmedFinding<'_> {
-    /// Equal in two readings if the suspicion has the same grounds in both.
+    /// Equal in two scans if both found the same problem in the same version of the item.
     pub fn identity(&self) -> (Problem, RawKey, String, Option<String>) {
         let stamp = match &self.repair {
             Repair::Rewrite { seen, .. } => seen.as_ref().map(Value::to_string),

@@ -1,8 +1,8 @@
-//! Finds what is wrong in a realm that is in use, and mends what is safe to mend.
+//! Finds what is wrong in a realm that is in use, and repairs what is safe to repair.
 //!
-//! One reading can show half of a transaction. So a suspect counts only if a second reading
-//! has it too, and its item has not been written since the first. Whatever changes a source
-//! also writes the items that follow from it, so nothing was under way that could explain it.
+//! One scan can show half of a transaction. So a finding counts only if a second scan has it too,
+//! and its item has not been written since the first. Whatever changes a source also writes the
+//! items derived from it, so no write in progress could then explain the finding.
 
 mod findings;
 
@@ -89,7 +89,7 @@ impl Store {
         Ok(Some(Finding { problem: finding.problem, detail: finding.detail, repaired }))
     }
 
-    /// The writes that would mend the suspect as things are now, or `None` if it has passed.
+    /// The writes that would repair the finding now, or `None` if the problem has gone.
     async fn repair_actions(
         &self,
         inventory: &Inventory,

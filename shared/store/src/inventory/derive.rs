@@ -17,7 +17,7 @@ pub(crate) struct Expected<'a> {
     pub sources: Vec<&'a RawKey>,
 }
 
-/// Leaves out whatever would lead to an entity that is not there.
+/// The derived items that the sources call for, except any that would name a missing entity.
 pub(crate) fn derive(inventory: &Inventory) -> Result<BTreeMap<RawKey, Expected<'_>>> {
     let mut sources: Vec<_> = inventory.sources.iter().collect();
     // If a rename was seen by halves, the place follows the later half.

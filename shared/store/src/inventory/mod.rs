@@ -1,11 +1,11 @@
-//! A whole realm at once, for backup, restore and check.
+//! Reads all of a realm's items, for `backup/` and `check/`.
 //!
-//! A few kinds of item hold the facts, and the rest (list entries, counts, links, claims) follow
-//! from those. A backup keeps only the facts, a restore derives the rest, and a check compares
-//! what is stored with what would be derived.
+//! A few kinds of item, the sources, hold the facts. The rest (list entries, counts, links, claims)
+//! are derived from those. A backup keeps only the sources, a restore derives the rest, and a check
+//! compares what is stored with what would be derived.
 //!
-//! A new kind of item needs a line in [`ITEM_KINDS`]. If it is a source, or derived from one,
-//! it also needs its rule in `source.rs` or `derive.rs`.
+//! A new kind of item needs a line in [`ITEM_KINDS`]. If it is a source, or derived from one, it
+//! also needs its rule in `source.rs` or `derive.rs`.
 
 mod derive;
 mod scan;
@@ -15,7 +15,7 @@ pub(crate) use derive::{Expected, derive};
 pub(crate) use scan::Inventory;
 pub(crate) use source::{Source, label};
 
-/// Told how many more items have been dealt with.
+/// A callback that is told how many more items have been processed.
 pub type Progress<'a> = &'a (dyn Fn(usize) + Sync);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,8 +1,8 @@
-//! Reads a realm that is in use.
+//! Scans a realm that is in use.
 //!
-//! A scan is no snapshot: it can meet a table under both of its names, or under neither. A
-//! place is keyed by id, so no rename hides it. After the scan, whatever does not add up is
-//! read again through its place, until it adds up or has stopped changing.
+//! A scan is no snapshot: it can see a renamed table under both of its names, or under neither. A
+//! [`Place`] is keyed by id, so no rename hides it. After the scan, each inconsistent entity is
+//! read again through its place, until it is consistent or has stopped changing.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -50,7 +50,7 @@ impl Inventory {
         }
     }
 
-    /// More than one slot has the same id only if a rename was seen by halves.
+    /// Each entity's keys. It has two only if the scan saw it both before and after a rename.
     pub fn keys_by_id(&self) -> BTreeMap<Id, Vec<&RawKey>> {
         let mut keys = BTreeMap::<_, Vec<_>>::new();
         for (key, source) in &self.sources {
@@ -105,7 +105,7 @@ impl Inventory {
         inconsistent
     }
 
-    /// Where the doubted entities were seen, and where their places say that they are.
+    /// The keys at which these entities were seen, and those that their places point at.
     fn keys_of(&self, inconsistent: &BTreeSet<Id>) -> BTreeSet<RawKey> {
         let seen = self
             .sources
@@ -142,7 +142,7 @@ fn entities_named(key: &RawKey, item: &Value) -> Vec<Id> {
 }
 
 impl Store {
-    /// Items that are only kept can be many, so they go to `standalone` as they are read.
+    /// Standalone items can be many, so they go to `standalone` as they are read.
     pub(crate) async fn take_inventory(
         &self,
         realm: &Realm,

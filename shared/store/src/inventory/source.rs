@@ -22,7 +22,7 @@ pub(crate) enum Source {
     GenericTable(GenericTable),
     Policy(Policy),
     Stub(Stub),
-    /// It has no id, place or parent of its own, since it is not there.
+    /// A dropped table or view. It has no id, place or parent in the inventory.
     Dropped(Box<Dropped>),
 }
 
@@ -147,7 +147,7 @@ impl Source {
         folders.into_iter().map(|folder| (space, role, folder)).collect()
     }
 
-    /// Such a mount's folders hold native tables already.
+    /// Whether this is a mount under adoption, whose folders already hold native tables.
     pub fn is_being_adopted(&self) -> bool {
         matches!(self, Self::Namespace(Namespace { mount: Some(it), .. }) if it.adoption.is_some())
     }
@@ -201,7 +201,7 @@ impl Source {
         Some(self)
     }
 
-    /// Whether the same items follow from both. An ordinary commit changes none of them.
+    /// Whether the same items are derived from both. An ordinary commit changes none of them.
     pub fn derives_as(&self, other: &Self) -> bool {
         let client_id = |source: &Self| match source {
             Self::Principal(it) => Some(it.client_id.clone()),
