@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use serac_core::{
-    Admin, Caller, Credentials, Grant, NewCatalog, RequestOptions, Securable, Services, Settings,
-    TokenError, TokenGrant,
+    Admin, Caller, Credentials, RequestOptions, Services, Settings, TokenError, TokenGrant,
 };
 use serac_model::{
     Backend, CATALOG_ADMIN, Catalog, CatalogKind, ErrorKind, Location, OperatorLimits, Privilege,
     RealmSettings, Result, S3Config, StorageConfig,
 };
 use serac_platform::{Backoff, Deadline, Platform};
+use serac_protocol::{Grant, NewCatalog, Securable};
 use serde::Deserialize;
 
 /// Some twenty seconds in all, since a new role's permissions can take a while to hold.

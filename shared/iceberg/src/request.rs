@@ -1,10 +1,13 @@
 //! Requests as JSON, for a catalog that passes them on. Only what was understood goes out.
 
+use serde::ser::{Error, Serialize, Serializer};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::{
     NewTable, NewView, Properties, TableChange, TableRequirement, TableUpdate, ViewChange,
-    ViewRequirement, ViewUpdate, json::Object,
+    ViewRequirement, ViewUpdate,
+    json::{Object, Part},
 };
 
 impl NewTable {
@@ -42,10 +45,44 @@ impl TableChange {
 
 impl ViewChange {
     pub fn to_request(&self, identifier: Value) -> String {
-        let requirement = |ViewRequirement::AssertViewUuid { uuid }: &ViewRequirement| json!({ "type": "assert-view-uuid", "uuid": uuid });
-        let requirements = self.requirements.iter().map(requirement).collect();
+        let requirements = json!(self.requirements);
         commit(identifier, requirements, self.updates.iter().map(view_update).collect())
     }
+}
+
+impl<H> Serialize for Part<H> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        verbatim(self.json(), out)
+    }
+}
+
+impl Serialize for TableUpdate {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        verbatim(&table_update(self), out)
+    }
+}
+
+impl Serialize for ViewUpdate {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        verbatim(&view_update(self), out)
+    }
+}
+
+impl Serialize for TableRequirement {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        table_requirement(self).serialize(out)
+    }
+}
+
+impl Serialize for ViewRequirement {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let Self::AssertViewUuid { uuid } = self;
+        json!({ "type": "assert-view-uuid", "uuid": uuid }).serialize(out)
+    }
+}
+
+fn verbatim<S: Serializer>(json: &str, out: S) -> Result<S::Ok, S::Error> {
+    serde_json::from_str::<&RawValue>(json).map_err(S::Error::custom)?.serialize(out)
 }
 
 fn definition(name: &str, location: &str, properties: &Properties) -> Object<'static> {

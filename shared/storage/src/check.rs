@@ -5,7 +5,7 @@ use serac_model::{
     AllowedLocation, Backend, CloudKind, Error, ErrorKind, Location, Result, sha256_hex,
 };
 use serac_platform::Deadline;
-use serde::{Deserialize, Serialize};
+use serac_protocol::{CheckOutcome, CheckStep};
 
 use crate::azure::Azure;
 use crate::gcs::Gcs;
@@ -17,22 +17,6 @@ use crate::{Erasure, Storage};
 const STEPS: [&str; 6] = ["assume", "write", "read", "list", "delete", "write-outside"];
 const FILE: &str = "probe.txt";
 const CONTENT: Bytes = Bytes::from_static(b"Written by serac catalog check.\n");
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct CheckStep {
-    pub step: String,
-    pub outcome: CheckOutcome,
-    pub detail: String,
-    pub remedy: Option<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum CheckOutcome {
-    Passed,
-    Failed,
-    Skipped,
-}
 
 struct Scratch {
     root: AllowedLocation,

@@ -24,11 +24,11 @@ mod validate;
 
 use serac_model::{Backend, CloudKind, ErrorKind, Result, Warehouse};
 use serac_platform::{Deadline, Platform, SecretStore};
+use serac_protocol::{SignRequest, Signed};
 
-pub use check::{CheckOutcome, CheckStep};
 pub use metadata_files::MetadataFiles;
 pub use object_store::Erasure;
-pub use s3::{SignRequest, Signed, aws_domain};
+pub use s3::aws_domain;
 pub use scope::{Access, Credential, Scope};
 pub use stored_key::StoredKey;
 pub use validate::{validate, validate_signing_role};

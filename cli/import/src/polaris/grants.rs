@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result};
 use futures_util::{StreamExt, stream};
 use serac_client::Route;
-use serac_core::{Grant, Securable};
 use serac_model::CATALOG_ADMIN;
+use serac_protocol::{Grant, Securable};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -1,5 +1,6 @@
-use serac_core::{Caller, GenericTableDefinition};
+use serac_core::Caller;
 use serac_model::{Address, Kind, Result};
+use serac_protocol::GenericTableDefinition;
 use serde_json::json;
 
 use crate::Base::Catalog;

@@ -1,5 +1,6 @@
-use serac_core::{ApplicablePolicy, Caller, NewPolicy, PolicyTarget};
+use serac_core::{ApplicablePolicy, Caller};
 use serac_model::{Address, Kind, NamespacePath, Policy, PolicyType, Properties, Result};
+use serac_protocol::{NewPolicy, PolicyTarget};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -2,8 +2,9 @@
 
 use askama::Template;
 use futures_util::future::join3;
-use serac_core::{DroppedRef, DroppedSecurable, Grant, RoleGrants, Securable};
+use serac_core::DroppedRef;
 use serac_model::{Address, CATALOG_ADMIN, Error, Kind, NamespacePath, ObjectName, Result};
+use serac_protocol::{DroppedSecurable, Grant, RoleGrants, Securable};
 
 use super::members::{Directory, Entry, Input, Member, Members};
 use crate::parts::{

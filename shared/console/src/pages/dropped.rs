@@ -1,8 +1,8 @@
 //! Dropped tables and views, and bringing them back.
 
 use askama::Template;
-use serac_core::DroppedObject;
 use serac_model::{Address, Error, Kind, NamespacePath, ObjectName, Result};
+use serac_protocol::{DroppedObject, PurgeState};
 
 use crate::parts::{Head, Page, Pager, Section, format};
 use crate::web::{Done, Link, Outcome, PageRequest};

@@ -17,8 +17,8 @@ pub mod sign_in;
 pub mod table;
 pub mod view;
 
-use serac_core::Named;
 use serac_model::{Error, ErrorKind, Properties, Result, split_typed_name};
+use serac_protocol::Named;
 
 use crate::parts::Page;
 use crate::web::PageRequest;

@@ -1,8 +1,8 @@
 //! Creating a catalog, and trying its storage.
 
 use askama::Template;
-use serac_core::{Grant, NewCatalog, Securable};
 use serac_model::{Address, CATALOG_ADMIN, Catalog, Error, Privilege, Result, StorageConfig};
+use serac_protocol::{Grant, NewCatalog, Securable};
 use serde_json::{Value, json};
 
 use super::settings::StorageCheck;

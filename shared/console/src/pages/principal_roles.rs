@@ -2,8 +2,8 @@
 
 use askama::Template;
 use futures_util::future::{join5, try_join_all};
-use serac_core::NewPrincipalRole;
 use serac_model::{Result, SERVICE_ADMIN};
+use serac_protocol::NewPrincipalRole;
 
 use super::members::{Directory, Entry, Input, Member, Members};
 use crate::parts::{Facts, Head, Page, Section, Window};

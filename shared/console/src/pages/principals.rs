@@ -2,8 +2,8 @@
 
 use askama::Template;
 use futures_util::future::join3;
-use serac_core::CredentialReset;
 use serac_model::{ROOT, Result};
+use serac_protocol::CredentialReset;
 
 use super::members::{Directory, Entry, Input, Member, Members};
 use crate::parts::{Facts, Head, Page, Section, Window, format};

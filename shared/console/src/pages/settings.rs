@@ -3,7 +3,7 @@
 use askama::Template;
 use askama::filters::HtmlSafe;
 use serac_model::{Catalog, Result};
-use serac_storage::{CheckOutcome, CheckStep};
+use serac_protocol::{CheckOutcome, CheckStep};
 use serde_json::{Value, json};
 
 use crate::metadata::text;

@@ -1,8 +1,8 @@
 //! Who changed what, newest first.
 
 use askama::Template;
-use serac_core::{ChangeRecord, Changes};
 use serac_model::{Address, Result};
+use serac_protocol::{ChangeRecord, Changes};
 
 use super::{Html, Pager, format};
 use crate::web::PageRequest;

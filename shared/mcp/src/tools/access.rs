@@ -1,8 +1,9 @@
 //! Who can do what to a table, and why.
 
 use schemars::JsonSchema;
-use serac_core::{Caller, GrantChain};
+use serac_core::Caller;
 use serac_model::{Error, Kind, Privilege, Result};
+use serac_protocol::GrantChain;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

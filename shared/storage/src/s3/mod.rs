@@ -21,7 +21,6 @@ use serac_platform::sigv4;
 
 pub use endpoint::aws_domain;
 pub(crate) use session::sts_error;
-pub use signer::{SignRequest, Signed};
 
 use crate::cache::RealmCache;
 use crate::exchange::finish;

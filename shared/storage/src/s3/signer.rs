@@ -12,7 +12,7 @@ use percent_encoding::percent_decode_str;
 use serac_model::{Error, Result, sha256_hex};
 use serac_platform::percent::{encode, encode_path};
 use serac_platform::sigv4;
-use serde::{Deserialize, Serialize};
+use serac_protocol::{Headers, SignRequest, Signed};
 
 use super::S3;
 use super::copy_guard::{CONDITIONS, COPY_SOURCE};
@@ -20,26 +20,6 @@ use crate::exchange::finish;
 use crate::object_store::ObjectStore;
 use crate::scope::ResolvedScope;
 use crate::validate::is_region;
-
-type Headers = BTreeMap<String, Vec<String>>;
-
-/// The Iceberg spec's `RemoteSignRequest`.
-#[derive(Clone, Deserialize)]
-pub struct SignRequest {
-    pub region: String,
-    pub uri: String,
-    pub method: String,
-    pub headers: Headers,
-    pub body: Option<String>,
-    pub provider: Option<String>,
-}
-
-/// The Iceberg spec's `RemoteSignResult`. It holds a signature, so it has no `Debug`.
-#[derive(Clone, Serialize)]
-pub struct Signed {
-    pub uri: String,
-    pub headers: Headers,
-}
 
 const LIST_PARAMETERS: &str = "list-type prefix delimiter max-keys encoding-type marker \
     continuation-token start-after fetch-owner";

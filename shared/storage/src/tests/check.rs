@@ -3,8 +3,8 @@ use http::Response;
 use serde_json::json;
 
 use super::rig::{World, assert_says, xml_error};
-use crate::CheckOutcome::{self, Failed, Passed, Skipped};
-use crate::CheckStep;
+use serac_protocol::CheckOutcome::{self, Failed, Passed, Skipped};
+use serac_protocol::CheckStep;
 
 const BASE: &str = "s3://lake/base";
 

@@ -1,9 +1,9 @@
 use serac_model::ErrorKind::{BadRequest, Forbidden, IllegalArgument};
+use serac_protocol::SignRequest;
 use serde_json::json;
 
 use super::rig::{Catalog, World, assert_refused, to_sign};
 use crate::Access::{Read, ReadWrite};
-use crate::SignRequest;
 
 const TABLE: &str = "s3://lake/ns/t1";
 const BUCKET: &str = "https://store.test/lake";

@@ -2,8 +2,8 @@
 
 use askama::Template;
 use futures_util::future::join3;
-use serac_core::{Explanation, Grant, GrantChain, Reader, Securable};
 use serac_model::{Address, Kind, ObjectName, Privilege, Result};
+use serac_protocol::{Explanation, Grant, GrantChain, Reader, Securable};
 
 use crate::parts::{Html, PrivilegeOptions, Shown, Window, format, parse_privilege};
 use crate::web::{Done, Link, Outcome, PageRequest};

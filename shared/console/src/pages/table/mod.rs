@@ -6,8 +6,9 @@ pub mod schema;
 mod snapshots;
 
 use askama::Template;
-use serac_core::{ApplicablePolicy, Load, Loaded, PolicyTarget};
+use serac_core::{ApplicablePolicy, Load, Loaded};
 use serac_model::{Address, Error, ErrorKind, Kind, Result};
+use serac_protocol::PolicyTarget;
 
 pub use self::access::act;
 use self::schema::Columns;

@@ -21,10 +21,11 @@ use serac_platform::sigv4;
 use serac_platform::{
     AwsSettings, Clock, Deadline, Entropy, Platform, SecretStore, SystemClock, Transport,
 };
+use serac_protocol::{CheckStep, SignRequest, Signed};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{Access, CheckStep, Erasure, MetadataFiles, Scope, SignRequest, Signed, Storage};
+use crate::{Access, Erasure, MetadataFiles, Scope, Storage};
 pub use network::{Network, Sent, pairs, xml_error};
 pub use stand_ins::DELEGATION_KEY;
 

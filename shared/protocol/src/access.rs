@@ -1,0 +1,47 @@
+//! Why a principal can or cannot use a table, and who can.
+
+use serac_model::{Kind, Privilege};
+use serde::{Deserialize, Serialize};
+
+/// The roles and the grant through which a principal holds a privilege.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct GrantChain {
+    pub principal_role: String,
+    pub catalog_role: String,
+    /// As it was granted. It may be wider than the one that was asked about.
+    pub privilege: Privilege,
+    pub on_kind: Kind,
+    /// Empty for the catalog.
+    pub on: Vec<String>,
+}
+
+/// Whether a principal holds a privilege on a table, and why.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Explanation {
+    pub principal: String,
+    pub privilege: Privilege,
+    pub allowed: bool,
+    pub reason: String,
+    pub chains: Vec<GrantChain>,
+    /// Any one of these would do.
+    pub sufficient_privileges: Vec<Privilege>,
+}
+
+/// Everyone who holds a privilege on a table.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Readers {
+    pub readers: Vec<Reader>,
+}
+
+/// One grant that gives the privilege, and the principals that it reaches.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Reader {
+    #[serde(flatten)]
+    pub chain: GrantChain,
+    /// Those who hold the principal role.
+    pub principals: Vec<String>,
+}

@@ -1,0 +1,82 @@
+//! Tables and views that were dropped and can still be restored.
+
+use std::fmt;
+
+use serac_model::{Id, Kind, Location, Millis, ObjectName, Privilege};
+use serde::{Deserialize, Serialize};
+
+/// A dropped table or view.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct DroppedObject {
+    pub id: Id,
+    pub kind: Kind,
+    #[serde(flatten)]
+    pub name: ObjectName,
+    pub metadata_location: Location,
+    pub dropped_by: String,
+    pub dropped_at_ms: Millis,
+    pub recoverable_until_ms: Millis,
+    pub purge: PurgeState,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub purge_error: Option<String>,
+    /// What the purge has found so far that it does not delete.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub purge_leaves: Option<String>,
+}
+
+/// How far the deletion of a dropped table's files has come.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PurgeState {
+    /// The drop did not ask for a purge.
+    None,
+    Scheduled,
+    Running,
+    Stopped,
+}
+
+/// One page of a catalog's dropped tables and views.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct DroppedObjects {
+    pub dropped: Vec<DroppedObject>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_page_token: Option<String>,
+}
+
+/// The body of an undrop. A misspelt field is refused, since it could restore the wrong table.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub struct UndropRequest {
+    /// By default, the last one that was dropped under the name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<Id>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub destination: Option<ObjectName>,
+}
+
+/// The table or view that an undrop brought back.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Restored {
+    pub id: Id,
+    #[serde(flatten)]
+    pub name: ObjectName,
+    pub metadata_location: Location,
+}
+
+/// Takes one privilege, or all, on a dropped table or view from a catalog role.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub struct RevokeDroppedRequest {
+    pub catalog_role: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub privilege: Option<Privilege>,
+}
+
+impl fmt::Display for PurgeState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}

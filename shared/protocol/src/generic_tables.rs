@@ -1,0 +1,30 @@
+//! Generic tables: records of tables in formats other than Iceberg.
+
+use serac_model::{GenericTable, Properties};
+use serde::{Deserialize, Serialize};
+
+/// A generic table, as it is created and as it is loaded.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct GenericTableDefinition {
+    pub name: String,
+    pub format: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base_location: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub doc: Option<String>,
+    #[serde(default)]
+    pub properties: Properties,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct GenericTableReply {
+    pub table: GenericTableDefinition,
+}
+
+impl From<GenericTable> for GenericTableDefinition {
+    fn from(table: GenericTable) -> Self {
+        let GenericTable { node, format, base_location, doc, properties, .. } = table;
+        Self { name: node.address.name().to_owned(), format, base_location, doc, properties }
+    }
+}

@@ -1,0 +1,82 @@
+//! Privileges that are granted to a catalog role.
+
+use serac_model::{Address, Id, Kind, Millis, NamespacePath, ObjectName, Privilege};
+use serde::{Deserialize, Serialize};
+
+/// The body that adds a grant, or revokes one.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct GrantRequest {
+    pub grant: Grant,
+}
+
+/// One privilege on one securable.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Grant {
+    #[serde(flatten)]
+    pub on: Securable,
+    pub privilege: Privilege,
+}
+
+/// What a privilege can be granted on, within a catalog. Listings use this order.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase", rename_all_fields = "camelCase")]
+pub enum Securable {
+    Catalog,
+    Namespace {
+        namespace: NamespacePath,
+    },
+    /// An Iceberg table or a generic one.
+    Table {
+        namespace: NamespacePath,
+        table_name: String,
+    },
+    View {
+        namespace: NamespacePath,
+        view_name: String,
+    },
+    Policy {
+        namespace: NamespacePath,
+        policy_name: String,
+    },
+}
+
+/// A catalog role's grants.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RoleGrants {
+    pub grants: Vec<Grant>,
+    /// Listed apart, because a client of Polaris would take them for grants on whatever has the
+    /// name now.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dropped_grants: Vec<DroppedGrant>,
+}
+
+/// A grant that an undrop would bring back.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct DroppedGrant {
+    #[serde(flatten)]
+    pub grant: Grant,
+    pub dropped: DroppedSecurable,
+}
+
+/// The dropped table or view that a grant is on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DroppedSecurable {
+    pub dropped_at_ms: Millis,
+    pub recoverable_until_ms: Millis,
+    pub id: Id,
+}
+
+impl Securable {
+    pub fn at(address: &Address) -> Self {
+        let ObjectName { namespace, name } = address.object_name();
+        match address.kind {
+            Kind::Catalog => Self::Catalog,
+            Kind::Namespace => Self::Namespace { namespace: namespace.child(&name) },
+            Kind::Table | Kind::GenericTable => Self::Table { namespace, table_name: name },
+            Kind::View => Self::View { namespace, view_name: name },
+            Kind::Policy => Self::Policy { namespace, policy_name: name },
+        }
+    }
+}

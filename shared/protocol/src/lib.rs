@@ -1,0 +1,46 @@
+//! The request and reply bodies of Serac's HTTP API, with one module per subject. No I/O.
+//!
+//! The server and its clients share these types, so a misspelt field fails to compile.
+
+mod access;
+mod catalogs;
+mod dropped;
+mod entities;
+mod errors;
+mod generic_tables;
+mod grants;
+mod health;
+mod history;
+mod import;
+mod mounts;
+mod namespaces;
+mod notifications;
+mod policies;
+mod principals;
+mod roles;
+mod secrets;
+mod storage;
+mod tables;
+mod tokens;
+mod views;
+
+pub use access::*;
+pub use catalogs::*;
+pub use dropped::*;
+pub use entities::*;
+pub use errors::*;
+pub use generic_tables::*;
+pub use grants::*;
+pub use health::*;
+pub use history::*;
+pub use import::*;
+pub use mounts::*;
+pub use namespaces::*;
+pub use notifications::*;
+pub use policies::*;
+pub use principals::*;
+pub use roles::*;
+pub use storage::*;
+pub use tables::*;
+pub use tokens::*;
+pub use views::*;

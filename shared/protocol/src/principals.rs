@@ -1,0 +1,71 @@
+//! Principals and their credentials.
+
+use serac_model::{Principal, Secret};
+use serde::{Deserialize, Serialize};
+
+use crate::{EntityInfo, Named, secrets};
+
+/// The body of `POST /principals`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CreatePrincipalRequest {
+    pub principal: Named,
+    #[serde(flatten)]
+    pub options: PrincipalOptions,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PrincipalOptions {
+    /// The first secret is good only for getting another.
+    #[serde(default)]
+    pub credential_rotation_required: bool,
+}
+
+/// A principal as the management API shows it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PrincipalInfo {
+    #[serde(flatten)]
+    pub entity: EntityInfo,
+    #[serde(default)]
+    pub client_id: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PrincipalList {
+    pub principals: Vec<PrincipalInfo>,
+}
+
+/// The body with which an administrator replaces a principal's credentials.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CredentialReset {
+    /// The current one by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client_id: Option<String>,
+    /// A random one by default.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "secrets::optional")]
+    pub client_secret: Option<Secret>,
+}
+
+/// The reply to a create, a rotation or a reset. No other reply shows the secret.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CredentialsReply {
+    pub principal: PrincipalInfo,
+    pub credentials: ClientCredentials,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ClientCredentials {
+    pub client_id: String,
+    #[serde(serialize_with = "secrets::exposed")]
+    pub client_secret: Secret,
+}
+
+impl From<&Principal> for PrincipalInfo {
+    fn from(principal: &Principal) -> Self {
+        let entity = EntityInfo::new(&principal.name, &principal.properties, principal.version);
+        Self { entity, client_id: principal.client_id.clone() }
+    }
+}
