@@ -1,6 +1,6 @@
 //! Generic tables: records of tables in formats other than Iceberg.
 
-use serac_model::{GenericTable, Properties};
+use serac_model::{GenericTable, Properties, is_client_setting};
 use serde::{Deserialize, Serialize};
 
 /// A generic table, as it is created and as it is loaded.
@@ -24,7 +24,8 @@ pub struct GenericTableReply {
 
 impl From<GenericTable> for GenericTableDefinition {
     fn from(table: GenericTable) -> Self {
-        let GenericTable { node, format, base_location, doc, properties, .. } = table;
+        let GenericTable { node, format, base_location, doc, mut properties, .. } = table;
+        properties.retain(|key, _| !is_client_setting(key));
         Self { name: node.address.name().to_owned(), format, base_location, doc, properties }
     }
 }

@@ -10,7 +10,8 @@ use serac_model::{
     Location, Millis, Outcome, Principal, Result, Switch, Table, Warehouse,
 };
 use serac_platform::Deadline;
-use serac_storage::{Access, CheckStep, Credential, MetadataFiles, Scope, SignRequest, Signed};
+use serac_protocol::{CheckStep, SignRequest, Signed};
+use serac_storage::{Access, Credential, MetadataFiles, Scope};
 use serac_store::{Key, Keys, Record, Revision, Store, Stored, Transaction};
 
 use super::action::{self, Action, Delegable};

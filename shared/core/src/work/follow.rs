@@ -3,13 +3,13 @@
 use futures_util::future::try_join3;
 use futures_util::{StreamExt, stream};
 use serac_model::{Change, ChangedTable, Job, Kind, Result, Task};
+use serac_protocol::ChangeRecord;
 use serac_store::{EventKind, JournalEntry, StreamEvent};
 use serde_json::Value;
 
 use super::{Event, review};
 use crate::gate::Steward;
 use crate::gate::action::{REPLACE_VIEW, UPDATE_TABLE};
-use crate::ops::own::ChangeRecord;
 
 const PARALLEL_RECORDS: usize = 8;
 

@@ -1,33 +1,16 @@
 //! Which policies apply where. An attachment lives on the item of its target, like a grant.
 
 use serac_model::{
-    Address, Attachment, ErrorKind, Kind, Node, Policy, PolicyType, Properties, Result, Switch,
+    Address, Attachment, ErrorKind, Node, Policy, PolicyType, Properties, Result, Switch,
     properties,
 };
+use serac_protocol::{PolicyTarget, TargetKind};
 use serac_store::{Key, Keys, Link, Record, Stored};
-use serde::Deserialize;
 
 use crate::Caller;
 use crate::content::policies::nearest_policies;
 use crate::gate::action::{self, Action};
 use crate::gate::{Permit, lineage};
-
-/// What a policy can be attached to: a catalog, a namespace or an Iceberg table.
-#[derive(Debug, Clone, Deserialize)]
-pub struct PolicyTarget {
-    #[serde(rename = "type")]
-    kind: TargetKind,
-    #[serde(default)]
-    path: Vec<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum TargetKind {
-    Catalog,
-    Namespace,
-    TableLike,
-}
 
 pub struct ApplicablePolicy {
     pub policy: Policy,
@@ -52,7 +35,7 @@ impl Caller {
         properties::check_storable(parameters)?;
         self.retrying(|| async {
             let permit =
-                self.permit_on_attachment(address, target, target.actions().attach).await?;
+                self.permit_on_attachment(address, target, actions_on(target).attach).await?;
             let (policy, seen) = &permit.target;
             if policy.deleting {
                 return Err(address.missing());
@@ -82,7 +65,7 @@ impl Caller {
     pub async fn detach_policy(&self, address: &Address, target: &PolicyTarget) -> Result<()> {
         self.retrying(|| async {
             let permit =
-                self.permit_on_attachment(address, target, target.actions().detach).await?;
+                self.permit_on_attachment(address, target, actions_on(target).detach).await?;
             let (policy, seen) = &permit.target;
             let mut node = seen.value.clone();
             if !policy.detach_from(&mut node) {
@@ -105,7 +88,7 @@ impl Caller {
         only: Option<PolicyType>,
     ) -> Result<Vec<ApplicablePolicy>> {
         let address = target.address_in(catalog)?;
-        let permit = self.find_anywhere(&address).await?.permit(target.actions().list).await?;
+        let permit = self.find_anywhere(&address).await?.permit(actions_on(target).list).await?;
         permit.require_on(Switch::Policies)?;
 
         let above =
@@ -134,54 +117,22 @@ impl Caller {
     }
 }
 
-impl PolicyTarget {
-    pub fn table(address: &Address) -> Self {
-        Self { kind: TargetKind::TableLike, path: address.path.clone() }
-    }
-
-    /// The table in `namespace`, or else the namespace, or with no levels the catalog.
-    pub fn nearest(mut namespace: Vec<String>, table: Option<&str>) -> Self {
-        let kind = match table {
-            _ if namespace.is_empty() => TargetKind::Catalog,
-            None => TargetKind::Namespace,
-            Some(table) => {
-                namespace.push(table.to_owned());
-                TargetKind::TableLike
-            }
-        };
-        Self { kind, path: namespace }
-    }
-
-    fn address_in(&self, catalog: &str) -> Result<Address> {
-        let kind = match self.kind {
-            TargetKind::Catalog => return Ok(Address::catalog(catalog)),
-            _ if self.path.is_empty() => {
-                return Err(ErrorKind::InvalidValue
-                    .because("Invalid value: a target other than the catalog needs a path"));
-            }
-            TargetKind::Namespace => Kind::Namespace,
-            TargetKind::TableLike => Kind::Table,
-        };
-        Ok(Address { kind, catalog: catalog.to_owned(), path: self.path.clone() })
-    }
-
-    fn actions(&self) -> Actions {
-        match self.kind {
-            TargetKind::Catalog => Actions {
-                attach: action::ATTACH_POLICY_TO_CATALOG,
-                detach: action::DETACH_POLICY_FROM_CATALOG,
-                list: action::GET_APPLICABLE_POLICIES_ON_CATALOG,
-            },
-            TargetKind::Namespace => Actions {
-                attach: action::ATTACH_POLICY_TO_NAMESPACE,
-                detach: action::DETACH_POLICY_FROM_NAMESPACE,
-                list: action::GET_APPLICABLE_POLICIES_ON_NAMESPACE,
-            },
-            TargetKind::TableLike => Actions {
-                attach: action::ATTACH_POLICY_TO_TABLE,
-                detach: action::DETACH_POLICY_FROM_TABLE,
-                list: action::GET_APPLICABLE_POLICIES_ON_TABLE,
-            },
-        }
+fn actions_on(target: &PolicyTarget) -> Actions {
+    match target.kind {
+        TargetKind::Catalog => Actions {
+            attach: action::ATTACH_POLICY_TO_CATALOG,
+            detach: action::DETACH_POLICY_FROM_CATALOG,
+            list: action::GET_APPLICABLE_POLICIES_ON_CATALOG,
+        },
+        TargetKind::Namespace => Actions {
+            attach: action::ATTACH_POLICY_TO_NAMESPACE,
+            detach: action::DETACH_POLICY_FROM_NAMESPACE,
+            list: action::GET_APPLICABLE_POLICIES_ON_NAMESPACE,
+        },
+        TargetKind::TableLike => Actions {
+            attach: action::ATTACH_POLICY_TO_TABLE,
+            detach: action::DETACH_POLICY_FROM_TABLE,
+            list: action::GET_APPLICABLE_POLICIES_ON_TABLE,
+        },
     }
 }

@@ -1,11 +1,8 @@
 //! Generic tables: a record of a table in another format. Serac never touches its files.
 
-use serac_model::{
-    Address, Error, GenericTable, Kind, Location, Properties, Result, Switch, is_client_setting,
-    properties,
-};
+use serac_model::{Address, Error, GenericTable, Kind, Location, Result, Switch, properties};
+use serac_protocol::GenericTableDefinition;
 use serac_store::{Keys, Stored};
-use serde::{Deserialize, Serialize};
 
 use super::check_text;
 use crate::content::claims::Claimant;
@@ -13,19 +10,6 @@ use crate::content::links;
 use crate::gate::Permit;
 use crate::gate::action::{self, Action};
 use crate::{Caller, Listed, Paging};
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub struct GenericTableDefinition {
-    pub name: String,
-    pub format: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub base_location: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub doc: Option<String>,
-    #[serde(default)]
-    pub properties: Properties,
-}
 
 impl Caller {
     pub async fn list_generic_tables(&self, parent: &Address, paging: &Paging) -> Result<Listed> {
@@ -44,7 +28,7 @@ impl Caller {
         definition: &GenericTableDefinition,
     ) -> Result<()> {
         address.object_name().check_new()?;
-        definition.check()?;
+        check_definition(definition)?;
         self.retrying(|| async {
             let lookup = self.look_up(&[address], Keys::default()).await?;
             let permit = lookup.home_of(address)?.permit(action::CREATE_TABLE_DIRECT).await?;
@@ -96,23 +80,13 @@ impl Caller {
     }
 }
 
-impl GenericTableDefinition {
-    fn check(&self) -> Result<()> {
-        if self.format.trim().is_empty() {
-            return Err(Error::illegal("A generic table's format must not be empty"));
-        }
-        check_text("format", Some(&self.format))?;
-        check_text("base-location", self.base_location.as_deref())?;
-        check_text("doc", self.doc.as_deref())?;
-        properties::check_content_keys(self.properties.keys())?;
-        properties::check_storable(&self.properties)
+fn check_definition(table: &GenericTableDefinition) -> Result<()> {
+    if table.format.trim().is_empty() {
+        return Err(Error::illegal("A generic table's format must not be empty"));
     }
-}
-
-impl From<GenericTable> for GenericTableDefinition {
-    fn from(table: GenericTable) -> Self {
-        let GenericTable { node, format, base_location, doc, mut properties, .. } = table;
-        properties.retain(|key, _| !is_client_setting(key));
-        Self { name: node.address.name().to_owned(), format, base_location, doc, properties }
-    }
+    check_text("format", Some(&table.format))?;
+    check_text("base-location", table.base_location.as_deref())?;
+    check_text("doc", table.doc.as_deref())?;
+    properties::check_content_keys(table.properties.keys())?;
+    properties::check_storable(&table.properties)
 }

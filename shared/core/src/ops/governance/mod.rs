@@ -5,10 +5,8 @@ mod generic_tables;
 mod notifications;
 mod policies;
 
-pub use attachments::{ApplicablePolicy, PolicyTarget};
-pub use generic_tables::GenericTableDefinition;
+pub use attachments::ApplicablePolicy;
 pub use notifications::Notification;
-pub use policies::{NewPolicy, PolicyUpdate};
 use serac_model::{Error, Result, limits};
 
 /// For free text that is kept in an entity's own item.

@@ -4,34 +4,14 @@ use serac_model::{
     Address, ErrorKind, Kind, NamespacePath, ObjectName, Policy, PolicyContent, PolicyType, Result,
     Switch, check_policy_name,
 };
+use serac_protocol::{NewPolicy, PolicyUpdate};
 use serac_store::{Key, Keys, Stored};
-use serde::Deserialize;
 
 use super::check_text;
 use crate::content::links;
 use crate::gate::action::{self, Action};
 use crate::gate::{Granted, Permit};
 use crate::{Caller, Listed, Paging};
-
-#[derive(Debug, Clone, Deserialize)]
-pub struct NewPolicy {
-    pub name: String,
-    #[serde(rename = "type")]
-    pub policy_type: String,
-    pub description: Option<String>,
-    #[serde(default)]
-    pub content: String,
-}
-
-/// Replaces both the description and the content.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub struct PolicyUpdate {
-    pub current_policy_version: i32,
-    pub description: Option<String>,
-    #[serde(default)]
-    pub content: String,
-}
 
 impl Caller {
     /// With `only`, a page can be short or empty although another follows.

@@ -3,7 +3,8 @@
 use serac_model::{
     Address, CatalogKind, Error, ErrorKind, Location, Millis, Result, Switch, Table,
 };
-use serac_storage::{Credential, MetadataFiles, SignRequest, Signed};
+use serac_protocol::{SignRequest, Signed};
+use serac_storage::{Credential, MetadataFiles};
 use serac_store::Keys;
 
 use super::forwarded;

@@ -23,7 +23,6 @@ pub use delegation::{Delegated, Delegation, StorageAccess};
 pub(crate) use forwarded::Remote;
 pub use loads::{Load, Loaded, LoadedTable, Report, Snapshots};
 pub(crate) use namespaces::{LOCATION, make_namespace, make_namespace_over, place};
-pub use namespaces::{LoadedNamespace, PropertyChanges};
 pub(crate) use removals::remove;
 pub(crate) use replay::recorded;
 pub use views::ViewDefinition;

@@ -6,8 +6,8 @@ use serac_model::{
     Address, Error, ErrorKind, Id, Kind, Location, Namespace, NamespacePath, Node, Outcome,
     Properties, Result, Stub, Switch, folder, properties,
 };
+use serac_protocol::{LoadedNamespace, PropertyChanges};
 use serac_store::{Key, Keys, Stored};
-use serde::Serialize;
 
 use super::forwarded;
 use super::replay::recorded;
@@ -19,26 +19,10 @@ use crate::{Caller, Listed, Paging};
 
 pub(crate) const LOCATION: &str = "location";
 
-#[derive(Debug, Serialize)]
-pub struct LoadedNamespace {
-    pub namespace: Vec<String>,
-    pub properties: Properties,
-}
-
-impl LoadedNamespace {
-    /// A caller who may not read the properties gets only the location, where engines put tables.
-    pub(super) fn limited_unless(mut self, whole: bool) -> Self {
-        self.properties.retain(|key, _| whole || key == LOCATION);
-        self
-    }
-}
-
-/// What became of each key that an update named.
-#[derive(Debug, Serialize)]
-pub struct PropertyChanges {
-    pub updated: Vec<String>,
-    pub removed: Vec<String>,
-    pub missing: Vec<String>,
+/// A caller who may not read the properties gets only the location, where engines put tables.
+pub(super) fn limited_unless(whole: bool, mut loaded: LoadedNamespace) -> LoadedNamespace {
+    loaded.properties.retain(|key, _| whole || key == LOCATION);
+    loaded
 }
 
 impl Caller {
@@ -60,7 +44,7 @@ impl Caller {
             return Box::pin(forwarded::namespaces::load(target, action)).await;
         }
         let (permit, whole) = lookup.find::<Namespace>(address)?.permit_if_listed(action).await?;
-        Ok(shown(&permit.target).limited_unless(whole))
+        Ok(limited_unless(whole, shown(&permit.target)))
     }
 
     pub async fn create_namespace(

@@ -1,11 +1,12 @@
 //! Catalog roles: the holders of grants within one catalog.
 
 use serac_model::{Address, CATALOG_ADMIN, CatalogRole, Node, Result, Version};
+use serac_protocol::{Named, PropertiesUpdate, Securable};
 use serac_store::{Key, LinkKind, Listing, Stored, Transaction};
 
 use super::administrators::check_catalog_keeps_one;
 use super::bindings::unbind;
-use super::{Named, PropertiesUpdate, Securable, load_listed, name_taken, protected};
+use super::{apply_update, check_new, check_update, load_listed, name_taken, protected};
 use crate::Caller;
 use crate::content::links;
 use crate::gate::action::{self, Action};
@@ -24,7 +25,7 @@ impl Caller {
     }
 
     pub async fn create_catalog_role(&self, catalog: &str, new: &Named) -> Result<CatalogRole> {
-        new.check()?;
+        check_new(new)?;
         self.retrying(|| async {
             let lookup = self.look_up_catalog_role(catalog, &new.name).await?;
             let target = lookup.find::<Node>(&Address::catalog(catalog))?;
@@ -56,12 +57,12 @@ impl Caller {
         name: &str,
         update: &PropertiesUpdate,
     ) -> Result<CatalogRole> {
-        update.check()?;
+        check_update(update)?;
         self.retrying(|| async {
             let action = action::UPDATE_CATALOG_ROLE;
             let permit = self.permit_on_catalog_role(catalog, name, action).await?;
             let seen = &permit.target;
-            let (properties, version) = update.applied_to(seen.version, permit.now())?;
+            let (properties, version) = apply_update(update, seen.version, permit.now())?;
             let role = CatalogRole { properties, version, ..seen.value.clone() };
             permit.rewrite(seen.id, seen, &role, name).await?;
             Ok(role)
@@ -119,7 +120,7 @@ pub(super) async fn cut_links(granted: &Granted<'_>, role: &CatalogRole) -> Resu
     .await?;
     links::clear_targets(granted, role.id, |node| {
         let held: Vec<_> = node.grants.remove(&role.id)?.iter().map(|it| it.name()).collect();
-        let (_, revoke) = Securable::at(&node.address).actions();
+        let (_, revoke) = super::grants::grant_actions(&Securable::at(&node.address));
         Some((revoke, format!("{} on {} from {}", held.join(", "), node.address, role.name)))
     })
     .await

@@ -5,11 +5,10 @@ use std::collections::BTreeSet;
 use serac_model::{
     Address, Backend, Binding, CATALOG_ADMIN, Catalog, CatalogKind, CatalogRole, Connection,
     Dropped, Error, Id, Kind, Location, Mount, Node, Privilege, Privileges, Properties, Result,
-    SERVICE_ADMIN, StorageConfig, Switch, Version, Warehouse, check_management_name, properties,
+    SERVICE_ADMIN, Switch, Version, Warehouse, check_management_name, properties,
 };
-use serac_storage::CheckStep;
+use serac_protocol::{CatalogUpdate, CheckStep, NewCatalog};
 use serac_store::{Key, Keys, Link, LinkKind, Listing, Stored, Transaction};
-use serde::Deserialize;
 
 use super::catalog_roles::cut_links;
 use super::load_listed;
@@ -17,29 +16,6 @@ use crate::Caller;
 use crate::content::claims::Claimant;
 use crate::content::stubs;
 use crate::gate::{Granted, action};
-
-#[derive(Debug, Clone, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct NewCatalog {
-    #[serde(rename = "type", default)]
-    pub kind: CatalogKind,
-    pub name: String,
-    pub properties: Properties,
-    pub storage_config_info: StorageConfig,
-    pub connection_config_info: Option<Connection>,
-}
-
-#[derive(Debug, Clone, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct CatalogUpdate {
-    /// Without it, the update applies to whatever version there is.
-    pub current_entity_version: Option<i32>,
-    /// Replaces the whole map, but for a base location that it leaves out.
-    pub properties: Option<Properties>,
-    pub storage_config_info: Option<StorageConfig>,
-    /// Replaces a federated catalog's connection, secret and all. Polaris has no such field.
-    pub connection_config_info: Option<Connection>,
-}
 
 impl Caller {
     pub async fn list_catalogs(&self) -> Result<Vec<Catalog>> {
@@ -107,7 +83,7 @@ impl Caller {
             let lookup = self.look_up(&[&address], Keys::default()).await?;
             let permit = lookup.find::<Catalog>(&address)?.permit(action::UPDATE_CATALOG).await?;
             let seen = &permit.target;
-            let mut catalog = update.applied_to(seen, &permit)?;
+            let mut catalog = updated(update, seen, &permit)?;
             let connection = update.connection_config_info.as_ref();
             if connection.is_some() && seen.mount.is_none() {
                 return Err(Error::bad_request("Only a federated catalog has a connection"));
@@ -190,21 +166,19 @@ impl Caller {
     }
 }
 
-impl CatalogUpdate {
-    fn applied_to(&self, seen: &Catalog, granted: &Granted<'_>) -> Result<Catalog> {
-        let mut catalog = seen.clone();
-        let expected = self.current_entity_version.unwrap_or(seen.version.number);
-        catalog.version = seen.version.next(expected, granted.now())?;
-        if let Some(properties) = &self.properties {
-            catalog.properties.retain(|key, _| key == Catalog::BASE_LOCATION);
-            catalog.properties.extend(properties.clone());
-        }
-        if let Some(storage) = &self.storage_config_info {
-            catalog.storage = storage.clone();
-            default_allowed_locations(&mut catalog);
-        }
-        Ok(catalog)
+fn updated(update: &CatalogUpdate, seen: &Catalog, granted: &Granted<'_>) -> Result<Catalog> {
+    let mut catalog = seen.clone();
+    let expected = update.current_entity_version.unwrap_or(seen.version.number);
+    catalog.version = seen.version.next(expected, granted.now())?;
+    if let Some(properties) = &update.properties {
+        catalog.properties.retain(|key, _| key == Catalog::BASE_LOCATION);
+        catalog.properties.extend(properties.clone());
     }
+    if let Some(storage) = &update.storage_config_info {
+        catalog.storage = storage.clone();
+        default_allowed_locations(&mut catalog);
+    }
+    Ok(catalog)
 }
 
 /// Gives `catalog` the connection, if there is one, and returns the id of its new secret.

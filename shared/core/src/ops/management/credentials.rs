@@ -1,8 +1,8 @@
 //! Replacing a principal's secret.
 
 use serac_model::{ErrorKind, Principal, Result, Secret, Switch, limits};
+use serac_protocol::CredentialReset;
 use serac_store::Key;
-use serde::Deserialize;
 
 use super::name_taken;
 use super::principals::client_id_of;
@@ -15,15 +15,6 @@ use crate::gate::auth::Credentials;
 pub struct PrincipalWithCredentials {
     pub principal: Principal,
     pub credentials: Credentials,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct CredentialReset {
-    /// The current one by default.
-    pub client_id: Option<String>,
-    /// A random one by default.
-    pub client_secret: Option<Secret>,
 }
 
 impl Caller {

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use serac_model::{
-    Address, CatalogRole, Dropped, Error, ErrorKind, Id, Kind, Millis, NamespacePath, Node,
-    ObjectName, Privilege, Result,
+    Address, CatalogRole, Dropped, Error, ErrorKind, Id, Kind, NamespacePath, Node, ObjectName,
+    Privilege, Result,
 };
+use serac_protocol::{DroppedGrant, DroppedSecurable, Grant, RoleGrants, Securable};
 use serac_store::{Key, Keys, Link, Record, Stored};
-use serde::{Deserialize, Serialize};
 
 use super::administrators::{Administrator, check_catalog_keeps_one};
 use super::check_not_deleting;
@@ -15,62 +15,6 @@ use crate::Caller;
 use crate::content::stubs;
 use crate::gate::action::{self, Action};
 use crate::gate::{DroppedRef, Permit};
-
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Grant {
-    #[serde(flatten)]
-    pub on: Securable,
-    pub privilege: Privilege,
-}
-
-/// In the order that listings use.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "lowercase", rename_all_fields = "camelCase")]
-pub enum Securable {
-    Catalog,
-    Namespace {
-        namespace: NamespacePath,
-    },
-    /// An Iceberg table or a generic one.
-    Table {
-        namespace: NamespacePath,
-        table_name: String,
-    },
-    View {
-        namespace: NamespacePath,
-        view_name: String,
-    },
-    Policy {
-        namespace: NamespacePath,
-        policy_name: String,
-    },
-}
-
-/// Those on dropped tables and views are apart, because a client of Polaris would take them for
-/// grants on whatever has the name now.
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct RoleGrants {
-    pub grants: Vec<Grant>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub dropped_grants: Vec<DroppedGrant>,
-}
-
-/// A grant that an undrop would bring back.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct DroppedGrant {
-    #[serde(flatten)]
-    pub grant: Grant,
-    pub dropped: DroppedSecurable,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct DroppedSecurable {
-    pub dropped_at_ms: Millis,
-    pub recoverable_until_ms: Millis,
-    pub id: Id,
-}
 
 impl Caller {
     /// The role's own grants, without what they imply.
@@ -109,7 +53,7 @@ impl Caller {
     }
 
     pub async fn add_grant(&self, catalog: &str, role: &str, grant: &Grant) -> Result<()> {
-        let (action, _) = grant.on.actions();
+        let (action, _) = grant_actions(&grant.on);
         self.retrying(|| async {
             let permit = self.permit_on_grant(catalog, role, grant, action).await?;
             let (seen, role) = &permit.target;
@@ -140,7 +84,7 @@ impl Caller {
             Err(error) if is_absent(error.kind) => error,
             other => return other,
         };
-        let latest = DroppedRef::Latest(grant.address_in(catalog)?);
+        let latest = DroppedRef::Latest(address_of(grant, catalog)?);
         let revoked = match grant.on {
             Securable::Table { .. } | Securable::View { .. } => {
                 self.revoke_dropped(&latest, role, Some(grant.privilege)).await
@@ -151,7 +95,7 @@ impl Caller {
     }
 
     async fn revoke_live(&self, catalog: &str, role: &str, grant: &Grant) -> Result<()> {
-        let (_, action) = grant.on.actions();
+        let (_, action) = grant_actions(&grant.on);
         self.retrying(|| async {
             let permit = self.permit_on_grant(catalog, role, grant, action).await?;
             let (seen, role) = &permit.target;
@@ -187,7 +131,7 @@ impl Caller {
         grant: &Grant,
         action: Action,
     ) -> Result<Permit<'_, (Stored<Node>, Stored<CatalogRole>)>> {
-        let mut address = grant.address_in(catalog)?;
+        let mut address = address_of(grant, catalog)?;
         let keys = Keys::from_iter([Key::catalog_role(catalog, role)]);
         let lookup = self.look_up(&[&address], keys).await?;
         let role = lookup.catalog_role(catalog, role)?;
@@ -197,7 +141,7 @@ impl Caller {
             let seen = permit.seen(&Key::<Node>::at(&address))?;
             let node = match seen.filter(|node| node.address == address) {
                 Some(node) => node,
-                None if action == grant.on.actions().0 => {
+                None if action == grant_actions(&grant.on).0 => {
                     stubs::ensure(&permit, &remote_name).await?
                 }
                 None => return Err(grant_not_found(&role, &grant.privilege, &address)),
@@ -221,67 +165,49 @@ fn grant_not_found(role: &CatalogRole, privilege: &Privilege, on: &Address) -> E
         .because(format!("Catalog role {} has no grant of {privilege} on {on}", role.name))
 }
 
-impl Grant {
-    fn address_in(&self, catalog: &str) -> Result<Address> {
-        let invalid =
-            |why: String| ErrorKind::InvalidValue.because(format!("Invalid value: {why}"));
-        let object = |kind, namespace: &NamespacePath, name: &str| {
-            Address::object(kind, catalog, &ObjectName::new(namespace.clone(), name))
-        };
-        let address = match &self.on {
-            Securable::Catalog => Address::catalog(catalog),
-            // That would grant on the whole catalog.
-            Securable::Namespace { namespace } if namespace.is_root() => {
-                return Err(invalid("a namespace grant must name a namespace".into()));
-            }
-            Securable::Namespace { namespace } => Address::namespace(catalog, namespace),
-            Securable::Table { namespace, table_name } => {
-                object(Kind::Table, namespace, table_name)
-            }
-            Securable::View { namespace, view_name } => object(Kind::View, namespace, view_name),
-            Securable::Policy { namespace, policy_name } => {
-                object(Kind::Policy, namespace, policy_name)
-            }
-        };
-        if !self.privilege.grantable_on(address.kind) {
-            let noun = address.kind.noun().to_lowercase();
-            return Err(invalid(format!("{} cannot be granted on a {noun}", self.privilege)));
+fn address_of(grant: &Grant, catalog: &str) -> Result<Address> {
+    let invalid = |why: String| ErrorKind::InvalidValue.because(format!("Invalid value: {why}"));
+    let object = |kind, namespace: &NamespacePath, name: &str| {
+        Address::object(kind, catalog, &ObjectName::new(namespace.clone(), name))
+    };
+    let address = match &grant.on {
+        Securable::Catalog => Address::catalog(catalog),
+        // That would grant on the whole catalog.
+        Securable::Namespace { namespace } if namespace.is_root() => {
+            return Err(invalid("a namespace grant must name a namespace".into()));
         }
-        Ok(address)
+        Securable::Namespace { namespace } => Address::namespace(catalog, namespace),
+        Securable::Table { namespace, table_name } => object(Kind::Table, namespace, table_name),
+        Securable::View { namespace, view_name } => object(Kind::View, namespace, view_name),
+        Securable::Policy { namespace, policy_name } => {
+            object(Kind::Policy, namespace, policy_name)
+        }
+    };
+    if !grant.privilege.grantable_on(address.kind) {
+        let noun = address.kind.noun().to_lowercase();
+        return Err(invalid(format!("{} cannot be granted on a {noun}", grant.privilege)));
     }
+    Ok(address)
 }
 
-impl Securable {
-    pub(super) fn at(address: &Address) -> Self {
-        let ObjectName { namespace, name } = address.object_name();
-        match address.kind {
-            Kind::Catalog => Self::Catalog,
-            Kind::Namespace => Self::Namespace { namespace: namespace.child(&name) },
-            Kind::Table | Kind::GenericTable => Self::Table { namespace, table_name: name },
-            Kind::View => Self::View { namespace, view_name: name },
-            Kind::Policy => Self::Policy { namespace, policy_name: name },
+/// Adding a grant on a securable, and revoking one.
+pub(super) fn grant_actions(on: &Securable) -> (Action, Action) {
+    use action::*;
+    match on {
+        Securable::Catalog => {
+            (ADD_CATALOG_GRANT_TO_CATALOG_ROLE, REVOKE_CATALOG_GRANT_FROM_CATALOG_ROLE)
         }
-    }
-
-    /// Adding a grant on this, and revoking one.
-    pub(super) fn actions(&self) -> (Action, Action) {
-        use action::*;
-        match self {
-            Self::Catalog => {
-                (ADD_CATALOG_GRANT_TO_CATALOG_ROLE, REVOKE_CATALOG_GRANT_FROM_CATALOG_ROLE)
-            }
-            Self::Namespace { .. } => {
-                (ADD_NAMESPACE_GRANT_TO_CATALOG_ROLE, REVOKE_NAMESPACE_GRANT_FROM_CATALOG_ROLE)
-            }
-            Self::Table { .. } => {
-                (ADD_TABLE_GRANT_TO_CATALOG_ROLE, REVOKE_TABLE_GRANT_FROM_CATALOG_ROLE)
-            }
-            Self::View { .. } => {
-                (ADD_VIEW_GRANT_TO_CATALOG_ROLE, REVOKE_VIEW_GRANT_FROM_CATALOG_ROLE)
-            }
-            Self::Policy { .. } => {
-                (ADD_POLICY_GRANT_TO_CATALOG_ROLE, REVOKE_POLICY_GRANT_FROM_CATALOG_ROLE)
-            }
+        Securable::Namespace { .. } => {
+            (ADD_NAMESPACE_GRANT_TO_CATALOG_ROLE, REVOKE_NAMESPACE_GRANT_FROM_CATALOG_ROLE)
+        }
+        Securable::Table { .. } => {
+            (ADD_TABLE_GRANT_TO_CATALOG_ROLE, REVOKE_TABLE_GRANT_FROM_CATALOG_ROLE)
+        }
+        Securable::View { .. } => {
+            (ADD_VIEW_GRANT_TO_CATALOG_ROLE, REVOKE_VIEW_GRANT_FROM_CATALOG_ROLE)
+        }
+        Securable::Policy { .. } => {
+            (ADD_POLICY_GRANT_TO_CATALOG_ROLE, REVOKE_POLICY_GRANT_FROM_CATALOG_ROLE)
         }
     }
 }

@@ -14,52 +14,32 @@ mod principal_roles;
 mod principals;
 
 pub(crate) use administrators::administrators;
-pub use catalogs::{CatalogUpdate, NewCatalog};
-pub use credentials::{CredentialReset, PrincipalWithCredentials};
-pub use grants::{DroppedGrant, DroppedSecurable, Grant, RoleGrants, Securable};
-pub use principal_roles::NewPrincipalRole;
+pub use credentials::PrincipalWithCredentials;
 use serac_model::{
     Address, Error, ErrorKind, Millis, Properties, Result, Version, check_management_name,
     properties,
 };
+use serac_protocol::{Named, PropertiesUpdate};
 use serac_store::{Key, Keys, Listing, Record};
-use serde::Deserialize;
 
 use crate::Caller;
 use crate::gate::{Granted, Lookup};
 
-/// A principal or a role that is to be created.
-#[derive(Debug, Clone, Deserialize)]
-pub struct Named {
-    pub name: String,
-    #[serde(default)]
-    pub properties: Properties,
+fn check_new(new: &Named) -> Result<()> {
+    check_management_name(&new.name)?;
+    properties::check_plain(&new.properties)
 }
 
-/// An update of a principal or a role.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct PropertiesUpdate {
-    pub current_entity_version: i32,
-    /// Replaces the whole map.
-    pub properties: Properties,
+fn check_update(update: &PropertiesUpdate) -> Result<()> {
+    properties::check_plain(&update.properties)
 }
 
-impl Named {
-    fn check(&self) -> Result<()> {
-        check_management_name(&self.name)?;
-        properties::check_plain(&self.properties)
-    }
-}
-
-impl PropertiesUpdate {
-    fn check(&self) -> Result<()> {
-        properties::check_plain(&self.properties)
-    }
-
-    fn applied_to(&self, version: Version, now: Millis) -> Result<(Properties, Version)> {
-        Ok((self.properties.clone(), version.next(self.current_entity_version, now)?))
-    }
+fn apply_update(
+    update: &PropertiesUpdate,
+    version: Version,
+    now: Millis,
+) -> Result<(Properties, Version)> {
+    Ok((update.properties.clone(), version.next(update.current_entity_version, now)?))
 }
 
 impl Caller {

@@ -1,25 +1,16 @@
 //! Principal roles: groups of principals, which hold catalog roles.
 
 use serac_model::{Id, PrincipalRole, Result, SERVICE_ADMIN, Version};
+use serac_protocol::{Named, NewPrincipalRole, PropertiesUpdate};
 use serac_store::{Key, Keys, Link, LinkKind, Listing, Record, Stored};
-use serde::Deserialize;
 
 use super::administrators::check_catalogs_keep_one;
 use super::assignments::unassign;
-use super::{Named, PropertiesUpdate, load_listed, name_taken, protected};
+use super::{apply_update, check_new, check_update, load_listed, name_taken, protected};
 use crate::Caller;
 use crate::content::links;
 use crate::gate::action::{self, Action};
 use crate::gate::{Granted, Permit};
-
-#[derive(Debug, Clone, Deserialize)]
-pub struct NewPrincipalRole {
-    #[serde(flatten)]
-    pub named: Named,
-    /// An identity provider, and not this API, decides who holds it.
-    #[serde(default)]
-    pub federated: bool,
-}
 
 impl Caller {
     pub async fn list_principal_roles(&self) -> Result<Vec<PrincipalRole>> {
@@ -33,7 +24,7 @@ impl Caller {
     }
 
     pub async fn create_principal_role(&self, new: &NewPrincipalRole) -> Result<PrincipalRole> {
-        new.named.check()?;
+        check_new(&new.named)?;
         let Named { name, properties } = &new.named;
         self.retrying(|| async {
             let lookup = self.look_up_one(Key::principal_role(name)).await?;
@@ -62,11 +53,11 @@ impl Caller {
         name: &str,
         update: &PropertiesUpdate,
     ) -> Result<PrincipalRole> {
-        update.check()?;
+        check_update(update)?;
         self.retrying(|| async {
             let permit = self.permit_on_principal_role(name, action::UPDATE_PRINCIPAL_ROLE).await?;
             let seen = &permit.target;
-            let (properties, version) = update.applied_to(seen.version, permit.now())?;
+            let (properties, version) = apply_update(update, seen.version, permit.now())?;
             let role = PrincipalRole { properties, version, ..seen.value.clone() };
             permit.rewrite(seen.id, seen, &role, name).await?;
             Ok(role)

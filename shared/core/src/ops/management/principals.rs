@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use serac_model::{ClientId, Principal, ROOT, Result, Version};
+use serac_protocol::{Named, PropertiesUpdate};
 use serac_store::{Key, Keys, Link, LinkKind, Listing, Stored};
 
 use super::administrators::check_realm_keeps_one;
 use super::{
-    Named, PrincipalWithCredentials, PropertiesUpdate, load_listed, name_taken, protected,
+    PrincipalWithCredentials, apply_update, check_new, check_update, load_listed, name_taken,
+    protected,
 };
 use crate::Caller;
 use crate::content::links;
@@ -30,7 +32,7 @@ impl Caller {
         new: &Named,
         rotation_required: bool,
     ) -> Result<PrincipalWithCredentials> {
-        new.check()?;
+        check_new(new)?;
         self.retrying(|| async {
             let lookup = self.look_up_one(Key::principal(&new.name)).await?;
             let permit = lookup.root().permit(action::CREATE_PRINCIPAL).await?;
@@ -63,11 +65,11 @@ impl Caller {
         name: &str,
         update: &PropertiesUpdate,
     ) -> Result<Principal> {
-        update.check()?;
+        check_update(update)?;
         self.retrying(|| async {
             let permit = self.permit_on_principal(name, action::UPDATE_PRINCIPAL).await?;
             let seen = &permit.target;
-            let (properties, version) = update.applied_to(seen.version, permit.now())?;
+            let (properties, version) = apply_update(update, seen.version, permit.now())?;
             let principal = Principal { properties, version, ..seen.value.clone() };
             permit.rewrite(seen.id, seen, &principal, name).await?;
             Ok(principal)

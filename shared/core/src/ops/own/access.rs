@@ -4,55 +4,15 @@ use std::collections::BTreeMap;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serac_model::{
-    Address, CatalogRole, Error, ErrorKind, Id, Kind, Node, Principal, Privilege, Result, Switch,
+    Address, CatalogRole, Error, ErrorKind, Id, Node, Principal, Privilege, Result, Switch,
 };
+use serac_protocol::{Explanation, GrantChain, Reader, Readers};
 use serac_store::{Key, LinkKind, Listing, Stored};
-use serde::Serialize;
 
 use crate::Caller;
 use crate::gate::{Granted, action, lineage};
 
 const PARALLEL_READS: usize = 16;
-
-/// One way from a principal to a privilege.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub struct GrantChain {
-    pub principal_role: String,
-    pub catalog_role: String,
-    /// As it was granted. It may be wider than the one that was asked about.
-    pub privilege: Privilege,
-    pub on_kind: Kind,
-    /// Empty for the catalog.
-    pub on: Vec<String>,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub struct Explanation {
-    pub principal: String,
-    pub privilege: Privilege,
-    pub allowed: bool,
-    pub reason: String,
-    pub chains: Vec<GrantChain>,
-    /// Any one of these would do.
-    pub sufficient_privileges: Vec<Privilege>,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub struct Readers {
-    pub readers: Vec<Reader>,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub struct Reader {
-    #[serde(flatten)]
-    pub chain: GrantChain,
-    /// Those who hold the principal role.
-    pub principals: Vec<String>,
-}
 
 /// A grant on a table or above it.
 struct Sufficient {

@@ -13,8 +13,8 @@ use serac_model::{
     Address, Adoption, Error, ErrorKind, Imported, Kind, Location, Mount, Namespace, NamespacePath,
     Node, Outcome, Properties, Result, Stub, properties,
 };
+use serac_protocol::{Adopted, AdoptionState, AdoptionStep, LeftBehind};
 use serac_store::{Key, Listing, Stored};
-use serde::{Deserialize, Serialize};
 
 use super::mounts::{check_not_copying, mounted};
 use crate::Caller;
@@ -31,50 +31,6 @@ const DRAIN: Duration = Duration::from_secs(30);
 const PARALLEL_TABLES: usize = 16;
 const FAILURES_PER_STEP: usize = 200;
 
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "kebab-case", default, deny_unknown_fields)]
-pub struct AdoptionStep {
-    /// Only finds what would be left behind.
-    pub dry_run: bool,
-    /// Goes on from the last step's `next`.
-    pub after: Option<Address>,
-    /// Finishes although some things could not be adopted.
-    pub leave_behind: bool,
-    /// Finishes with what has been adopted so far. With `leave_behind`, even if the remote is gone.
-    pub as_is: bool,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub struct Adopted {
-    #[serde(flatten)]
-    pub state: AdoptionState,
-    pub adopted: usize,
-    pub failures: Vec<LeftBehind>,
-}
-
-#[derive(Serialize)]
-#[serde(tag = "state", rename_all = "kebab-case", rename_all_fields = "kebab-case")]
-pub enum AdoptionState {
-    Draining {
-        wait_ms: u128,
-    },
-    /// The step ran out of time.
-    Paused {
-        next: Address,
-    },
-    /// The last name has been reached, and the mount is still there.
-    Through,
-    Native,
-}
-
-#[derive(Serialize)]
-pub struct LeftBehind {
-    pub kind: Kind,
-    pub path: Vec<String>,
-    pub error: String,
-}
-
 impl Caller {
     /// Does as much as one request has time for.
     pub async fn adopt_mount(&self, address: &Address, step: &AdoptionStep) -> Result<Adopted> {
@@ -88,7 +44,7 @@ impl Caller {
             && let Some(wait) = self.retrying(|| self.drain(address)).await?
         {
             return Ok(Adopted {
-                state: AdoptionState::Draining { wait_ms: wait.as_millis() },
+                state: AdoptionState::Draining { wait_ms: wait.as_millis() as u64 },
                 ..report
             });
         }

@@ -1,60 +1,11 @@
 //! Who changed what, and when.
 
-use serac_model::{Address, Change, Id, Kind, Location, Millis, Node, ObjectName, Result};
+use serac_model::{Address, Change, Id, Kind, Node, Result};
+use serac_protocol::{ChangeRecord, Changes};
 use serac_store::{Keys, Series};
-use serde::Serialize;
 
 use crate::gate::{DroppedRef, Granted, action};
 use crate::{Caller, Paging};
-
-/// A change as the API and the events show it.
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub struct ChangeRecord {
-    pub principal: String,
-    pub action: String,
-    pub timestamp_ms: Millis,
-    pub entity_id: Id,
-    pub detail: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub catalog: Option<String>,
-    #[serde(flatten)]
-    pub name: Option<ObjectName>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub metadata_location: Option<Location>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub snapshot_id: Option<i64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub operation: Option<String>,
-}
-
-/// Newest first.
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub struct Changes {
-    pub changes: Vec<ChangeRecord>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub next_page_token: Option<String>,
-}
-
-impl From<Change> for ChangeRecord {
-    fn from(change: Change) -> Self {
-        let Change { entity, principal, action, at, detail, catalog, table, .. } = change;
-        let added = table.as_ref().and_then(|table| table.added.clone());
-        Self {
-            timestamp_ms: at,
-            entity_id: entity,
-            name: table.as_ref().map(|table| table.address.object_name()),
-            metadata_location: table.map(|table| table.metadata_location),
-            snapshot_id: added.as_ref().map(|added| added.snapshot),
-            operation: added.and_then(|added| added.operation),
-            principal,
-            action,
-            detail,
-            catalog,
-        }
-    }
-}
 
 impl Caller {
     /// Of the table or view that has this name, or else of the last that was dropped under it.

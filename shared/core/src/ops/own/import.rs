@@ -8,8 +8,8 @@ use serac_model::{
     Address, Error, ErrorKind, Id, Imported, Kind, LEGACY_DATA_PATHS, Location, NamespacePath,
     Node, Outcome, Properties, Result, Switch, Table, properties,
 };
+use serac_protocol::{ImportOutcome, ImportReply};
 use serac_store::{Key, Keys, Series, Stored};
-use serde::Serialize;
 
 use crate::Caller;
 use crate::content::claims::Claimant;
@@ -25,35 +25,6 @@ pub struct ImportMode {
     /// Lets a table follow its source, unless it has been committed to here.
     pub sync: bool,
     pub dry_run: bool,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum ImportOutcome {
-    Created,
-    Updated,
-    Unchanged,
-    /// Only the source has moved on, so a sync would update it.
-    Behind,
-    /// Only Serac's table has moved on.
-    Ahead,
-    /// It was imported and then dropped here, which a sync respects.
-    Dropped,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub struct ImportReply {
-    pub outcome: ImportOutcome,
-    pub warnings: Vec<String>,
-    /// A dry run claims nothing, so only its caller can compare these between tables.
-    pub exclusive_folders: Vec<Location>,
-}
-
-impl From<ImportOutcome> for ImportReply {
-    fn from(outcome: ImportOutcome) -> Self {
-        Self { outcome, warnings: Vec::new(), exclusive_folders: Vec::new() }
-    }
 }
 
 impl Caller {

@@ -8,10 +8,5 @@ mod mounts;
 mod standing;
 mod undrop;
 
-pub use access::{Explanation, GrantChain, Reader, Readers};
-pub use adopt::{Adopted, AdoptionState, AdoptionStep, LeftBehind};
-pub use history::{ChangeRecord, Changes};
-pub use import::{ImportMode, ImportOutcome, ImportReply};
-pub use mounts::{NewMount, ShownMount};
+pub use import::ImportMode;
 pub use standing::{CallerCatalogInfo, CallerInfo, TableStorageInfo};
-pub use undrop::{DroppedObject, DroppedObjects, Restored};

@@ -1,11 +1,11 @@
 //! Namespaces that a remote catalog owns, among native ones.
 
 use serac_model::{
-    Address, Adoption, Connection, Error, ErrorKind, Id, Kind, Location, Mount, Namespace,
-    NamespacePath, Node, Properties, Result, limits,
+    Address, Adoption, Error, ErrorKind, Id, Kind, Location, Mount, Namespace, NamespacePath, Node,
+    Properties, Result, limits,
 };
+use serac_protocol::{NewMount, ShownMount};
 use serac_store::{Key, Keys, Stored};
-use serde::{Deserialize, Serialize};
 
 use crate::Caller;
 use crate::content::claims::Claimant;
@@ -13,40 +13,6 @@ use crate::content::{links, stubs};
 use crate::gate::action::{self, Action};
 use crate::gate::{Granted, Lookup, Permit};
 use crate::ops::iceberg::{LOCATION, check_internal, place};
-
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case", deny_unknown_fields)]
-pub struct NewMount {
-    pub connection: Connection,
-    /// By default the one with the mount's own name. No levels stand for the whole remote.
-    pub remote_namespace: Option<NamespacePath>,
-    /// By default the remote namespace's own.
-    #[serde(default)]
-    pub locations: Vec<String>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub struct ShownMount {
-    pub namespace: Vec<String>,
-    pub connection: Connection,
-    pub remote_namespace: NamespacePath,
-    pub locations: Vec<Location>,
-    /// `mounted`, or `adopting` while it forwards no changes.
-    pub state: &'static str,
-}
-
-impl ShownMount {
-    fn of(address: &Address, mount: Mount) -> Self {
-        Self {
-            namespace: address.path.clone(),
-            state: if mount.adoption.is_some() { "adopting" } else { "mounted" },
-            connection: mount.connection,
-            remote_namespace: mount.root,
-            locations: mount.folders,
-        }
-    }
-}
 
 impl Caller {
     /// Makes a mount, or gives one a new connection. Its grants stay.

@@ -2,11 +2,10 @@
 
 use serac_iceberg::{TableMetadata, ViewMetadata};
 use serac_model::{
-    Address, Dropped, Error, ErrorKind, Id, Job, Kind, Location, Millis, Node, ObjectName,
-    Privilege, Realm, Result, Table, Task,
+    Address, Dropped, Error, ErrorKind, Id, Job, Kind, Node, Privilege, Realm, Result, Table, Task,
 };
+use serac_protocol::{DroppedObject, DroppedObjects, PurgeState, Restored};
 use serac_store::{DroppedName, Key, Keys, Link, Record, Series};
-use serde::Serialize;
 
 use crate::content::claims::Claimant;
 use crate::content::metadata::MetadataFile;
@@ -14,71 +13,32 @@ use crate::gate::{DroppedRef, Granted, action};
 use crate::ops::iceberg::{check_internal, recorded};
 use crate::{Caller, Paging};
 
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub struct DroppedObject {
-    pub id: Id,
-    pub kind: Kind,
-    #[serde(flatten)]
-    pub name: ObjectName,
-    pub metadata_location: Location,
-    pub dropped_by: String,
-    pub dropped_at_ms: Millis,
-    pub recoverable_until_ms: Millis,
-    /// `none`, `scheduled`, `running` or `stopped`.
-    pub purge: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub purge_error: Option<String>,
-    /// What the purge has found so far that it does not delete.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub purge_leaves: Option<String>,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub struct DroppedObjects {
-    pub dropped: Vec<DroppedObject>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub next_page_token: Option<String>,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub struct Restored {
-    pub id: Id,
-    #[serde(flatten)]
-    pub name: ObjectName,
-    pub metadata_location: Location,
-}
-
-impl DroppedObject {
-    fn of(dropped: &Dropped, realm: &Realm) -> Self {
-        let Table { node, pointer } = &dropped.table;
-        let purge_error = match realm.shares_files && dropped.purge.is_some() {
-            true => Some(format!(
-                "The realm was restored, and deletes no file until an operator runs: \
+fn dropped_object(dropped: &Dropped, realm: &Realm) -> DroppedObject {
+    let Table { node, pointer } = &dropped.table;
+    let purge_error = match realm.shares_files && dropped.purge.is_some() {
+        true => Some(format!(
+            "The realm was restored, and deletes no file until an operator runs: \
                  serac realm own-files {}",
-                realm.name
-            )),
-            false => dropped.progress().and_then(|progress| progress.stopped.clone()),
-        };
-        Self {
-            id: node.id,
-            kind: node.address.kind,
-            name: node.address.object_name(),
-            metadata_location: pointer.metadata_location.clone(),
-            dropped_by: dropped.dropper.clone(),
-            dropped_at_ms: dropped.at,
-            recoverable_until_ms: dropped.until,
-            purge: match (&dropped.purge, dropped.progress(), &purge_error) {
-                (None, ..) => "none",
-                (.., Some(_)) => "stopped",
-                (_, None, None) => "scheduled",
-                (_, Some(_), None) => "running",
-            },
-            purge_error,
-            purge_leaves: dropped.progress().and_then(|progress| progress.left.describe()),
-        }
+            realm.name
+        )),
+        false => dropped.progress().and_then(|progress| progress.stopped.clone()),
+    };
+    DroppedObject {
+        id: node.id,
+        kind: node.address.kind,
+        name: node.address.object_name(),
+        metadata_location: pointer.metadata_location.clone(),
+        dropped_by: dropped.dropper.clone(),
+        dropped_at_ms: dropped.at,
+        recoverable_until_ms: dropped.until,
+        purge: match (&dropped.purge, dropped.progress(), &purge_error) {
+            (None, ..) => PurgeState::None,
+            (.., Some(_)) => PurgeState::Stopped,
+            (_, None, None) => PurgeState::Scheduled,
+            (_, Some(_), None) => PurgeState::Running,
+        },
+        purge_error,
+        purge_leaves: dropped.progress().and_then(|progress| progress.left.describe()),
     }
 }
 
@@ -102,7 +62,7 @@ impl Caller {
             let listed = addresses.contains(&&each.table.node.address);
             let Some(target) = lookup.dropped(each)?.filter(|_| listed) else { continue };
             match target.permit(action).await {
-                Ok(permit) => dropped.push(DroppedObject::of(&permit.target, self.realm())),
+                Ok(permit) => dropped.push(dropped_object(&permit.target, self.realm())),
                 Err(error) if error.kind == ErrorKind::Forbidden => {}
                 Err(error) => return Err(error),
             }

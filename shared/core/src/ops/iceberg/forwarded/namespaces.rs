@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use crate::ops::iceberg::namespaces::limited_unless;
 use serac_model::{Address, Error, Properties, Result};
+use serac_protocol::{LoadedNamespace, PropertyChanges};
 
 use super::removals::end_grants;
 use super::{Remote, named};
 use crate::gate::action::{self, Action};
 use crate::gate::{RemoteName, Target};
-use crate::ops::iceberg::{LOCATION, LoadedNamespace, PropertyChanges, recorded};
+use crate::ops::iceberg::{LOCATION, recorded};
 
 pub async fn load(target: Target<'_, RemoteName>, action: Action) -> Result<LoadedNamespace> {
     let (permit, whole) = target.permit_if_listed(action).await?;
@@ -20,8 +22,10 @@ pub async fn load(target: Target<'_, RemoteName>, action: Action) -> Result<Load
             permit.connect(&remote_name.owner.mount).await?.namespace(&path).await,
         )?,
     };
-    Ok(LoadedNamespace { namespace: remote_name.address.path.clone(), properties }
-        .limited_unless(whole))
+    Ok(limited_unless(
+        whole,
+        LoadedNamespace { namespace: remote_name.address.path.clone(), properties },
+    ))
 }
 
 pub async fn create(
