@@ -4,7 +4,8 @@ use anyhow::Result;
 use clap::Args;
 use comfy_table::{Table, presets};
 use serac_client::is_loopback;
-use serde_json::Value;
+use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::terminal::{self, note, paragraph, printable, printable_json};
 
@@ -34,13 +35,12 @@ impl Report {
     }
 
     /// A table with one row for each item.
-    pub fn listing<const N: usize>(
-        items: Vec<Value>,
+    pub fn listing<T: Serialize, const N: usize>(
+        items: Vec<T>,
         headings: [&str; N],
-        row: impl Fn(&Value) -> [String; N],
+        row: impl Fn(&T) -> [String; N],
     ) -> Self {
-        let rows: Vec<_> = items.iter().map(row).collect();
-        Self::new(items).table(headings, rows)
+        Self::new(json!(items)).table(headings, items.iter().map(row))
     }
 
     pub fn text(mut self, text: impl AsRef<str>) -> Self {
@@ -65,7 +65,8 @@ impl Report {
         self.aligned(headings.into_iter().chain(rows))
     }
 
-    pub fn properties(self, properties: &Value) -> Self {
+    pub fn properties(self, properties: &impl Serialize) -> Self {
+        let properties = json!(properties);
         let entries = properties.as_object().into_iter().flatten();
         self.table(["property", "value"], entries.map(|(key, value)| [key.clone(), cell(value)]))
     }
@@ -102,19 +103,20 @@ impl Report {
     }
 }
 
-/// A JSON value as a person would write it.
-pub fn cell(value: &Value) -> String {
-    match value {
+/// A value as a person would write it.
+pub fn cell(value: &impl Serialize) -> String {
+    match json!(value) {
         Value::Null => String::new(),
-        Value::String(text) => text.clone(),
+        Value::String(text) => text,
         Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join(", "),
         other => other.to_string(),
     }
 }
 
 /// Epoch milliseconds, in UTC.
-pub fn moment(millis: &Value) -> String {
-    let time = millis.as_i64().and_then(|millis| jiff::Timestamp::from_millisecond(millis).ok());
+pub fn moment(millis: &impl Serialize) -> String {
+    let time =
+        json!(millis).as_i64().and_then(|millis| jiff::Timestamp::from_millisecond(millis).ok());
     time.map(|time| format!("{time:.0}")).unwrap_or_default()
 }
 

@@ -62,7 +62,7 @@ impl Target {
         send(request.header("X-Iceberg-Access-Delegation", "vended-credentials")).await
     }
 
-    pub async fn post(&self, path: &str, body: &Value) -> Result<Body> {
+    pub async fn post(&self, path: &str, body: &impl serde::Serialize) -> Result<Body> {
         let mut request = self.request(Method::POST, path).json(body);
         if self.sends_keys {
             request = request.header("Idempotency-Key", new_uuid().to_string());

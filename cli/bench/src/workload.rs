@@ -8,7 +8,9 @@ use anyhow::{Context, Result, bail};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http::StatusCode;
 use serac_client::Tolerate;
-use serde_json::{Value, json};
+use serac_model::NamespacePath;
+use serac_protocol::CreateNamespaceRequest;
+use serde_json::Value;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
@@ -89,7 +91,10 @@ impl Bench {
     /// Calls `on_table` for each table that it has made.
     pub async fn prepare(&self, workloads: &[Workload], on_table: impl Fn()) -> Result<()> {
         let Sizes { snapshots, tables, concurrency } = self.sizes;
-        self.target.post("/namespaces", &json!({ "namespace": [self.namespace] })).await?;
+        let namespace = NamespacePath(vec![self.namespace.clone()]);
+        self.target
+            .post("/namespaces", &CreateNamespaceRequest { namespace, properties: None })
+            .await?;
         for number in 0..concurrency {
             let lane = self.create_with_history(&format!("lane_{number}"), snapshots).await?;
             locked(&self.idle).push_back(lane);

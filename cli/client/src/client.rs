@@ -6,9 +6,12 @@ use http::header::RETRY_AFTER;
 use http::{Method, StatusCode};
 use reqwest::{RequestBuilder, Response, Url};
 use serac_model::Secret;
+use serac_protocol::{CatalogList, Reference};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Profile, Route};
+use super::{Profile, Route, parse};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -53,6 +56,7 @@ impl Client {
         form.extend(scope.map(|scope| ("scope", scope)));
         let failed = || format!("cannot log in to {} as {}", profile.url, profile.client_id);
         let reply = Self::send(request.form(&form)).await.with_context(failed)?;
+        // Not `TokenReply`: identity providers differ in the types of the other fields.
         let token = reply["access_token"].as_str().context("the reply has no token");
         Ok(Self { token: Secret::new(token.with_context(failed)?), ..anonymous })
     }
@@ -108,23 +112,27 @@ impl Client {
         if let Some(name) = named {
             return Ok(name.to_owned());
         }
-        let listed = self.get(&Route::management("catalogs")).await;
-        let listed = listed.context("cannot list the catalogs")?;
-        match listed["catalogs"].as_array().map_or(&[][..], Vec::as_slice) {
-            [only] => Ok(only["name"].as_str().unwrap_or_default().to_owned()),
+        let listed = self.load::<CatalogList<Reference>>(&Route::management("catalogs")).await;
+        match &listed.context("cannot list the catalogs")?.catalogs[..] {
+            [only] => Ok(only.name.clone()),
             several => bail!("the realm has {} catalogs: name one with --catalog", several.len()),
         }
     }
 
+    pub async fn load<T: DeserializeOwned>(&self, route: &Route) -> Result<T> {
+        parse(&self.get(route).await?)
+    }
+
+    /// This and the next three return the reply as it came.
     pub async fn get(&self, route: &Route) -> Result<Value> {
         Self::send(self.request(Method::GET, route)?).await
     }
 
-    pub async fn post(&self, route: &Route, body: &Value) -> Result<Value> {
+    pub async fn post(&self, route: &Route, body: &impl Serialize) -> Result<Value> {
         Self::send(self.request(Method::POST, route)?.json(body)).await
     }
 
-    pub async fn put(&self, route: &Route, body: &Value) -> Result<Value> {
+    pub async fn put(&self, route: &Route, body: &impl Serialize) -> Result<Value> {
         Self::send(self.request(Method::PUT, route)?.json(body)).await
     }
 
@@ -148,7 +156,7 @@ impl Client {
     }
 
     /// The array `field` of every page.
-    pub async fn list(&self, route: &Route, field: &str) -> Result<Vec<Value>> {
+    pub async fn list<T: DeserializeOwned>(&self, route: &Route, field: &str) -> Result<Vec<T>> {
         let (mut items, mut token) = (Vec::new(), String::new());
         loop {
             let page = route.query("pageSize", PAGE_SIZE).query("pageToken", &token);
@@ -159,7 +167,7 @@ impl Client {
             }
             match page["next-page-token"].as_str() {
                 Some(next) if !next.is_empty() && next != token => token = next.to_owned(),
-                _ => return Ok(items),
+                _ => return items.iter().map(parse).collect(),
             }
         }
     }

@@ -5,8 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use anyhow::{Error, Result, ensure};
-use serac_model::split_typed_name;
-use serde_json::{Value, json};
+use serac_model::{NamespacePath, split_typed_name};
 
 use crate::Route;
 
@@ -26,18 +25,12 @@ pub struct ObjectName {
 }
 
 impl FullName {
-    /// From an array of levels in a reply.
-    pub fn of(catalog: &str, levels: &Value) -> Self {
-        Self {
-            catalog: catalog.to_owned(),
-            path: serde_json::from_value(levels.clone()).unwrap_or_default(),
-        }
+    pub fn new(catalog: &str, path: &[String]) -> Self {
+        Self { catalog: catalog.to_owned(), path: path.to_vec() }
     }
 
-    /// From a reply's `{"namespace": [...], "name": ...}`.
-    pub fn of_identifier(catalog: &str, identifier: &Value) -> Self {
-        Self::of(catalog, &identifier["namespace"])
-            .child(identifier["name"].as_str().unwrap_or_default())
+    pub fn of_identifier(catalog: &str, identifier: &serac_model::ObjectName) -> Self {
+        Self::new(catalog, &identifier.namespace.0).child(&identifier.name)
     }
 
     pub fn parse_namespace(text: &str) -> Result<Self> {
@@ -64,8 +57,9 @@ impl FullName {
 }
 
 impl ObjectName {
-    pub fn identifier(&self) -> Value {
-        json!({ "namespace": self.namespace, "name": self.name })
+    /// The name within its catalog, as requests give it.
+    pub fn identifier(&self) -> serac_model::ObjectName {
+        serac_model::ObjectName::new(NamespacePath(self.namespace.clone()), &self.name)
     }
 
     pub fn iceberg(&self, collection: &str) -> Route {
@@ -129,8 +123,7 @@ impl fmt::Display for FullName {
 
 impl fmt::Display for ObjectName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let namespace = FullName { catalog: self.catalog.clone(), path: self.namespace.clone() };
-        namespace.child(&self.name).fmt(f)
+        FullName::new(&self.catalog, &self.namespace).child(&self.name).fmt(f)
     }
 }
 

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use http::{Method, StatusCode};
 use reqwest::{RequestBuilder, Response};
+use serde::Serialize;
 use serde_json::Value;
 use tokio::sync::Mutex;
 
@@ -33,11 +34,11 @@ impl Session {
         self.send(|client| client.request(Method::GET, route)).await
     }
 
-    pub async fn post(&self, route: &Route, body: &Value) -> Result<Value> {
+    pub async fn post(&self, route: &Route, body: &impl Serialize) -> Result<Value> {
         self.send(|client| Ok(client.request(Method::POST, route)?.json(body))).await
     }
 
-    pub async fn put(&self, route: &Route, body: &Value) -> Result<Value> {
+    pub async fn put(&self, route: &Route, body: &impl Serialize) -> Result<Value> {
         self.send(|client| Ok(client.request(Method::PUT, route)?.json(body))).await
     }
 

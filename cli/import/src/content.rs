@@ -5,10 +5,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail, ensure};
-use serac_client::{FullName, Route};
+use serac_client::{FullName, Route, parse};
 use serac_model::{Kind, Location};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serac_protocol::{ImportReply, ImportRequest};
 use tokio::sync::OnceCell;
 
 use super::Import;
@@ -32,18 +31,10 @@ pub(super) struct Content<'a, S> {
     folders: RefCell<BTreeMap<String, String>>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case")]
-struct Registered {
-    #[serde(flatten)]
-    done: Done,
-    exclusive_folders: Vec<String>,
-}
-
 impl<'a, S: Source> Content<'a, S> {
     /// Fails at once for a wrong catalog or a missing right, and not for every table in turn.
     pub async fn open(import: &'a Import, source: &'a S, catalog: &'a str) -> Result<Self> {
-        let probe = json!({ "kind": "namespace", "path": ["probe"], "dry-run": true });
+        let probe = ImportRequest { dry_run: true, ..request(Kind::Namespace, &["probe".into()]) };
         (import.target.post(&Route::serac(catalog).at("import"), &probe).await)
             .with_context(|| format!("cannot import into the catalog {catalog}"))?;
         Ok(Self { exists: true, ..Self::unchecked(import, source, catalog) })
@@ -81,7 +72,7 @@ impl<'a, S: Source> Content<'a, S> {
     }
 
     pub fn name(&self, path: &[String]) -> String {
-        FullName { catalog: self.catalog.to_owned(), path: path.to_vec() }.to_string()
+        FullName::new(self.catalog, path).to_string()
     }
 
     /// Those that this run has needed so far.
@@ -116,7 +107,7 @@ impl<'a, S: Source> Content<'a, S> {
 
     async fn import_namespace(&self, path: &[String]) -> Result<Done> {
         let properties = self.source.properties(path).await.context("cannot read the source")?;
-        self.register(Kind::Namespace, path, json!({ "properties": properties })).await
+        self.register(ImportRequest { properties, ..request(Kind::Namespace, path) }).await
     }
 
     async fn import_table(&self, entry: &Entry) -> Result<Done> {
@@ -129,20 +120,23 @@ impl<'a, S: Source> Content<'a, S> {
             return Ok(Outcome::Skipped.noting("The source has no Iceberg metadata for it"));
         };
         self.ensure_namespace(entry.namespace()).await?;
-        self.register(entry.kind, &entry.path, json!({ "metadata-location": file })).await
+        let metadata_location = Some(file);
+        self.register(ImportRequest { metadata_location, ..request(entry.kind, &entry.path) }).await
     }
 
-    async fn register(&self, kind: Kind, path: &[String], mut body: Value) -> Result<Done> {
+    async fn register(&self, request: ImportRequest) -> Result<Done> {
         if !self.exists {
             return Ok(Outcome::Created.into());
         }
-        let Import { target, sync, dry_run, .. } = self.import;
-        (body["kind"], body["path"]) = (json!(kind), json!(path));
-        (body["sync"], body["dry-run"]) = (json!(sync), json!(dry_run));
-        let reply = target.post(&Route::serac(self.catalog).at("import"), &body).await?;
-        let Registered { done, exclusive_folders } = serde_json::from_value(reply)?;
-        exclusive_folders.iter().try_for_each(|folder| self.pretend_to_claim(folder, path))?;
-        Ok(done)
+        let request =
+            ImportRequest { sync: self.import.sync, dry_run: self.import.dry_run, ..request };
+        let reply =
+            self.import.target.post(&Route::serac(self.catalog).at("import"), &request).await?;
+        let ImportReply { outcome, warnings, exclusive_folders } = parse(&reply)?;
+        for folder in exclusive_folders {
+            self.pretend_to_claim(&folder.to_string(), &request.path)?;
+        }
+        Ok(Done { outcome: outcome.into(), warnings })
     }
 
     fn pretend_to_claim(&self, folder: &str, path: &[String]) -> Result<()> {
@@ -158,4 +152,9 @@ impl<'a, S: Source> Content<'a, S> {
         folders.insert(key, self.name(path));
         Ok(())
     }
+}
+
+fn request(kind: Kind, path: &[String]) -> ImportRequest {
+    let (metadata_location, properties, sync, dry_run) = Default::default();
+    ImportRequest { kind, path: path.to_vec(), metadata_location, properties, sync, dry_run }
 }

@@ -1,4 +1,5 @@
-//! Reading JSON leniently.
+//! Reads other servers' replies leniently. Their versions differ in what they leave out or set to
+//! null, and one odd entity must not fail a whole listing, so these replies are not parsed into types.
 
 use serde_json::Value;
 

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
+use serac_protocol::ImportOutcome;
+use serde::Serialize;
 
 const KEPT_NOTES: usize = 1_000;
 
@@ -29,7 +30,7 @@ pub enum Item {
 }
 
 /// The register's outcomes, and two of the command's own.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
     Created,
@@ -42,7 +43,6 @@ pub enum Outcome {
     Failed,
 }
 
-#[derive(Deserialize)]
 pub(super) struct Done {
     pub outcome: Outcome,
     pub warnings: Vec<String>,
@@ -89,6 +89,19 @@ impl Outcome {
 
     pub(crate) fn noting(self, warning: impl Into<String>) -> Done {
         Done { outcome: self, warnings: vec![warning.into()] }
+    }
+}
+
+impl From<ImportOutcome> for Outcome {
+    fn from(outcome: ImportOutcome) -> Self {
+        match outcome {
+            ImportOutcome::Created => Self::Created,
+            ImportOutcome::Updated => Self::Updated,
+            ImportOutcome::Unchanged => Self::Unchanged,
+            ImportOutcome::Behind => Self::Behind,
+            ImportOutcome::Ahead => Self::Ahead,
+            ImportOutcome::Dropped => Self::Dropped,
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, anyhow};
 use clap::{Args, value_parser};
 use serac_bench::{Bench, Pace, Samples, Sizes, Target, Workload};
 use serac_model::Secret;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::connection::{Connection, secret};
 use crate::output::{Format, Report, cell, warn};
@@ -64,6 +64,20 @@ pub struct BenchCommand {
     format: Format,
 }
 
+/// The figures of one workload on one catalog.
+#[derive(serde::Serialize)]
+struct Measurement {
+    workload: Workload,
+    uri: String,
+    successes: usize,
+    p50_ms: Option<f64>,
+    p99_ms: Option<f64>,
+    per_second: f64,
+    conflicts: usize,
+    failures: usize,
+    first_failure: Option<String>,
+}
+
 impl BenchCommand {
     pub async fn run(self) -> Result<()> {
         let (snapshots, concurrency) = (self.snapshots.into(), self.concurrency.into());
@@ -107,7 +121,7 @@ impl BenchCommand {
         Ok(targets)
     }
 
-    async fn measure(&self, benches: &[Bench]) -> Result<Vec<Value>> {
+    async fn measure(&self, benches: &[Bench]) -> Result<Vec<Measurement>> {
         for bench in benches {
             let made = Counter::new("Prepared");
             let prepared = bench.prepare(&self.workloads, || made.add(1)).await;
@@ -116,7 +130,7 @@ impl BenchCommand {
         }
         let mut results = Vec::new();
         for &workload in &self.workloads {
-            note(&format!("Measuring {}", cell(&json!(workload))));
+            note(&format!("Measuring {}", cell(&workload)));
             let sent = Counter::new("Sent");
             let run = async |bench: &Bench, second: u32, seconds: u32| {
                 let burst =
@@ -160,10 +174,20 @@ impl BenchCommand {
         }
     }
 
-    fn report(&self, results: Vec<Value>) -> Report {
-        let columns =
-            ["workload", "uri", "p50_ms", "p99_ms", "per_second", "conflicts", "failures"];
-        let rows = results.iter().map(|result| columns.map(|column| cell(&result[column])));
+    fn report(&self, results: Vec<Measurement>) -> Report {
+        let rows = results.iter().map(|it| {
+            let [p50, p99] = [&it.p50_ms, &it.p99_ms].map(cell);
+            let [conflicts, failures] = [&it.conflicts, &it.failures].map(cell);
+            [
+                cell(&it.workload),
+                it.uri.clone(),
+                p50,
+                p99,
+                cell(&it.per_second),
+                conflicts,
+                failures,
+            ]
+        });
         let json = json!({
             "rate": self.rate, "seconds": self.seconds, "concurrency": self.concurrency,
             "snapshots": self.snapshots, "tables": self.tables, "results": results,
@@ -171,24 +195,24 @@ impl BenchCommand {
         let headings =
             ["workload", "catalog", "p50 ms", "p99 ms", "per second", "conflicts", "failed"];
         let report = Report::new(json).table(headings, rows);
-        match results.iter().find_map(|result| result["first_failure"].as_str()) {
+        match results.iter().find_map(|result| result.first_failure.as_ref()) {
             Some(failure) => report.failing(format!("some requests failed. The first: {failure}")),
             None => report,
         }
     }
 }
 
-fn result(workload: Workload, bench: &Bench, samples: Samples) -> Value {
+fn result(workload: Workload, bench: &Bench, samples: Samples) -> Measurement {
     let ms = |percent| samples.percentile(percent).map(|it| (it.as_micros() / 10) as f64 / 100.0);
-    json!({
-        "workload": workload,
-        "uri": bench.target.uri,
-        "successes": samples.successes(),
-        "p50_ms": ms(50),
-        "p99_ms": ms(99),
-        "per_second": (samples.per_second() * 10.0).round() / 10.0,
-        "conflicts": bench.take_conflicts(),
-        "failures": samples.failures,
-        "first_failure": samples.first_failure,
-    })
+    Measurement {
+        workload,
+        uri: bench.target.uri.clone(),
+        successes: samples.successes(),
+        p50_ms: ms(50),
+        p99_ms: ms(99),
+        per_second: (samples.per_second() * 10.0).round() / 10.0,
+        conflicts: bench.take_conflicts(),
+        failures: samples.failures,
+        first_failure: samples.first_failure,
+    }
 }

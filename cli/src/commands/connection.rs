@@ -2,11 +2,10 @@
 
 use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Args};
-use serde_json::{Map, Value, json};
+use serac_model::{Authentication, Connection, Properties, Secret, Service, SigningRole};
 
 use super::properties::pair;
 use crate::input::{argument, ask_secret};
-use crate::output::cell;
 
 const SECRET: &str = "SERAC_REMOTE_SECRET";
 
@@ -56,70 +55,73 @@ pub struct RemoteFlags {
 
 impl RemoteFlags {
     /// A `connectionConfigInfo`, if the flags name a remote.
-    pub fn connection(&self) -> Result<Option<Value>> {
-        let mut properties: Map<_, _> =
-            self.remote_property.iter().map(|(key, value)| (key.clone(), json!(value))).collect();
-        let mut connection = match (&self.remote, &self.remote_bigquery) {
+    pub fn connection(&self) -> Result<Option<Connection>> {
+        let mut properties: Properties = self.remote_property.iter().cloned().collect();
+        let warehouse = self.remote_warehouse.clone();
+        let service = match (&self.remote, &self.remote_bigquery) {
             (None, None) => return Ok(None),
             (_, Some(project)) => {
-                properties.insert("gcp.bigquery.project-id".into(), json!(project));
-                properties
-                    .extend(self.remote_warehouse.iter().map(|it| ("warehouse".into(), json!(it))));
-                json!({ "connectionType": "BIGQUERY", "uri": self.remote })
+                properties.insert("gcp.bigquery.project-id".into(), project.clone());
+                properties.extend(warehouse.map(|it| ("warehouse".into(), it)));
+                Service::Bigquery
             }
-            (Some(uri), _) if uri.starts_with("thrift:") => {
-                json!({ "connectionType": "HIVE", "uri": uri, "warehouse": self.remote_warehouse })
-            }
-            (Some(uri), _) => json!({
-                "connectionType": "ICEBERG_REST",
-                "uri": uri,
-                "remoteCatalogName": self.remote_warehouse,
-            }),
+            (Some(uri), _) if uri.starts_with("thrift:") => Service::Hive { warehouse },
+            _ => Service::IcebergRest { remote_catalog_name: warehouse },
         };
-        connection["properties"] = properties.into();
-        connection["authenticationParameters"] = self.authentication()?;
-        Ok(Some(connection))
+        let (uri, authentication) = (self.remote.clone(), self.authentication()?);
+        Ok(Some(Connection { service, uri, authentication, properties }))
     }
 
-    fn authentication(&self) -> Result<Value> {
-        Ok(if let Some(client_id) = &self.remote_client_id {
-            json!({
-                "authenticationType": "OAUTH",
-                "clientId": client_id,
-                "clientSecret": secret("The remote's client secret")?,
-                "tokenUri": self.remote_token_uri,
-                "scopes": self.remote_scope,
-            })
-        } else if let Some(role) = &self.remote_role_arn {
-            json!({
-                "authenticationType": "SIGV4",
-                "roleArn": role,
-                "signingRegion": self.remote_region,
-                "signingName": self.remote_service,
-                "externalId": self.remote_external_id,
+    fn authentication(&self) -> Result<Authentication> {
+        Ok(if let Some(client_id) = self.remote_client_id.clone() {
+            Authentication::Oauth {
+                client_id,
+                client_secret: Some(secret("The remote's client secret")?),
+                token_uri: self.remote_token_uri.clone(),
+                scopes: self.remote_scope.clone(),
+            }
+        } else if let Some(role_arn) = self.remote_role_arn.clone() {
+            Authentication::Sigv4(SigningRole {
+                role_arn,
+                role_session_name: None,
+                external_id: self.remote_external_id.clone(),
+                signing_region: self.remote_region.clone().context("give --remote-region")?,
+                signing_name: self.remote_service.clone(),
+                session_policy: None,
             })
         } else if self.remote_bearer {
-            json!({ "authenticationType": "BEARER", "bearerToken": secret("The remote's token")? })
+            Authentication::Bearer { bearer_token: Some(secret("The remote's token")?) }
+        } else if self.remote_google {
+            Authentication::Gcp
         } else {
-            json!({ "authenticationType": if self.remote_google { "GCP" } else { "IMPLICIT" } })
+            Authentication::Implicit
         })
     }
 }
 
 /// Never from a flag, which other users of the machine could see.
-fn secret(prompt: &str) -> Result<String> {
-    let Some(given) = std::env::var_os(SECRET) else {
-        return Ok(ask_secret(prompt)?.expose().to_owned());
-    };
+fn secret(prompt: &str) -> Result<Secret> {
+    let Some(given) = std::env::var_os(SECRET) else { return ask_secret(prompt) };
     ensure!(!given.is_empty(), "{SECRET} is empty");
-    given.to_str().map(argument).with_context(|| format!("{SECRET} is not UTF-8"))
+    given.to_str().map(argument).map(Secret::new).with_context(|| format!("{SECRET} is not UTF-8"))
 }
 
 /// One line about a connection that the server has shown.
-pub fn summary(connection: &Value) -> String {
-    let parts =
-        [&connection["connectionType"], &connection["uri"], &connection["remoteCatalogName"]];
-    let shown: Vec<_> = parts.into_iter().filter(|part| !part.is_null()).map(cell).collect();
-    let proof = cell(&connection["authenticationParameters"]["authenticationType"]);
-    format!("{} ({proof})", shown.join(" "))
+pub fn summary(connection: &Connection) -> String {
+    let (service, catalog) = match &connection.service {
+        Service::IcebergRest { remote_catalog_name } => {
+            ("ICEBERG_REST", remote_catalog_name.as_deref())
+        }
+        Service::Hive { .. } => ("HIVE", None),
+        Service::Bigquery => ("BIGQUERY", None),
+    };
+    let authentication = match connection.authentication {
+        Authentication::Implicit => "IMPLICIT",
+        Authentication::Oauth { .. } => "OAUTH",
+        Authentication::Bearer { .. } => "BEARER",
+        Authentication::Sigv4(_) => "SIGV4",
+        Authentication::Gcp => "GCP",
+    };
+    let parts = [Some(service), connection.uri.as_deref(), catalog];
+    format!("{} ({authentication})", Vec::from_iter(parts.into_iter().flatten()).join(" "))
 }

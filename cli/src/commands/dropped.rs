@@ -2,7 +2,8 @@
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
-use serac_client::{Client, FullName, ObjectName, Route};
+use serac_client::{Client, FullName, ObjectName, Route, WithJson};
+use serac_protocol::DroppedObject;
 use serde_json::json;
 
 use super::Job;
@@ -59,21 +60,22 @@ impl Job for Action {
             Self::List { catalog } => {
                 let dropped = client.list(&Route::serac(&catalog).at("dropped"), "dropped").await?;
                 let headings = ["name", "kind", "id", "dropped", "by", "until", "purge"];
-                Ok(Report::listing(dropped, headings, |it| {
-                    let purge = it.get("purge-error").map(|why| format!("stopped: {}", cell(why)));
-                    let leaves = it.get("purge-leaves").map(|it| format!(", leaving {}", cell(it)));
+                Ok(Report::listing(dropped, headings, |it: &WithJson<DroppedObject>| {
+                    let purge = it.purge_error.as_ref().map(|why| format!("stopped: {why}"));
+                    let leaves = it.purge_leaves.as_ref().map(|it| format!(", leaving {it}"));
                     [
-                        FullName::of_identifier(&catalog, it).to_string(),
-                        cell(&it["kind"]),
-                        cell(&it["id"]),
-                        moment(&it["dropped-at-ms"]),
-                        cell(&it["dropped-by"]),
-                        moment(&it["recoverable-until-ms"]),
-                        purge.unwrap_or_else(|| cell(&it["purge"])) + &leaves.unwrap_or_default(),
+                        FullName::of_identifier(&catalog, &it.name).to_string(),
+                        cell(&it.kind),
+                        cell(&it.id),
+                        moment(&it.dropped_at_ms),
+                        cell(&it.dropped_by),
+                        moment(&it.recoverable_until_ms),
+                        purge.unwrap_or_else(|| cell(&it.purge)) + &leaves.unwrap_or_default(),
                     ]
                 }))
             }
             Self::Revoke { catalog, id, catalog_role, privilege } => {
+                // As typed, so that the server names a privilege that it does not know.
                 let body = json!({ "catalog-role": catalog_role, "privilege": privilege });
                 client
                     .post(&Route::serac(&catalog).at("dropped").at(&id).at("revoke"), &body)
@@ -92,6 +94,7 @@ impl Job for Undrop {
             "it must stay in its catalog, {}",
             self.name.catalog
         );
+        // The id goes as typed, for the server to judge.
         let body = json!({ "id": self.which.id, "destination": to.identifier() });
         let restored = client.post(&self.which.route(&self.name).at("undrop"), &body).await?;
         Ok(Report::new(restored).text(format!("Brought back {to}.")))

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 use clap::Subcommand;
-use serac_client::{Client, FullName, ObjectName, Route};
-use serde_json::json;
+use serac_client::{Client, FullName, ObjectName, Route, WithJson, parse};
+use serac_protocol::{GenericTableDefinition, GenericTableReply};
+use serde_json::Value;
 
 use super::Job;
 use super::namespace::list_objects;
@@ -55,25 +56,27 @@ impl Job for Action {
                 list_objects(client, &place, "generic table", route).await
             }
             Self::Show { name } => {
-                let table = &client.get(&name.generic_table()).await?["table"];
-                let report = Report::new(table.clone()).facts([
+                let reply: GenericTableReply<_> = client.load(&name.generic_table()).await?;
+                let WithJson::<GenericTableDefinition> { value: table, json } = reply.table;
+                let report = Report::new(json).facts([
                     ("Generic table", name.to_string()),
-                    ("Format", cell(&table["format"])),
-                    ("Location", cell(&table["base-location"])),
-                    ("Description", cell(&table["doc"])),
+                    ("Format", cell(&table.format)),
+                    ("Location", cell(&table.base_location)),
+                    ("Description", cell(&table.doc)),
                 ]);
-                Ok(report.properties(&table["properties"]))
+                Ok(report.properties(&table.properties))
             }
             Self::Create { name, format, location, description, properties } => {
-                let body = json!({
-                    "name": name.name,
-                    "format": format,
-                    "base-location": location,
-                    "doc": description,
-                    "properties": properties.shown_to("everyone who may load the table"),
-                });
-                let table = &client.post(&name.polaris("generic-tables"), &body).await?["table"];
-                Ok(Report::new(table.clone()).text(format!("Created generic table {name}.")))
+                let body = GenericTableDefinition {
+                    name: name.name.clone(),
+                    format,
+                    base_location: location,
+                    doc: description,
+                    properties: properties.shown_to("everyone who may load the table"),
+                };
+                let reply = client.post(&name.polaris("generic-tables"), &body).await?;
+                let table = parse::<GenericTableReply<Value>>(&reply)?.table;
+                Ok(Report::new(table).text(format!("Created generic table {name}.")))
             }
             Self::Delete { name } => {
                 client.delete(&name.generic_table()).await?;

@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use clap::Args;
-use serac_client::{Client, ObjectName, Route};
+use serac_client::{Client, ObjectName, Route, WithJson};
+use serac_protocol::{ChangeRecord, Changes};
 
 use super::Job;
 use super::dropped::Which;
-use crate::output::{Report, cell, items, moment};
+use crate::output::{Report, cell, moment};
 
 #[derive(Args)]
 pub struct History {
@@ -31,27 +32,17 @@ impl Job for History {
         let (mut changes, mut token) = (Vec::new(), Some(String::new()));
         while let Some(next) = token.filter(|_| changes.len() < self.limit) {
             let wanted = (self.limit - changes.len()).min(500);
-            let page =
-                client.get(&route.query("pageToken", next).query("pageSize", wanted)).await?;
-            changes.extend_from_slice(items(&page["changes"]));
-            token = page["next-page-token"].as_str().map(str::to_owned);
+            let page = route.query("pageToken", next).query("pageSize", wanted);
+            let page: Changes<WithJson<ChangeRecord>> = client.load(&page).await?;
+            changes.extend(page.changes);
+            token = page.next_page_token;
         }
-        Ok(Report::listing(
-            changes,
-            ["time", "principal", "action", "catalog", "detail", "snapshot"],
-            |it| {
-                let snapshot = format!("{} {}", cell(&it["operation"]), cell(&it["snapshot-id"]));
-                let [principal, action, catalog, detail] =
-                    ["principal", "action", "catalog", "detail"].map(|field| cell(&it[field]));
-                [
-                    moment(&it["timestamp-ms"]),
-                    principal,
-                    action,
-                    catalog,
-                    detail,
-                    snapshot.trim().to_owned(),
-                ]
-            },
-        ))
+        let headings = ["time", "principal", "action", "catalog", "detail", "snapshot"];
+        Ok(Report::listing(changes, headings, |it| {
+            let snapshot = format!("{} {}", cell(&it.operation), cell(&it.snapshot_id));
+            let [principal, action, detail] = [&it.principal, &it.action, &it.detail].map(cell);
+            let time = moment(&it.timestamp_ms);
+            [time, principal, action, cell(&it.catalog), detail, snapshot.trim().to_owned()]
+        }))
     }
 }

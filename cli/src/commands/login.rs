@@ -129,14 +129,10 @@ fn list(saved: &Profiles) -> Report {
             "current": saved.current.as_ref() == Some(name),
         })
     });
-    Report::listing(profiles.collect(), ["name", "url", "realm", "client id", "current"], |it| {
-        let mark = if it["current"] == true { "*" } else { "" };
-        [
-            cell(&it["name"]),
-            cell(&it["url"]),
-            cell(&it["realm"]),
-            cell(&it["client_id"]),
-            mark.into(),
-        ]
-    })
+    let rows = saved.profiles.iter().map(|(name, it)| {
+        let mark = if saved.current.as_ref() == Some(name) { "*" } else { "" };
+        [name.clone(), it.url.clone(), cell(&it.realm), it.client_id.clone(), mark.into()]
+    });
+    Report::new(Vec::from_iter(profiles))
+        .table(["name", "url", "realm", "client id", "current"], rows)
 }

@@ -2,14 +2,16 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
-use serac_client::{Client, FullName, Route};
-use serde_json::{Value, json};
+use serac_client::{Client, FullName, Route, WithJson, parse};
+use serac_model::NamespacePath;
+use serac_protocol::{Adopted, AdoptionState, AdoptionStep, LeftBehind, NewMount, ShownMount};
+use serde_json::json;
 
 use super::Job;
 use super::connection::{RemoteFlags, summary};
-use crate::output::{Report, cell, items};
+use crate::output::{Report, cell};
 use crate::progress::Counter;
 use crate::terminal::note;
 
@@ -69,12 +71,13 @@ pub struct Adopt {
     cancel: bool,
 }
 
-/// What one run through the remote's names came to.
-#[derive(Default)]
+type Failure = WithJson<LeftBehind>;
+
+/// The result of going through all of the remote's names once.
 struct Pass {
     is_native: bool,
     adopted: u64,
-    failures: Vec<Value>,
+    failures: Vec<Failure>,
 }
 
 impl Mount {
@@ -82,17 +85,15 @@ impl Mount {
         Route::serac(&self.name.catalog).namespace(&self.name.path).at("mount")
     }
 
-    fn report(&self, mount: Value) -> Report {
-        let joined =
-            |key: &str, by| items(&mount[key]).iter().map(cell).collect::<Vec<_>>().join(by);
+    fn report(&self, mount: WithJson<ShownMount>) -> Report {
         let facts = [
             ("Mount", self.name.to_string()),
-            ("State", cell(&mount["state"])),
-            ("Remote", summary(&mount["connection"])),
-            ("Remote namespace", joined("remote-namespace", ".")),
-            ("Locations", joined("locations", ", ")),
+            ("State", cell(&mount.state)),
+            ("Remote", summary(&mount.connection)),
+            ("Remote namespace", mount.remote_namespace.0.join(".")),
+            ("Locations", cell(&mount.locations)),
         ];
-        Report::new(mount).facts(facts)
+        Report::new(mount.json).facts(facts)
     }
 }
 
@@ -103,10 +104,11 @@ impl Job for Action {
                 let Create { mount, remote_namespace, whole, location, remote } = *create;
                 let connection = remote.connection()?.context("name a remote with --remote")?;
                 let levels = Some(remote_namespace).filter(|levels| whole || !levels.is_empty());
-                let body = json!({ "connection": connection, "remote-namespace": levels, "locations": location });
-                Ok(mount.report(client.put(&mount.route(), &body).await?))
+                let remote_namespace = levels.map(NamespacePath);
+                let body = NewMount { connection, remote_namespace, locations: location };
+                Ok(mount.report(parse(&client.put(&mount.route(), &body).await?)?))
             }
-            Self::Show(mount) => Ok(mount.report(client.get(&mount.route()).await?)),
+            Self::Show(mount) => Ok(mount.report(client.load(&mount.route()).await?)),
             Self::Delete(mount) => {
                 client.delete(&mount.route()).await?;
                 Ok(Report::done(format!("Unmounted {}.", mount.name)))
@@ -125,9 +127,9 @@ impl Job for Adopt {
         }
         let pass = if self.as_is { self.finish(client).await? } else { self.adopt(client).await? };
         let Pass { is_native, adopted, failures } = pass;
-        let row = |it: &Value| {
-            let path = FullName::of(&name.catalog, &it["path"]).to_string();
-            [cell(&it["kind"]), path, cell(&it["error"])]
+        let row = |it: &Failure| {
+            let path = FullName::new(&name.catalog, &it.path).to_string();
+            [cell(&it.kind), path, cell(&it.error)]
         };
         let mut report =
             Report::new(json!({ "native": is_native, "adopted": adopted, "failures": failures }));
@@ -168,38 +170,37 @@ impl Adopt {
 
     async fn finish(&self, client: &Client) -> Result<Pass> {
         // The namespace's own properties are given up only if the user asked for a loss.
-        let body = json!({ "as-is": true, "leave-behind": self.as_is || self.leave_behind });
-        let step = client.post(&self.mount.route().at("adoption"), &body).await?;
-        Ok(Pass { is_native: true, adopted: 0, failures: items(&step["failures"]).to_vec() })
+        let leave_behind = self.as_is || self.leave_behind;
+        let body = AdoptionStep { as_is: true, leave_behind, ..AdoptionStep::default() };
+        Ok(Pass { is_native: true, adopted: 0, failures: self.step(client, &body).await?.failures })
+    }
+
+    async fn step(&self, client: &Client, body: &AdoptionStep) -> Result<Adopted<Failure>> {
+        parse(&client.post(&self.mount.route().at("adoption"), body).await?)
     }
 
     async fn pass(&self, client: &Client, dry_run: bool) -> Result<Pass> {
-        let route = self.mount.route().at("adoption");
         let counter = Counter::new(if dry_run { "Checked" } else { "Adopted" });
-        let mut body = json!({ "dry-run": dry_run, "leave-behind": self.leave_behind });
-        let mut pass = Pass::default();
-        loop {
-            let step = client.post(&route, &body).await?;
-            counter.add(step["adopted"].as_u64().unwrap_or(0) as usize);
-            pass.failures.extend_from_slice(items(&step["failures"]));
-            match step["state"].as_str() {
-                Some("draining") => {
-                    let wait = Duration::from_millis(step["wait-ms"].as_u64().unwrap_or(1000));
+        let mut body =
+            AdoptionStep { dry_run, leave_behind: self.leave_behind, ..AdoptionStep::default() };
+        let mut failures = Vec::new();
+        let is_native = loop {
+            let step = self.step(client, &body).await?;
+            counter.add(step.adopted);
+            failures.extend(step.failures);
+            match step.state {
+                AdoptionState::Draining { wait_ms } => {
+                    let wait = Duration::from_millis(wait_ms);
                     note(&format!(
                         "Changes are refused from now on. Waiting {wait:.0?} for the last"
                     ));
                     tokio::time::sleep(wait).await;
                 }
-                Some("paused") => body["after"] = step["next"].clone(),
-                Some(state @ ("through" | "native")) => {
-                    return Ok(Pass {
-                        is_native: state == "native",
-                        adopted: counter.finish(),
-                        ..pass
-                    });
-                }
-                _ => bail!("the server gave an unknown state: {}", cell(&step["state"])),
+                AdoptionState::Paused { next } => body.after = Some(next),
+                AdoptionState::Through => break false,
+                AdoptionState::Native => break true,
             }
-        }
+        };
+        Ok(Pass { is_native, adopted: counter.finish(), failures })
     }
 }

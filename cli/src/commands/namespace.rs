@@ -3,8 +3,10 @@
 use anyhow::Result;
 use clap::Subcommand;
 use http::StatusCode;
-use serac_client::{Client, FullName, Route, Tolerate};
-use serde_json::{Value, json};
+use serac_client::{Client, FullName, Route, Tolerate, WithJson};
+use serac_model::{NamespacePath, ObjectName};
+use serac_protocol::{CreateNamespaceRequest, LoadedNamespace, UpdateNamespaceRequest};
+use serde_json::json;
 
 use super::Job;
 use super::properties::{NewProperties, PropertyChanges};
@@ -67,22 +69,26 @@ impl Job for Action {
             Self::Show { name } => show(client, &name).await,
             Self::Create { name, parents, properties } => {
                 let namespaces = Route::iceberg(&name.catalog).at("namespaces");
+                let create = async |levels: &[String], properties| {
+                    let namespace = NamespacePath(levels.to_vec());
+                    client
+                        .post(&namespaces, &CreateNamespaceRequest { namespace, properties })
+                        .await
+                };
                 for depth in (1..name.path.len()).filter(|_| parents) {
                     let levels = &name.path[..depth];
                     if !client.exists(&Route::iceberg(&name.catalog).namespace(levels)).await? {
-                        let created =
-                            client.post(&namespaces, &json!({ "namespace": levels })).await;
-                        created.tolerate(StatusCode::CONFLICT)?;
+                        create(levels, None).await.tolerate(StatusCode::CONFLICT)?;
                     }
                 }
-                let body =
-                    json!({ "namespace": name.path, "properties": properties.shown_to(READERS) });
-                let created = client.post(&namespaces, &body).await?;
+                let created = create(&name.path, Some(properties.shown_to(READERS))).await?;
                 Ok(Report::new(created).text(format!("Created namespace {name}.")))
             }
             Self::Update { name, changes } => {
+                let (updates, removals) =
+                    (changes.set.shown_to(READERS), changes.unset.into_iter().collect());
                 let body =
-                    json!({ "updates": changes.set.shown_to(READERS), "removals": changes.unset });
+                    UpdateNamespaceRequest { updates: Some(updates), removals: Some(removals) };
                 client.post(&name.namespace_route().at("properties"), &body).await?;
                 show(client, &name).await
             }
@@ -95,15 +101,14 @@ impl Job for Action {
 }
 
 async fn show(client: &Client, name: &FullName) -> Result<Report> {
-    let namespace = client.get(&name.namespace_route()).await?;
-    let report = Report::new(namespace.clone()).facts([("Namespace", name.to_string())]);
-    Ok(report.properties(&namespace["properties"]))
+    let WithJson::<LoadedNamespace> { value, json } = client.load(&name.namespace_route()).await?;
+    Ok(Report::new(json).facts([("Namespace", name.to_string())]).properties(&value.properties))
 }
 
 async fn children(client: &Client, parent: &FullName) -> Result<Vec<FullName>> {
     let route = Route::iceberg(&parent.catalog).at("namespaces");
     let found = client.list(&route.query_namespace("parent", &parent.path), "namespaces").await?;
-    Ok(found.iter().map(|levels| FullName::of(&parent.catalog, levels)).collect())
+    Ok(found.into_iter().map(|path| FullName { catalog: parent.catalog.clone(), path }).collect())
 }
 
 /// Deeper levels that the caller may not list are passed over.
@@ -126,7 +131,7 @@ pub async fn list_objects(
     heading: &str,
     route: impl Fn(&[String]) -> Route,
 ) -> Result<Report> {
-    let mut found: Vec<Value> = Vec::new();
+    let mut found: Vec<WithJson<ObjectName>> = Vec::new();
     if place.path.is_empty() {
         for namespace in below(client, place, true).await? {
             let listed = client.list(&route(&namespace.path), "identifiers").await;
@@ -136,6 +141,6 @@ pub async fn list_objects(
         found = client.list(&route(&place.path), "identifiers").await?;
     }
     Ok(Report::listing(found, [heading], |it| {
-        [FullName::of_identifier(&place.catalog, it).to_string()]
+        [FullName::of_identifier(&place.catalog, &it.value).to_string()]
     }))
 }

@@ -3,9 +3,12 @@
 use anyhow::{Result, anyhow, bail};
 use clap::{Subcommand, ValueEnum};
 use serac_client::text::read_file;
-use serac_client::{Client, FullName, ObjectName, Route};
-use serac_model::{Kind, PolicyType};
-use serde_json::{Map, Value, json};
+use serac_client::{Client, FullName, ObjectName, Route, WithJson, parse};
+use serac_model::{Kind, PolicyType, Properties};
+use serac_protocol::{
+    ApplicablePolicyInfo, NewPolicy, PolicyInfo, PolicyMapping, PolicyReply, PolicyTarget,
+    PolicyUpdate, TargetKind,
+};
 
 use super::Job;
 use super::namespace::list_objects;
@@ -13,6 +16,8 @@ use super::object::{Object, ObjectArgs};
 use super::properties::pair;
 use crate::input::argument;
 use crate::output::{Report, cell, warn};
+
+type Reply = PolicyReply<WithJson<PolicyInfo>>;
 
 #[derive(Subcommand)]
 pub enum Action {
@@ -111,25 +116,21 @@ impl Job for Action {
                 let api = Route::polaris(&place.catalog);
                 list_objects(client, &place, "policy", |it| api.namespace(it).at("policies")).await
             }
-            Self::Show { name } => Ok(show(&name, &client.get(&name.policy()).await?)),
+            Self::Show { name } => Ok(show(&name, client.load(&name.policy()).await?)),
             Self::Create { name, topic, content, description } => {
-                let body = json!({
-                    "name": name.name,
-                    "type": PolicyType::from(topic),
-                    "description": description,
-                    "content": content,
-                });
-                let policy = &client.post(&name.polaris("policies"), &body).await?["policy"];
-                Ok(Report::new(policy.clone()).text(format!("Created policy {name}.")))
+                let policy_type = cell(&PolicyType::from(topic));
+                let body = NewPolicy { name: name.name.clone(), policy_type, description, content };
+                let reply: Reply = parse(&client.post(&name.polaris("policies"), &body).await?)?;
+                Ok(Report::new(reply.policy.json).text(format!("Created policy {name}.")))
             }
             Self::Update { name, content, description } => {
-                let current = &client.get(&name.policy()).await?["policy"];
-                let body = json!({
-                    "description": description.as_deref().or(current["description"].as_str()),
-                    "content": content.as_deref().or(current["content"].as_str()),
-                    "current-policy-version": current["version"],
-                });
-                Ok(show(&name, &client.put(&name.policy(), &body).await?))
+                let current = client.load::<PolicyReply>(&name.policy()).await?.policy;
+                let body = PolicyUpdate {
+                    current_policy_version: current.version,
+                    description: description.or(current.description),
+                    content: content.unwrap_or(current.content),
+                };
+                Ok(show(&name, parse(&client.put(&name.policy(), &body).await?)?))
             }
             Self::Delete { name, detach_all } => {
                 client.delete(&name.policy().query("detach-all", detach_all)).await?;
@@ -137,15 +138,13 @@ impl Job for Action {
             }
             Self::Attach { name, target, parameters } => {
                 let target = target.resolve(client).await?;
-                let parameters: Map<_, _> =
-                    parameters.into_iter().map(|(key, value)| (key, value.into())).collect();
-                let body = json!({ "target": mapping(&name, &target)?, "parameters": parameters });
+                let body = mapping(&name, &target, parameters.into_iter().collect())?;
                 client.put(&name.policy().at("mappings"), &body).await?;
                 Ok(Report::done(format!("Attached {name} to {target}.")))
             }
             Self::Detach { name, target } => {
                 let target = target.resolve(client).await?;
-                let body = json!({ "target": mapping(&name, &target)? });
+                let body = mapping(&name, &target, Properties::new())?;
                 client.post(&name.policy().at("mappings"), &body).await?;
                 Ok(Report::done(format!("Detached {name} from {target}.")))
             }
@@ -160,33 +159,34 @@ fn content(text: &str) -> Result<String> {
     read_file(file).map_err(|cause| anyhow!("cannot read {file}: {cause}"))
 }
 
-fn show(name: &ObjectName, reply: &Value) -> Report {
-    let policy = &reply["policy"];
-    let report = Report::new(policy.clone()).facts([
+fn show(name: &ObjectName, reply: Reply) -> Report {
+    let WithJson { value: policy, json } = reply.policy;
+    let report = Report::new(json).facts([
         ("Policy", name.to_string()),
-        ("Type", cell(&policy["policy-type"])),
-        ("Version", cell(&policy["version"])),
-        ("Description", cell(&policy["description"])),
-        ("Problem", cell(&policy["problem"])),
+        ("Type", cell(&policy.policy_type)),
+        ("Version", cell(&policy.version)),
+        ("Description", cell(&policy.description)),
+        ("Problem", cell(&policy.problem)),
     ]);
-    report.text(cell(&policy["content"]))
+    report.text(policy.content)
 }
 
-fn target_type(target: &Object) -> Result<&'static str> {
+fn target_type(target: &Object) -> Result<TargetKind> {
     Ok(match target.kind {
-        Kind::Catalog => "catalog",
-        Kind::Namespace => "namespace",
-        Kind::Table => "table-like",
+        Kind::Catalog => TargetKind::Catalog,
+        Kind::Namespace => TargetKind::Namespace,
+        Kind::Table => TargetKind::TableLike,
         _ => bail!("policies apply to catalogs, namespaces and tables, and not to {target}"),
     })
 }
 
-fn mapping(policy: &ObjectName, target: &Object) -> Result<Value> {
+fn mapping(policy: &ObjectName, target: &Object, parameters: Properties) -> Result<PolicyMapping> {
     anyhow::ensure!(
         policy.catalog == target.name.catalog,
         "{target} is not in the policy's catalog"
     );
-    Ok(json!({ "type": target_type(target)?, "path": target.name.path }))
+    let target = PolicyTarget { kind: target_type(target)?, path: target.name.path.clone() };
+    Ok(PolicyMapping { target, parameters })
 }
 
 async fn applicable(client: &Client, target: &Object) -> Result<Report> {
@@ -196,17 +196,22 @@ async fn applicable(client: &Client, target: &Object) -> Result<Report> {
         Some(it) => route.query_namespace("namespace", &it.namespace).query("target-name", it.name),
         None => route.query_namespace("namespace", &target.name.path),
     };
-    let policies = client.list(&route, "applicable-policies").await?;
-    for policy in policies.iter().filter(|it| it["problem"].is_string()) {
-        let name = FullName::of_identifier(&target.name.catalog, policy);
-        warn(&format!("{name}: {}", cell(&policy["problem"])));
+    let policies: Vec<WithJson<ApplicablePolicyInfo>> =
+        client.list(&route, "applicable-policies").await?;
+    let name = |it: &ApplicablePolicyInfo| {
+        FullName::new(&target.name.catalog, &it.namespace.0).child(&it.policy.name)
+    };
+    for it in &policies {
+        if let Some(problem) = &it.policy.problem {
+            warn(&format!("{}: {problem}", name(it)));
+        }
     }
     Ok(Report::listing(policies, ["policy", "type", "attached", "content"], |it| {
         [
-            FullName::of_identifier(&target.name.catalog, it).to_string(),
-            cell(&it["policy-type"]),
-            if it["inherited"] == true { "above" } else { "here" }.into(),
-            cell(&it["content"]).split_whitespace().collect::<Vec<_>>().join(" "),
+            name(it).to_string(),
+            cell(&it.policy.policy_type),
+            if it.inherited { "above" } else { "here" }.into(),
+            it.policy.content.split_whitespace().collect::<Vec<_>>().join(" "),
         ]
     }))
 }

@@ -3,10 +3,12 @@
 use anyhow::{Context, Result};
 use clap::Args;
 use serac_client::{Client, Route};
+use serac_model::Properties;
 use serac_model::properties::looks_secret;
-use serde_json::{Map, Value, json};
+use serac_protocol::{EntityInfo, PropertiesUpdate};
+use serde_json::Value;
 
-use crate::output::{cell, warn};
+use crate::output::warn;
 
 #[derive(Args)]
 pub struct NewProperties {
@@ -31,30 +33,30 @@ pub fn pair(text: &str) -> Result<(String, String)> {
 
 impl NewProperties {
     /// Warns of secrets on the way, since `readers` will be able to read them.
-    pub fn shown_to(&self, readers: &str) -> Map<String, Value> {
+    pub fn shown_to(&self, readers: &str) -> Properties {
         for (key, _) in self.pairs.iter().filter(|(key, value)| looks_secret(key, value)) {
             warn(&format!("the property {key} looks like a secret, and {readers} can read it"));
         }
-        self.pairs.iter().map(|(key, value)| (key.clone(), value.as_str().into())).collect()
+        self.pairs.iter().cloned().collect()
     }
 }
 
 impl PropertyChanges {
     /// The body of a management update, which replaces the whole map.
-    pub fn applied_to(&self, entity: &Value, readers: &str) -> Value {
-        let mut properties = entity["properties"].as_object().cloned().unwrap_or_default();
+    pub fn applied_to(&self, entity: &EntityInfo, readers: &str) -> PropertiesUpdate {
+        let mut properties = entity.properties.clone();
         for key in &self.unset {
-            if properties.shift_remove(key).is_none() {
-                warn(&format!("{} has no property {key}", cell(&entity["name"])));
+            if properties.remove(key).is_none() {
+                warn(&format!("{} has no property {key}", entity.name));
             }
         }
         properties.extend(self.set.shown_to(readers));
-        json!({ "currentEntityVersion": entity["entityVersion"], "properties": properties })
+        PropertiesUpdate { current_entity_version: entity.entity_version, properties }
     }
 
     /// Updates a principal or a role.
     pub async fn update(&self, client: &Client, route: &Route) -> Result<Value> {
-        client.put(route, &self.applied_to(&client.get(route).await?, ADMINISTRATORS)).await
+        client.put(route, &self.applied_to(&client.load(route).await?, ADMINISTRATORS)).await
     }
 }
 

@@ -125,7 +125,7 @@ impl Check {
 
         let row = |it: &Finding| {
             let state = if it.repaired { "repaired" } else { "" };
-            [cell(&json!(it.problem)), state.to_owned(), it.detail.clone()]
+            [cell(&it.problem), state.to_owned(), it.detail.clone()]
         };
         let report = Report::new(json!({ "realm": realm, "findings": findings }))
             .table(["problem", "state", "detail"], findings.iter().map(row));

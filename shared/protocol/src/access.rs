@@ -32,8 +32,8 @@ pub struct Explanation {
 /// Everyone who holds a privilege on a table.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub struct Readers {
-    pub readers: Vec<Reader>,
+pub struct Readers<T = Reader> {
+    pub readers: Vec<T>,
 }
 
 /// One grant that gives the privilege, and the principals that it reaches.

@@ -7,19 +7,19 @@ use crate::{EntityInfo, secrets};
 
 /// The body of `POST /catalogs`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct CreateCatalogRequest {
-    pub catalog: NewCatalog,
+pub struct CreateCatalogRequest<T = NewCatalog> {
+    pub catalog: T,
 }
 
 /// A catalog that is to be created.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct NewCatalog {
+pub struct NewCatalog<T = StorageConfig> {
     #[serde(rename = "type", default)]
     pub kind: CatalogKind,
     pub name: String,
     pub properties: Properties,
-    pub storage_config_info: StorageConfig,
+    pub storage_config_info: T,
     #[serde(
         skip_serializing_if = "Option::is_none",
         serialize_with = "secrets::optional_connection"
@@ -50,20 +50,20 @@ pub struct CatalogUpdate {
 /// A catalog as the management API shows it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct CatalogInfo {
+pub struct CatalogInfo<T = StorageConfig> {
     #[serde(flatten)]
     pub entity: EntityInfo,
     #[serde(rename = "type", default)]
     pub kind: CatalogKind,
-    pub storage_config_info: StorageConfig,
+    pub storage_config_info: T,
     /// Never holds the connection's secret.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub connection_config_info: Option<Connection>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct CatalogList {
-    pub catalogs: Vec<CatalogInfo>,
+pub struct CatalogList<T = CatalogInfo> {
+    pub catalogs: Vec<T>,
 }
 
 /// The reply of `GET /v1/config`: the settings that an Iceberg client starts with.

@@ -18,8 +18,8 @@ pub struct GenericTableDefinition {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct GenericTableReply {
-    pub table: GenericTableDefinition,
+pub struct GenericTableReply<T = GenericTableDefinition> {
+    pub table: T,
 }
 
 impl From<GenericTable> for GenericTableDefinition {

@@ -43,12 +43,12 @@ pub enum Securable {
 /// A catalog role's grants.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct RoleGrants {
-    pub grants: Vec<Grant>,
+pub struct RoleGrants<T = Grant, U = DroppedGrant> {
+    pub grants: Vec<T>,
     /// Listed apart, because a client of Polaris would take them for grants on whatever has the
     /// name now.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub dropped_grants: Vec<DroppedGrant>,
+    #[serde(default = "Vec::new", skip_serializing_if = "Vec::is_empty")]
+    pub dropped_grants: Vec<U>,
 }
 
 /// A grant that an undrop would bring back.
@@ -69,6 +69,27 @@ pub struct DroppedSecurable {
 }
 
 impl Securable {
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Catalog => Kind::Catalog,
+            Self::Namespace { .. } => Kind::Namespace,
+            Self::Table { .. } => Kind::Table,
+            Self::View { .. } => Kind::View,
+            Self::Policy { .. } => Kind::Policy,
+        }
+    }
+
+    /// The namespace's levels and then the name. Empty for the catalog.
+    pub fn path(&self) -> Vec<String> {
+        match self {
+            Self::Catalog => Vec::new(),
+            Self::Namespace { namespace } => namespace.0.clone(),
+            Self::Table { namespace, table_name: name }
+            | Self::View { namespace, view_name: name }
+            | Self::Policy { namespace, policy_name: name } => namespace.child(name).0,
+        }
+    }
+
     pub fn at(address: &Address) -> Self {
         let ObjectName { namespace, name } = address.object_name();
         match address.kind {

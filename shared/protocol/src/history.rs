@@ -27,8 +27,8 @@ pub struct ChangeRecord {
 /// One page of history, newest first.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub struct Changes {
-    pub changes: Vec<ChangeRecord>,
+pub struct Changes<T = ChangeRecord> {
+    pub changes: Vec<T>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_page_token: Option<String>,
 }

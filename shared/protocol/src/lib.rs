@@ -1,6 +1,7 @@
 //! The request and reply bodies of Serac's HTTP API, with one module per subject. No I/O.
 //!
-//! The server and its clients share these types, so a misspelt field fails to compile.
+//! The server and its clients share these types, so a misspelt field fails to compile. Where a
+//! type has a parameter with a default, a client may put its own type there to keep that part's JSON.
 
 mod access;
 mod catalogs;

@@ -58,11 +58,11 @@ pub struct AdoptionStep {
 /// The result of one [`AdoptionStep`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub struct Adopted {
+pub struct Adopted<T = LeftBehind> {
     #[serde(flatten)]
     pub state: AdoptionState,
     pub adopted: usize,
-    pub failures: Vec<LeftBehind>,
+    pub failures: Vec<T>,
 }
 
 /// How far an adoption has come.

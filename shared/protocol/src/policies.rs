@@ -47,8 +47,8 @@ pub struct PolicyInfo {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct PolicyReply {
-    pub policy: PolicyInfo,
+pub struct PolicyReply<T = PolicyInfo> {
+    pub policy: T,
 }
 
 /// The body that attaches a policy, or detaches it.

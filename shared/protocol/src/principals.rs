@@ -32,8 +32,8 @@ pub struct PrincipalInfo {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct PrincipalList {
-    pub principals: Vec<PrincipalInfo>,
+pub struct PrincipalList<T = PrincipalInfo> {
+    pub principals: Vec<T>,
 }
 
 /// The body with which an administrator replaces a principal's credentials.

@@ -42,8 +42,8 @@ pub struct RoleInfo {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct RoleList {
-    pub roles: Vec<RoleInfo>,
+pub struct RoleList<T = RoleInfo> {
+    pub roles: Vec<T>,
 }
 
 impl From<&PrincipalRole> for RoleInfo {

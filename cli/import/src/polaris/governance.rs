@@ -3,8 +3,11 @@
 use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, stream};
 use http::StatusCode;
-use serac_client::{FullName, Route, Session, Tolerate};
+use serac_client::{FullName, Route, Session, Tolerate, parse};
 use serac_model::{Kind, Properties};
+use serac_protocol::{
+    NewPolicy, PolicyInfo, PolicyMapping, PolicyTarget, PolicyUpdate, TargetKind,
+};
 use serde_json::{Value, json};
 
 use crate::content::Content;
@@ -69,10 +72,11 @@ impl Content<'_, Warehouse<'_>> {
 
     pub(super) async fn import_policy(&self, entry: &Entry) -> Result<Done> {
         let (all, theirs, ours) = self.on_both_sides(entry, POLICIES, "policy").await?;
-        let mut body = json!({ "description": theirs["description"] });
-        body["content"] = cell(&theirs["content"]).into();
+        let description = theirs["description"].as_str().map(str::to_owned);
+        let content = cell(&theirs["content"]);
         let Some(ours) = ours else {
-            (body["name"], body["type"]) = (entry.name().into(), theirs["policy-type"].clone());
+            let (name, policy_type) = (entry.name().into(), cell(&theirs["policy-type"]));
+            let body = NewPolicy { name, policy_type, description, content };
             return self.import.create(&all, &body).await.map(|_| Outcome::Created.into());
         };
         ensure!(agree(&theirs, &ours, &["policy-type"]), "Serac's policy is of another type");
@@ -80,7 +84,8 @@ impl Content<'_, Warehouse<'_>> {
             true => Outcome::Unchanged,
             false if !self.import.sync => Outcome::Behind,
             false => {
-                body["current-policy-version"] = ours["version"].clone();
+                let current_policy_version = parse::<PolicyInfo>(&ours)?.version;
+                let body = PolicyUpdate { current_policy_version, description, content };
                 self.import.put(&all.at(entry.name()), &body).await.map(|()| Outcome::Updated)?
             }
         };
@@ -144,8 +149,13 @@ impl Content<'_, Warehouse<'_>> {
         self.check_imported(path).and(self.check_imported(&policy))?;
         let policy = FullName { catalog: self.catalog.to_owned(), path: policy }.as_object();
         let route = policy.context("the source names no namespace for it")?.policy().at("mappings");
-        let kind = if kind == Kind::Table { json!("table-like") } else { json!(kind) };
-        self.import.put(&route, &json!({ "target": { "type": kind, "path": path } })).await?;
+        let kind = match kind {
+            Kind::Catalog => TargetKind::Catalog,
+            Kind::Namespace => TargetKind::Namespace,
+            _ => TargetKind::TableLike,
+        };
+        let target = PolicyTarget { kind, path: path.to_vec() };
+        self.import.put(&route, &PolicyMapping { target, parameters: Properties::new() }).await?;
         Ok(Outcome::Created.into())
     }
 }
@@ -167,7 +177,7 @@ fn applicable(catalog: &str, kind: Kind, path: &[String]) -> Route {
 /// The paths of the policies that are attached to the target itself.
 fn attached(applicable: &Value) -> Vec<Vec<String>> {
     let own = items(&applicable["applicable-policies"]).iter().filter(|it| it["inherited"] != true);
-    own.map(|policy| FullName::of_identifier("", policy).path).collect()
+    own.map(|it| items(&it["namespace"]).iter().chain([&it["name"]]).map(cell).collect()).collect()
 }
 
 /// Servers differ in whether they leave out a field that is empty.

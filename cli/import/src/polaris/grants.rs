@@ -6,9 +6,9 @@ use anyhow::{Context, Result};
 use futures_util::{StreamExt, stream};
 use serac_client::Route;
 use serac_model::CATALOG_ADMIN;
-use serac_protocol::{Grant, Securable};
+use serac_protocol::{CatalogRoleRequest, Grant, GrantRequest, Reference, Securable};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::governance::Warehouse;
 use super::identities::Identities;
@@ -43,7 +43,8 @@ impl Identities<'_> {
         let assign = async |holder: &String| {
             self.check_role(holder)?;
             let route = Route::management("principal-roles").at(holder).at("catalog-roles");
-            self.import.put(&route.at(catalog), &json!({ "catalogRole": { "name": role } })).await
+            let body = CatalogRoleRequest { catalog_role: Reference { name: role.into() } };
+            self.import.put(&route.at(catalog), &body).await
         };
         let holders = self.role_names(&routes[0], &routes[1]).await?;
         self.reconcile(Item::Assignment, holders, label, assign).await;
@@ -59,11 +60,11 @@ impl Identities<'_> {
         let wanted = self.source.session.get(&theirs).await.context("cannot read its grants")?;
         let held = self.import.find(&ours).await?.unwrap_or_default();
         let label = |grant: &Grant| {
-            format!("{} on {} to {role}", grant.privilege, catalog.name(&path(grant)))
+            format!("{} on {} to {role}", grant.privilege, catalog.name(&grant.on.path()))
         };
         let add = async |grant: &Grant| {
-            catalog.check_imported(&path(grant))?;
-            self.import.put(&ours, &json!({ "grant": grant })).await
+            catalog.check_imported(&grant.on.path())?;
+            self.import.put(&ours, &GrantRequest { grant: grant.clone() }).await
         };
         let grants = [wanted, held].map(|reply| self.selected(catalog, role, &reply));
         self.reconcile(Item::Grant, grants, label, add).await;
@@ -82,18 +83,6 @@ impl Identities<'_> {
             }
         };
         let grants = items(&reply["grants"]).iter().filter_map(parse);
-        grants.filter(|it| it.on == Securable::Catalog || catalog.includes(&path(it))).collect()
-    }
-}
-
-fn path(grant: &Grant) -> Vec<String> {
-    match &grant.on {
-        Securable::Catalog => Vec::new(),
-        Securable::Namespace { namespace } => namespace.0.clone(),
-        Securable::Table { namespace, table_name: name }
-        | Securable::View { namespace, view_name: name }
-        | Securable::Policy { namespace, policy_name: name } => {
-            namespace.0.iter().chain([name]).cloned().collect()
-        }
+        grants.filter(|it| it.on == Securable::Catalog || catalog.includes(&it.on.path())).collect()
     }
 }

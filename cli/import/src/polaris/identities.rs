@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, stream};
 use serac_client::Route;
 use serac_model::{ROOT, SERVICE_ADMIN};
+use serac_protocol::{CredentialReset, PrincipalRoleRequest, Reference};
 use serde_json::{Value, json};
 
 use super::{Polaris, supported};
@@ -106,7 +107,9 @@ impl<'a> Identities<'a> {
         if theirs["clientId"].is_null() || !entity.as_ref().is_some_and(is_unfinished) {
             return Ok(done);
         }
-        let (name, id) = (cell(&theirs["name"]), json!({ "clientId": theirs["clientId"] }));
+        let name = cell(&theirs["name"]);
+        let id =
+            CredentialReset { client_id: Some(cell(&theirs["clientId"])), client_secret: None };
         let reset = self.import.create(&all.at(&name).at("reset"), &id).await;
         match (reset.context("cannot give it its client id")?, self.source.credentials.as_ref()) {
             (Some(mut reply), Some(mut file)) => {
@@ -127,7 +130,8 @@ impl<'a> Identities<'a> {
         let label = |role: &String| format!("{role} to {principal}");
         let assign = async |role: &String| {
             self.check_role(role)?;
-            self.import.put(&route, &json!({ "principalRole": { "name": role } })).await
+            let body = PrincipalRoleRequest { principal_role: Reference { name: role.clone() } };
+            self.import.put(&route, &body).await
         };
         let held = self.role_names(&route, &route).await?;
         self.reconcile(Item::Assignment, held, label, assign).await;

@@ -10,8 +10,10 @@ use std::fs::File;
 use anyhow::{Context, Result};
 use http::StatusCode;
 use serac_client::{Route, Session, Tolerate};
-use serac_model::{Kind, Properties, Switch, properties};
-use serde_json::{Value, json};
+use serac_model::{CatalogKind, Kind, Properties, Switch, properties};
+use serac_protocol::{CreateCatalogRequest, NewCatalog};
+use serde::Serialize;
+use serde_json::Value;
 
 use self::governance::Warehouse;
 use self::identities::Identities;
@@ -89,11 +91,14 @@ async fn import_catalog(import: &Import, theirs: &Value, name: &str) -> Result<D
         return Ok(Outcome::Unchanged.into());
     }
     let (properties, mut warnings) = supported(theirs, |key| Switch::of_property(key).is_some());
-    let catalog = json!({
-        "type": "INTERNAL", "name": name, "properties": properties,
-        "storageConfigInfo": theirs["storageConfigInfo"],
-    });
-    if import.create(&all, &json!({ "catalog": catalog })).await?.is_none() {
+    let catalog = NewCatalog {
+        kind: CatalogKind::Internal,
+        name: name.to_owned(),
+        properties,
+        storage_config_info: &theirs["storageConfigInfo"],
+        connection_config_info: None,
+    };
+    if import.create(&all, &CreateCatalogRequest { catalog }).await?.is_none() {
         warnings.push("Its storage and its tables cannot be checked until it exists".to_owned());
     }
     Ok(Done { outcome: Outcome::Created, warnings })
@@ -137,11 +142,11 @@ impl Import {
     }
 
     /// `None` in a dry run.
-    async fn create(&self, route: &Route, body: &Value) -> Result<Option<Value>> {
+    async fn create(&self, route: &Route, body: &impl Serialize) -> Result<Option<Value>> {
         if self.dry_run { Ok(None) } else { self.target.post(route, body).await.map(Some) }
     }
 
-    async fn put(&self, route: &Route, body: &Value) -> Result<()> {
+    async fn put(&self, route: &Route, body: &impl Serialize) -> Result<()> {
         if self.dry_run { Ok(()) } else { self.target.put(route, body).await.map(drop) }
     }
 }

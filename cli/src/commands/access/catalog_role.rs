@@ -3,9 +3,9 @@
 use anyhow::Result;
 use clap::Subcommand;
 use serac_client::{Client, Route};
-use serde_json::json;
+use serac_protocol::{CatalogRoleRequest, Named};
 
-use super::{assign_catalog_role, catalog_roles_of, list_roles, names, show};
+use super::{assign_catalog_role, catalog_roles_of, list_roles, role_names, show};
 use crate::commands::Job;
 use crate::commands::properties::{ADMINISTRATORS, NewProperties, PropertyChanges};
 use crate::output::Report;
@@ -44,13 +44,13 @@ impl Job for Action {
             Self::List { catalog } => list_roles(client, &Route::catalog_roles(&catalog)).await,
             Self::Show { catalog, name } => {
                 let role = Route::catalog_roles(&catalog).at(&name);
-                let holders = names(client, &role.at("principal-roles"), "roles").await?;
-                Ok(show("Catalog role", client.get(&role).await?, ("roles", "Held by"), holders))
+                let holders = role_names(client, &role.at("principal-roles")).await?;
+                Ok(show("Catalog role", client.load(&role).await?, ("roles", "Held by"), holders))
             }
             Self::Create { catalog, name, properties } => {
                 let role =
-                    json!({ "name": name, "properties": properties.shown_to(ADMINISTRATORS) });
-                let body = json!({ "catalogRole": role });
+                    Named { name: name.clone(), properties: properties.shown_to(ADMINISTRATORS) };
+                let body = CatalogRoleRequest { catalog_role: role };
                 let created = client.post(&Route::catalog_roles(&catalog), &body).await?;
                 Ok(Report::new(created).text(format!("Created catalog role {name} in {catalog}.")))
             }

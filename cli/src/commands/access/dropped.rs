@@ -2,17 +2,18 @@
 
 use anyhow::Result;
 use http::StatusCode;
-use serac_client::{Client, FullName, Route, Tolerate};
+use serac_client::{Client, FullName, Route, Tolerate, WithJson};
 use serac_model::Kind;
-use serde_json::{Value, json};
+use serac_protocol::{DroppedGrant, Grant, RevokeDroppedRequest, RoleGrants};
+use serde_json::Value;
 
-use crate::output::{cell, items};
+use crate::output::cell;
 
 /// The role's grants on all that was dropped under one name.
 pub struct DroppedGrants<'a> {
     catalog: &'a str,
     role: &'a str,
-    grants: Vec<Value>,
+    grants: Vec<WithJson<DroppedGrant>>,
 }
 
 impl<'a> DroppedGrants<'a> {
@@ -21,29 +22,30 @@ impl<'a> DroppedGrants<'a> {
         let mut grants = Vec::new();
         if name.as_object().is_some() {
             let route = Route::catalog_roles(&name.catalog).at(role).at("grants");
-            let reply = client.get(&route).await.tolerate(StatusCode::NOT_FOUND);
-            let reply = reply.tolerate(StatusCode::FORBIDDEN)?.flatten().unwrap_or_default();
-            grants = items(&reply["droppedGrants"]).to_vec();
-            grants.retain(|grant| super::listing::name_in(&name.catalog, grant) == *name);
+            let reply =
+                client.load::<RoleGrants<Value, _>>(&route).await.tolerate(StatusCode::NOT_FOUND);
+            let reply = reply.tolerate(StatusCode::FORBIDDEN)?.flatten();
+            grants = reply.map(|it| it.dropped_grants).unwrap_or_default();
+            grants.retain(|it: &WithJson<DroppedGrant>| it.grant.on.path() == name.path);
         }
         Ok(Self { catalog: &name.catalog, role, grants })
     }
 
     pub fn kind(&self) -> Option<Kind> {
-        self.grants.first().map(|it| if it["type"] == "view" { Kind::View } else { Kind::Table })
+        self.grants.first().map(|it| it.grant.on.kind())
     }
 
-    /// Revokes those that are like `wanted`, and returns them.
-    pub async fn revoke(&self, client: &Client, wanted: &Value) -> Result<Vec<Value>> {
+    /// Revokes those with the kind and privilege of `wanted`, and returns them as the server listed them.
+    pub async fn revoke(&self, client: &Client, wanted: &Grant) -> Result<Vec<Value>> {
         let is_wanted =
-            |it: &&Value| ["type", "privilege"].iter().all(|key| it[key] == wanted[key]);
+            |it: &Grant| (it.on.kind(), it.privilege) == (wanted.on.kind(), wanted.privilege);
         let mut revoked = Vec::new();
-        for grant in self.grants.iter().filter(is_wanted) {
-            let dropped =
-                Route::serac(self.catalog).at("dropped").at(&cell(&grant["dropped"]["id"]));
-            let body = json!({ "catalog-role": self.role, "privilege": grant["privilege"] });
+        for held in self.grants.iter().filter(|it| is_wanted(&it.grant)) {
+            let dropped = Route::serac(self.catalog).at("dropped").at(&cell(&held.dropped.id));
+            let privilege = Some(wanted.privilege);
+            let body = RevokeDroppedRequest { catalog_role: self.role.into(), privilege };
             client.post(&dropped.at("revoke"), &body).await?;
-            revoked.push(grant.clone());
+            revoked.push(held.json.clone());
         }
         Ok(revoked)
     }

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use clap::Args;
-use serac_client::{Client, FullName, ObjectName, Route};
-use serde_json::Value;
+use serac_client::{Client, FullName, ObjectName, Route, WithJson, parse};
+use serac_protocol::{Explanation, GrantChain, Reader};
 
 use crate::commands::Job;
-use crate::output::{Report, cell, items};
+use crate::output::Report;
 
 const CHAIN: [&str; 4] = ["role", "catalog role", "privilege", "on"];
 
@@ -32,14 +32,9 @@ impl Readers {
         self.table.own("tables").at(last).query("privilege", self.privilege.to_uppercase())
     }
 
-    fn chain(&self, chain: &Value) -> [String; 4] {
-        let on = FullName::of(&self.table.catalog, &chain["on"]).to_string();
-        [
-            cell(&chain["principal-role"]),
-            cell(&chain["catalog-role"]),
-            cell(&chain["privilege"]),
-            on,
-        ]
+    fn chain(&self, chain: &GrantChain) -> [String; 4] {
+        let on = FullName::new(&self.table.catalog, &chain.on).to_string();
+        [chain.principal_role.clone(), chain.catalog_role.clone(), chain.privilege.to_string(), on]
     }
 }
 
@@ -49,23 +44,27 @@ impl Job for Explain {
         let route = question.route("access");
         let answer =
             client.get(&principal.map_or(route.clone(), |it| route.query("principal", it))).await?;
-        let verb = if answer["allowed"] == true { "has" } else { "does not have" };
-        let [principal, privilege, reason] =
-            ["principal", "privilege", "reason"].map(|it| cell(&answer[it]));
-        let chains: Vec<_> = items(&answer["chains"]).iter().map(|it| question.chain(it)).collect();
+        let Explanation { principal, privilege, allowed, reason, chains, .. } = parse(&answer)?;
+        let verb = if allowed { "has" } else { "does not have" };
         let verdict = format!("{principal} {verb} {privilege} on {}: {reason}.", question.table);
-        Ok(Report::new(answer).text(verdict).table(CHAIN, chains))
+        Ok(Report::new(answer)
+            .text(verdict)
+            .table(CHAIN, chains.iter().map(|it| question.chain(it))))
     }
 }
 
 impl Job for Readers {
     async fn run(self, client: &Client) -> Result<Report> {
-        let readers = items(&client.get(&self.route("readers")).await?["readers"]).to_vec();
+        let reply: serac_protocol::Readers<WithJson<Reader>> =
+            client.load(&self.route("readers")).await?;
         let [role, catalog_role, privilege, on] = CHAIN;
-        Ok(Report::listing(readers, ["principals", role, catalog_role, privilege, on], |reader| {
-            let [role, catalog_role, privilege, on] = self.chain(reader);
-            let principals: Vec<_> = items(&reader["principals"]).iter().map(cell).collect();
-            [principals.join(", "), role, catalog_role, privilege, on]
-        }))
+        Ok(Report::listing(
+            reply.readers,
+            ["principals", role, catalog_role, privilege, on],
+            |reader| {
+                let [role, catalog_role, privilege, on] = self.chain(&reader.chain);
+                [reader.principals.join(", "), role, catalog_role, privilege, on]
+            },
+        ))
     }
 }

@@ -6,8 +6,9 @@ use std::str::FromStr;
 use anyhow::{Context, Error, Result, ensure};
 use clap::Args;
 use http::StatusCode;
-use serac_client::{Client, Refusal, Route, Tolerate};
-use serac_model::{Kind, Privilege};
+use serac_client::{Client, FullName, Refusal, Route, Tolerate};
+use serac_model::{Address, Kind, Privilege};
+use serac_protocol::{GrantRequest, Securable};
 use serde_json::{Value, json};
 
 use super::dropped::DroppedGrants;
@@ -55,20 +56,21 @@ impl Job for Revoke {
         let dropped = DroppedGrants::on(client, &name, &role).await?;
         let object = object.resolve_or(client, dropped.kind()).await?;
         let role = Route::catalog_roles(&name.catalog).at(&role);
-        let mut revoked = Vec::new();
+        let (mut revoked, mut any_dropped) = (Vec::new(), false);
         if client.get(&role).await.tolerate(StatusCode::NOT_FOUND)?.is_some() {
             // Each level rests on those below it, so it takes the higher ones with it.
             for privilege in access.privileges(&object, |level, named| level >= named)? {
-                let grant = resource(&object, privilege);
-                let on_dropped = dropped.revoke(client, &grant).await?;
+                let request = request(&object, privilege);
+                let on_dropped = dropped.revoke(client, &request.grant).await?;
                 let is_absent = |it: &Refusal| {
                     it.kind == "GRANT_NOT_FOUND"
                         || (it.status == StatusCode::NOT_FOUND && dropped.kind().is_some())
                 };
-                match client.post(&role.at("grants"), &json!({ "grant": grant })).await {
+                match client.post(&role.at("grants"), &request).await {
                     Err(error) if Refusal::of(&error).is_some_and(is_absent) => {}
-                    result => revoked.push(result.map(|_| grant)?),
+                    result => revoked.push(result.map(|_| shown(&request))?),
                 }
+                any_dropped |= !on_dropped.is_empty();
                 revoked.extend(on_dropped);
             }
         }
@@ -78,7 +80,7 @@ impl Job for Revoke {
              `serac grants` shows where its access comes from"
         );
         let mut sentence = format!("Revoked {access} on {object} from {grantee}.");
-        if revoked.iter().any(|grant| grant.get("dropped").is_some()) {
+        if any_dropped {
             sentence.push_str(" That includes what was dropped under this name.");
         }
         Ok(Report::new(revoked).text(sentence))
@@ -102,11 +104,14 @@ impl Wanted {
         }
         grantee.prepare(client, catalog).await?;
         let route = Route::catalog_roles(catalog).at(&grantee.catalog_role()).at("grants");
-        let grants: Vec<_> = privileges.into_iter().map(|it| resource(object, it)).collect();
-        for grant in &grants {
-            client.put(&route, &json!({ "grant": grant })).await?;
+        let requests: Vec<_> = privileges.into_iter().map(|it| request(object, it)).collect();
+        for request in &requests {
+            client.put(&route, request).await?;
         }
-        Ok((grants, format!("Granted {self} on {object} to {grantee}.")))
+        Ok((
+            requests.iter().map(shown).collect(),
+            format!("Granted {self} on {object} to {grantee}."),
+        ))
     }
 
     fn privileges(
@@ -132,19 +137,19 @@ impl Wanted {
     }
 }
 
-/// The management API's `GrantResource`.
-fn resource(object: &Object, privilege: Privilege) -> Value {
-    let noun = object.noun();
-    let mut grant = json!({ "type": noun, "privilege": privilege });
-    match object.name.as_object().filter(|_| object.kind != Kind::Namespace) {
-        Some(name) => {
-            grant["namespace"] = name.namespace.into();
-            grant[format!("{noun}Name")] = name.name.into();
-        }
-        None if object.kind == Kind::Namespace => grant["namespace"] = json!(object.name.path),
-        None => {}
+fn request(object: &Object, privilege: Privilege) -> GrantRequest {
+    let FullName { catalog, path } = object.name.clone();
+    let on = Securable::at(&Address { kind: object.kind, catalog, path });
+    GrantRequest { grant: serac_protocol::Grant { on, privilege } }
+}
+
+/// The grant as `--json` prints it, with the privilege second.
+fn shown(request: &GrantRequest) -> Value {
+    let mut json = json!(request.grant);
+    if let Some(fields) = json.as_object_mut() {
+        fields.shift_insert(1, "privilege".into(), json!(request.grant.privilege));
     }
-    grant
+    json
 }
 
 impl FromStr for Wanted {

@@ -7,10 +7,11 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 use http::StatusCode;
 use serac_client::{Client, Route, Tolerate};
-use serde_json::{Value, json};
+use serac_protocol::{CatalogRoleRequest, EntityInfo, Named, PrincipalRoleRequest};
+use serde::Serialize;
 
-use super::{assign_catalog_role, assign_role, names, principals, roles};
-use crate::output::{cell, warn};
+use super::{assign_catalog_role, assign_role, catalog_names, principals, roles};
+use crate::output::warn;
 
 /// Marks a role as made for one grantee. It holds that grantee's time of creation, so that a
 /// later grantee of the same name inherits nothing.
@@ -63,11 +64,13 @@ impl Grantee {
             Self::Role(name) => (roles().at(name), name),
             Self::CatalogRole(_) => return Ok(()),
         };
-        let mark = format!("{own}@{}", client.get(&route).await?["createTimestamp"]);
-        let role = json!({ "name": own, "properties": { MADE_FOR: mark } });
-        ensure_own(client, &Route::catalog_roles(catalog), "catalogRole", &role).await?;
+        let mark = format!("{own}@{}", client.load::<EntityInfo>(&route).await?.create_timestamp.0);
+        let role = Named { name: own.clone(), properties: [(MADE_FOR.into(), mark)].into() };
+        let body = CatalogRoleRequest { catalog_role: &role };
+        ensure_own(client, &Route::catalog_roles(catalog), &role, &body).await?;
         if let Self::Principal(name) = self {
-            ensure_own(client, &roles(), "principalRole", &role).await?;
+            let body = PrincipalRoleRequest { principal_role: &role };
+            ensure_own(client, &roles(), &role, &body).await?;
             assign_role(client, &own, name).await?;
         }
         assign_catalog_role(client, catalog, &own, holder).await
@@ -77,23 +80,22 @@ impl Grantee {
 async fn ensure_own(
     client: &Client,
     collection: &Route,
-    wrapper: &str,
-    role: &Value,
+    Named { name, properties }: &Named,
+    body: &impl Serialize,
 ) -> Result<()> {
-    let (name, body) = (cell(&role["name"]), json!({ wrapper: role }));
-    if client.post(collection, &body).await.tolerate(StatusCode::CONFLICT)?.is_some() {
+    if client.post(collection, body).await.tolerate(StatusCode::CONFLICT)?.is_some() {
         return Ok(());
     }
-    let route = collection.at(&name);
-    match &client.get(&route).await?["properties"][MADE_FOR] {
-        mark if *mark == role["properties"][MADE_FOR] => Ok(()),
-        Value::Null => bail!(
+    let route = collection.at(name);
+    match client.load::<Named>(&route).await?.properties.get(MADE_FOR) {
+        mark if mark == properties.get(MADE_FOR) => Ok(()),
+        None => bail!(
             "the role {name} exists and was not made by `serac grant`, so others may hold it: \
              grant to it with --role or --catalog-role"
         ),
         _left_by_a_namesake => {
             client.delete(&route).await?;
-            client.post(collection, &body).await.map(drop)
+            client.post(collection, body).await.map(drop)
         }
     }
 }
@@ -104,7 +106,7 @@ pub async fn clear_up_after(client: &Client, grantee: &Grantee) {
     let own = grantee.catalog_role();
     let mut routes = vec![roles().at(&own)];
     let left = |error| warn(&format!("a role named {own} may be left over: {error:#}"));
-    match names(client, &Route::management("catalogs"), "catalogs").await {
+    match catalog_names(client).await {
         Ok(catalogs) => routes.extend(catalogs.iter().map(|it| Route::catalog_roles(it).at(&own))),
         Err(error) => left(error),
     }
@@ -114,8 +116,8 @@ pub async fn clear_up_after(client: &Client, grantee: &Grantee) {
 }
 
 async fn delete_if_own(client: &Client, route: &Route) -> Result<()> {
-    let role = client.get(route).await.tolerate(StatusCode::NOT_FOUND)?;
-    if role.is_some_and(|role| role["properties"][MADE_FOR].is_string()) {
+    let role = client.load::<Named>(route).await.tolerate(StatusCode::NOT_FOUND)?;
+    if role.is_some_and(|role| role.properties.contains_key(MADE_FOR)) {
         client.delete(route).await?;
     }
     Ok(())

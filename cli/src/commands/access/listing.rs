@@ -2,13 +2,14 @@
 
 use anyhow::{Context, Result};
 use clap::Args;
-use serac_client::{Client, FullName, Route};
-use serde_json::{Value, json};
+use serac_client::{Client, FullName, Route, WithJson};
+use serac_protocol::{DroppedSecurable, Grant, RoleGrants};
+use serde::{Deserialize, Serialize};
 
 use super::grantee::{Grantee, GranteeArgs};
-use super::{catalog_roles_of, names, roles_of};
+use super::{catalog_names, catalog_roles_of, role_names, roles_of};
 use crate::commands::Job;
-use crate::output::{Report, cell, items};
+use crate::output::{Report, cell};
 
 #[derive(Args)]
 pub struct Grants {
@@ -22,7 +23,7 @@ impl Job for Grants {
     async fn run(self, client: &Client) -> Result<Report> {
         let mut found = Vec::new();
         let roles = match self.grantee.one()? {
-            Grantee::Principal(name) => names(client, &roles_of(&name), "roles").await?,
+            Grantee::Principal(name) => role_names(client, &roles_of(&name)).await?,
             Grantee::Role(name) => vec![name],
             Grantee::CatalogRole(name) => {
                 let catalog = self.catalog.as_ref().context("--catalog-role needs a CATALOG")?;
@@ -32,11 +33,11 @@ impl Job for Grants {
         };
         let catalogs = match self.catalog {
             Some(catalog) => vec![catalog],
-            None => names(client, &Route::management("catalogs"), "catalogs").await?,
+            None => catalog_names(client).await?,
         };
         for catalog in &catalogs {
             for role in &roles {
-                for name in names(client, &catalog_roles_of(role, catalog), "roles").await? {
+                for name in role_names(client, &catalog_roles_of(role, catalog)).await? {
                     found.extend(grants_of(client, catalog, &name, Some(role)).await?);
                 }
             }
@@ -45,32 +46,48 @@ impl Job for Grants {
     }
 }
 
+/// A grant, and the roles through which the grantee has it.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct HeldGrant {
+    catalog: String,
+    catalog_role: String,
+    role: Option<String>,
+    grant: WithJson<ListedGrant>,
+}
+
+/// A grant on something that exists or on something that was dropped.
+#[derive(Deserialize)]
+struct ListedGrant {
+    #[serde(flatten)]
+    grant: Grant,
+    dropped: Option<DroppedSecurable>,
+}
+
 async fn grants_of(
     client: &Client,
     catalog: &str,
     name: &str,
     through: Option<&str>,
-) -> Result<Vec<Value>> {
-    let reply = client.get(&Route::catalog_roles(catalog).at(name).at("grants")).await?;
-    let placed =
-        |grant| json!({ "catalog": catalog, "catalogRole": name, "role": through, "grant": grant });
-    Ok(items(&reply["grants"]).iter().chain(items(&reply["droppedGrants"])).map(placed).collect())
+) -> Result<Vec<HeldGrant>> {
+    let route = Route::catalog_roles(catalog).at(name).at("grants");
+    let RoleGrants { grants, dropped_grants } = client.load(&route).await?;
+    let role = || through.map(str::to_owned);
+    let held = |grant| HeldGrant {
+        catalog: catalog.into(),
+        catalog_role: name.into(),
+        role: role(),
+        grant,
+    };
+    Ok(grants.into_iter().chain(dropped_grants).map(held).collect())
 }
 
-/// The full name of what a grant is on.
-pub(super) fn name_in(catalog: &str, grant: &Value) -> FullName {
-    let mut name = FullName::of(catalog, &grant["namespace"]);
-    name.path.extend(grant[format!("{}Name", cell(&grant["type"]))].as_str().map(str::to_owned));
-    name
-}
-
-fn row(found: &Value) -> [String; 5] {
-    let grant = &found["grant"];
-    let (kind, name) = (cell(&grant["type"]), name_in(&cell(&found["catalog"]), grant));
-    let (kind, name) = match grant.get("dropped") {
-        Some(dropped) => (format!("dropped {kind}"), format!("{name} ({})", cell(&dropped["id"]))),
+fn row(held: &HeldGrant) -> [String; 5] {
+    let ListedGrant { grant, dropped } = &held.grant.value;
+    let (kind, name) = (cell(&grant.on.kind()), FullName::new(&held.catalog, &grant.on.path()));
+    let (kind, name) = match dropped {
+        Some(dropped) => (format!("dropped {kind}"), format!("{name} ({})", cell(&dropped.id))),
         None => (kind, name.to_string()),
     };
-    let (catalog_role, role) = (cell(&found["catalogRole"]), cell(&found["role"]));
-    [cell(&grant["privilege"]), kind, name, catalog_role, role]
+    [cell(&grant.privilege), kind, name, held.catalog_role.clone(), cell(&held.role)]
 }

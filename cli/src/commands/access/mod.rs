@@ -11,10 +11,13 @@ pub mod principal;
 pub mod role;
 
 use anyhow::Result;
-use serac_client::{Client, Route};
-use serde_json::{Value, json};
+use serac_client::{Client, Route, WithJson};
+use serac_protocol::{
+    CatalogList, CatalogRoleRequest, EntityInfo, PrincipalInfo, PrincipalRoleRequest, Reference,
+    RoleList,
+};
 
-use crate::output::{Report, cell, items, moment};
+use crate::output::{Report, moment};
 
 fn principals() -> Route {
     Route::management("principals")
@@ -33,37 +36,47 @@ fn catalog_roles_of(role: &str, catalog: &str) -> Route {
 }
 
 async fn assign_role(client: &Client, role: &str, principal: &str) -> Result<()> {
-    client.put(&roles_of(principal), &json!({ "principalRole": { "name": role } })).await.map(drop)
+    let body = PrincipalRoleRequest { principal_role: Reference { name: role.into() } };
+    client.put(&roles_of(principal), &body).await.map(drop)
 }
 
 async fn assign_catalog_role(client: &Client, catalog: &str, name: &str, role: &str) -> Result<()> {
-    let body = json!({ "catalogRole": { "name": name } });
+    let body = CatalogRoleRequest { catalog_role: Reference { name: name.into() } };
     client.put(&catalog_roles_of(role, catalog), &body).await.map(drop)
 }
 
-/// The names of the entities in the reply's array `field`.
-async fn names(client: &Client, route: &Route, field: &str) -> Result<Vec<String>> {
-    Ok(items(&client.get(route).await?[field]).iter().map(|it| cell(&it["name"])).collect())
+fn names(entities: Vec<Reference>) -> Vec<String> {
+    entities.into_iter().map(|it| it.name).collect()
+}
+
+async fn role_names(client: &Client, route: &Route) -> Result<Vec<String>> {
+    Ok(names(client.load::<RoleList<_>>(route).await?.roles))
+}
+
+async fn catalog_names(client: &Client) -> Result<Vec<String>> {
+    Ok(names(client.load::<CatalogList<_>>(&Route::management("catalogs")).await?.catalogs))
 }
 
 async fn list_roles(client: &Client, route: &Route) -> Result<Report> {
-    let roles = items(&client.get(route).await?["roles"]).to_vec();
-    Ok(Report::listing(roles, ["name", "created"], |it| {
-        [cell(&it["name"]), moment(&it["createTimestamp"])]
-    }))
+    let roles = client.load::<RoleList<_>>(route).await?.roles;
+    let row = |it: &WithJson<EntityInfo>| [it.name.clone(), moment(&it.create_timestamp)];
+    Ok(Report::listing(roles, ["name", "created"], row))
 }
 
-/// A principal or role, with the names of what it is linked to.
-fn show(noun: &str, mut entity: Value, (key, label): (&str, &str), links: Vec<String>) -> Report {
+/// A principal or role, with the names of what it is linked to. A role has no client id.
+fn show(
+    noun: &str,
+    WithJson { value: PrincipalInfo { entity, client_id }, mut json }: WithJson<PrincipalInfo>,
+    (key, label): (&str, &str),
+    links: Vec<String>,
+) -> Report {
+    let created = moment(&entity.create_timestamp);
     let facts = [
-        (noun, cell(&entity["name"])),
-        ("Client id", cell(&entity["clientId"])),
-        ("Created", moment(&entity["createTimestamp"])),
+        (noun, entity.name),
+        ("Client id", client_id),
+        ("Created", created),
         (label, links.join(", ")),
     ];
-    let properties = entity["properties"].clone();
-    if let Some(fields) = entity.as_object_mut() {
-        fields.insert(key.to_owned(), links.into());
-    }
-    Report::new(entity).facts(facts).properties(&properties)
+    json[key] = links.into();
+    Report::new(json).facts(facts).properties(&entity.properties)
 }

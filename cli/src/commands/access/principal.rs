@@ -3,18 +3,21 @@
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 use http::Method;
-use serac_client::{Client, FullName, Profiles};
-use serde_json::{Value, json};
+use serac_client::{Client, FullName, Profiles, WithJson, parse};
+use serac_protocol::{
+    ClientCredentials, CreatePrincipalRequest, CredentialReset, CredentialsReply, Named,
+    PrincipalInfo, PrincipalList, PrincipalOptions,
+};
 
 use super::grant::Wanted;
 use super::grantee::{self, Grantee};
 use super::level::Level;
-use super::{assign_role, names, principals, roles_of, show};
+use super::{assign_role, principals, role_names, roles_of, show};
 use crate::commands::Job;
 use crate::commands::object::Object;
 use crate::commands::properties::{ADMINISTRATORS, NewProperties, PropertyChanges};
 use crate::input::ask_secret;
-use crate::output::{Report, cell, items, moment, warn};
+use crate::output::{Report, cell, moment, warn};
 
 #[derive(Subcommand)]
 pub enum Action {
@@ -69,14 +72,19 @@ impl Job for Action {
     async fn run(self, client: &Client) -> Result<Report> {
         match self {
             Self::List => {
-                let all = items(&client.get(&principals()).await?["principals"]).to_vec();
-                Ok(Report::listing(all, ["name", "client id", "created"], |it| {
-                    [cell(&it["name"]), cell(&it["clientId"]), moment(&it["createTimestamp"])]
+                let all: PrincipalList<WithJson<PrincipalInfo>> =
+                    client.load(&principals()).await?;
+                Ok(Report::listing(all.principals, ["name", "client id", "created"], |it| {
+                    [
+                        cell(&it.entity.name),
+                        cell(&it.client_id),
+                        moment(&it.entity.create_timestamp),
+                    ]
                 }))
             }
             Self::Show { name } => {
-                let principal = client.get(&principals().at(&name)).await?;
-                let roles = names(client, &roles_of(&name), "roles").await?;
+                let principal = client.load(&principals().at(&name)).await?;
+                let roles = role_names(client, &roles_of(&name)).await?;
                 Ok(show("Principal", principal, ("roles", "Roles"), roles))
             }
             Self::Create(create) => create.run(client).await,
@@ -86,16 +94,16 @@ impl Job for Action {
             }
             Self::Rotate { name } => {
                 let rotate = client.request(Method::POST, &principals().at(&name).at("rotate"))?;
-                let reply = Client::send(rotate.body("")).await?;
-                Ok(new_secret(client, &reply["credentials"]["clientId"], &reply))
+                let reply: WithJson<CredentialsReply> =
+                    parse(&Client::send(rotate.body("")).await?)?;
+                Ok(new_secret(client, &reply.credentials.client_id, &reply))
             }
             Self::Reset { name, new_client_id, secret_stdin } => {
                 let secret = secret_stdin.then(|| ask_secret("New secret")).transpose()?;
-                let secret = secret.as_ref().map(|secret| secret.expose());
-                let body = json!({ "clientId": new_client_id, "clientSecret": secret });
-                let before = client.get(&principals().at(&name)).await?;
+                let body = CredentialReset { client_id: new_client_id, client_secret: secret };
+                let before: PrincipalInfo = client.load(&principals().at(&name)).await?;
                 let reply = client.post(&principals().at(&name).at("reset"), &body).await?;
-                Ok(new_secret(client, &before["clientId"], &reply))
+                Ok(new_secret(client, &before.client_id, &parse(&reply)?))
             }
             Self::Delete { name } => {
                 delete(client, &name).await?;
@@ -107,11 +115,12 @@ impl Job for Action {
 
 impl Job for Create {
     async fn run(self, client: &Client) -> Result<Report> {
-        let principal =
-            json!({ "name": self.name, "properties": self.properties.shown_to(ADMINISTRATORS) });
-        let body =
-            json!({ "principal": principal, "credentialRotationRequired": self.require_rotation });
-        let created = client.post(&principals(), &body).await?;
+        let properties = self.properties.shown_to(ADMINISTRATORS);
+        let body = CreatePrincipalRequest {
+            principal: Named { name: self.name.clone(), properties },
+            options: PrincipalOptions { credential_rotation_required: self.require_rotation },
+        };
+        let created = parse(&client.post(&principals(), &body).await?)?;
         match self.give_access(client).await {
             Ok(sentences) => Ok(sentences.iter().fold(credentials(&created), Report::text)),
             // Nobody has seen its secret, so nothing is lost, and the command can be run again.
@@ -148,19 +157,20 @@ async fn delete(client: &Client, name: &str) -> Result<()> {
     Ok(())
 }
 
-fn credentials(reply: &Value) -> Report {
-    let report = Report::new(reply.clone()).facts([
-        ("Principal", cell(&reply["principal"]["name"])),
-        ("Client id", cell(&reply["credentials"]["clientId"])),
-        ("Client secret", cell(&reply["credentials"]["clientSecret"])),
+fn credentials(reply: &WithJson<CredentialsReply>) -> Report {
+    let report = Report::new(reply.json.clone()).facts([
+        ("Principal", reply.principal.entity.name.clone()),
+        ("Client id", reply.credentials.client_id.clone()),
+        ("Client secret", reply.credentials.client_secret.expose().to_owned()),
     ]);
     report.text("Keep the secret: it cannot be shown again.")
 }
 
 /// Also keeps the saved profiles of this client working.
-fn new_secret(client: &Client, old_id: &Value, reply: &Value) -> Report {
-    let (id, secret) = (&reply["credentials"]["clientId"], &reply["credentials"]["clientSecret"]);
-    if let Err(error) = Profiles::replace_secret(client, &cell(old_id), &cell(id), &cell(secret)) {
+fn new_secret(client: &Client, old_id: &str, reply: &WithJson<CredentialsReply>) -> Report {
+    let ClientCredentials { client_id, client_secret } = &reply.credentials;
+    if let Err(error) = Profiles::replace_secret(client, old_id, client_id, client_secret.expose())
+    {
         warn(&format!("the saved profiles keep the old secret: {error:#}"));
     }
     credentials(reply)

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Subcommand;
 use serac_client::Client;
-use serde_json::json;
+use serac_protocol::{Named, PrincipalList, PrincipalRoleRequest};
 
 use super::grantee::{self, Grantee};
 use super::{assign_role, list_roles, names, roles, roles_of, show};
@@ -43,13 +43,16 @@ impl Job for Action {
             Self::List => list_roles(client, &roles()).await,
             Self::Show { name } => {
                 let role = roles().at(&name);
-                let holders = names(client, &role.at("principals"), "principals").await?;
-                Ok(show("Role", client.get(&role).await?, ("principals", "Held by"), holders))
+                let holders = names(
+                    client.load::<PrincipalList<_>>(&role.at("principals")).await?.principals,
+                );
+                Ok(show("Role", client.load(&role).await?, ("principals", "Held by"), holders))
             }
             Self::Create { name, properties } => {
                 let role =
-                    json!({ "name": name, "properties": properties.shown_to(ADMINISTRATORS) });
-                let created = client.post(&roles(), &json!({ "principalRole": role })).await?;
+                    Named { name: name.clone(), properties: properties.shown_to(ADMINISTRATORS) };
+                let created =
+                    client.post(&roles(), &PrincipalRoleRequest { principal_role: role }).await?;
                 Ok(Report::new(created).text(format!("Created role {name}.")))
             }
             Self::Update { name, changes } => {

@@ -5,18 +5,25 @@ mod storage;
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
-use serac_client::{Client, Route};
-use serac_model::{CATALOG_ADMIN, Catalog, Privilege};
+use serac_client::{Client, Route, WithJson, parse};
+use serac_model::{CATALOG_ADMIN, Catalog, CatalogKind, Privilege};
+use serac_protocol::{
+    CatalogInfo, CatalogList, CatalogUpdate, CreateCatalogRequest, Grant, GrantRequest, NewCatalog,
+    Securable,
+};
 use serde_json::{Value, json};
 use storage::StorageFlags;
 
 use super::Job;
 use super::connection::{RemoteFlags, summary};
 use super::properties::{NewProperties, PropertyChanges};
-use crate::output::{Report, cell, items, moment};
+use crate::output::{Report, cell, moment};
 
 /// `/v1/config` gives a catalog's properties to anyone with a token.
 const READERS: &str = "every principal with a role in the catalog";
+
+/// Its storage settings stay JSON, so that the server judges them and unknown ones are kept.
+type ShownCatalog = WithJson<CatalogInfo<Value>>;
 
 #[derive(Subcommand)]
 pub enum Action {
@@ -74,13 +81,13 @@ impl Job for Action {
     async fn run(self, client: &Client) -> Result<Report> {
         match self {
             Self::List => {
-                let catalogs = items(&client.get(&catalogs()).await?["catalogs"]).to_vec();
-                Ok(Report::listing(catalogs, ["name", "type", "location"], |it| {
-                    let location = &it["properties"][Catalog::BASE_LOCATION];
-                    [&it["name"], &it["type"], location].map(cell)
+                let all: CatalogList<ShownCatalog> = client.load(&catalogs()).await?;
+                Ok(Report::listing(all.catalogs, ["name", "type", "location"], |it| {
+                    let location = it.entity.properties.get(Catalog::BASE_LOCATION);
+                    [cell(&it.entity.name), cell(&it.kind), cell(&location)]
                 }))
             }
-            Self::Show { name } => Ok(show(&client.get(&catalogs().at(&name)).await?)),
+            Self::Show { name } => Ok(show(&client.load(&catalogs().at(&name)).await?)),
             Self::Create(create) => create.run(client).await,
             Self::Update(update) => update.run(client).await,
             Self::Delete { name } => {
@@ -95,7 +102,9 @@ impl Job for Action {
 impl Job for Create {
     async fn run(self, client: &Client) -> Result<Report> {
         let mut storage = match &self.like {
-            Some(other) => client.get(&catalogs().at(other)).await?["storageConfigInfo"].clone(),
+            Some(other) => {
+                client.load::<CatalogInfo<Value>>(&catalogs().at(other)).await?.storage_config_info
+            }
             None => json!({ "storageType": storage::type_of(&self.location)? }),
         };
         storage["allowedLocations"] = json!([self.location]);
@@ -103,19 +112,21 @@ impl Job for Create {
         let mut properties = self.properties.shown_to(READERS);
         properties.insert(Catalog::BASE_LOCATION.into(), self.location.as_str().into());
         let connection = self.remote.connection()?;
-        let catalog = json!({
-            "name": self.name,
-            "type": if self.external || connection.is_some() { "EXTERNAL" } else { "INTERNAL" },
-            "properties": properties,
-            "storageConfigInfo": storage,
-            "connectionConfigInfo": connection,
-        });
-        let created = client.post(&catalogs(), &json!({ "catalog": catalog })).await?;
+        let is_external = self.external || connection.is_some();
+        let catalog = NewCatalog {
+            kind: if is_external { CatalogKind::External } else { CatalogKind::Internal },
+            name: self.name.clone(),
+            properties,
+            storage_config_info: storage,
+            connection_config_info: connection,
+        };
+        let created = client.post(&catalogs(), &CreateCatalogRequest { catalog }).await?;
 
         if !self.no_data_access {
             let grants = Route::catalog_roles(&self.name).at(CATALOG_ADMIN).at("grants");
-            let grant = json!({ "type": "catalog", "privilege": Privilege::CatalogManageContent });
-            let granted = client.put(&grants, &json!({ "grant": grant })).await;
+            let grant =
+                Grant { on: Securable::Catalog, privilege: Privilege::CatalogManageContent };
+            let granted = client.put(&grants, &GrantRequest { grant }).await;
             granted.context("the catalog was created, but catalog_admin has no data access")?;
         }
         let text = format!("Created catalog {} at {}.", self.name, self.location);
@@ -128,18 +139,22 @@ impl Job for Update {
         let unsets_location = self.changes.unset.iter().any(|key| key == Catalog::BASE_LOCATION);
         anyhow::ensure!(!unsets_location, "a catalog needs a location: change it with --location");
         let route = catalogs().at(&self.name);
-        let catalog = client.get(&route).await?;
-        let mut update = self.changes.applied_to(&catalog, READERS);
-        if let Some(location) = self.location {
-            update["properties"][Catalog::BASE_LOCATION] = location.into();
-        }
-        let mut storage = catalog["storageConfigInfo"].clone();
+        let catalog: CatalogInfo<Value> = client.load(&route).await?;
+        let mut properties = self.changes.applied_to(&catalog.entity, READERS).properties;
+        properties.extend(self.location.map(|it| (Catalog::BASE_LOCATION.into(), it)));
+        let mut storage = catalog.storage_config_info.clone();
         self.storage.apply(&mut storage)?;
-        if storage != catalog["storageConfigInfo"] {
+        let update = CatalogUpdate {
+            current_entity_version: Some(catalog.entity.entity_version),
+            properties: Some(properties),
+            storage_config_info: None,
+            connection_config_info: self.remote.connection()?,
+        };
+        let mut update = json!(update);
+        if storage != catalog.storage_config_info {
             update["storageConfigInfo"] = storage;
         }
-        update["connectionConfigInfo"] = json!(self.remote.connection()?);
-        Ok(show(&client.put(&route, &update).await?))
+        Ok(show(&parse(&client.put(&route, &update).await?)?))
     }
 }
 
@@ -147,17 +162,17 @@ fn catalogs() -> Route {
     Route::management("catalogs")
 }
 
-fn show(catalog: &Value) -> Report {
-    let storage = catalog["storageConfigInfo"].as_object().into_iter().flatten();
+fn show(catalog: &ShownCatalog) -> Report {
+    let storage = catalog.storage_config_info.as_object().into_iter().flatten();
     let facts = [
-        ("Catalog", cell(&catalog["name"])),
-        ("Type", cell(&catalog["type"])),
-        ("Created", moment(&catalog["createTimestamp"])),
-        ("Updated", moment(&catalog["lastUpdateTimestamp"])),
+        ("Catalog", cell(&catalog.entity.name)),
+        ("Type", cell(&catalog.kind)),
+        ("Created", moment(&catalog.entity.create_timestamp)),
+        ("Updated", moment(&catalog.entity.last_update_timestamp)),
     ];
-    let remote = catalog.get("connectionConfigInfo").map(|it| ("Remote", summary(it)));
-    Report::new(catalog.clone())
+    let remote = catalog.connection_config_info.as_ref().map(|it| ("Remote", summary(it)));
+    Report::new(catalog.json.clone())
         .facts(facts.into_iter().chain(remote))
         .table(["storage", "value"], storage.map(|(key, value)| [key.clone(), cell(value)]))
-        .properties(&catalog["properties"])
+        .properties(&catalog.entity.properties)
 }

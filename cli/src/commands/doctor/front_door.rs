@@ -2,7 +2,8 @@
 
 use anyhow::{Result, ensure};
 use http::{Method, StatusCode};
-use serac_client::{Client, Route};
+use serac_client::{Client, Route, parse};
+use serac_protocol::{ErrorReply, LoadedNamespace};
 use serde_json::{Value, json};
 
 use super::Findings;
@@ -38,9 +39,9 @@ async fn nested_namespace(scratch: &Scratch) -> Result<()> {
     let nested = scratch.namespace(&["nested"]);
     expect_absent(scratch, &nested, "NoSuchNamespaceException").await?;
     scratch.create_namespace(&["nested"]).await?;
-    let loaded = Client::send(scratch.get(&nested)?).await?;
-    let levels = json!(scratch.levels(&["nested"]));
-    ensure!(loaded["namespace"] == levels, "asked for {levels} and got {}", loaded["namespace"]);
+    let loaded: LoadedNamespace = parse(&Client::send(scratch.get(&nested)?).await?)?;
+    let (asked, got) = (json!(scratch.levels(&["nested"])), json!(loaded.namespace));
+    ensure!(asked == got, "asked for {asked} and got {got}");
     Ok(())
 }
 
@@ -63,6 +64,7 @@ async fn head(scratch: &Scratch) -> Result<()> {
 async fn expect_absent(scratch: &Scratch, route: &Route, kind: &str) -> Result<()> {
     let reply = expect(StatusCode::NOT_FOUND, scratch.get(route)?).await?;
     let body: Value = reply.json().await.unwrap_or_default();
-    ensure!(body["error"]["type"] == kind, "expected {kind} and got {body}");
+    let is_expected = parse(&body).is_ok_and(|it: ErrorReply| it.error.exception == kind);
+    ensure!(is_expected, "expected {kind} and got {body}");
     Ok(())
 }

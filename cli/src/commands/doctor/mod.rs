@@ -125,7 +125,7 @@ impl Findings {
         let rows = self
             .0
             .iter()
-            .map(|it| [it.check.to_owned(), cell(&json!(it.outcome)), format!("{} ms", it.ms)]);
+            .map(|it| [it.check.to_owned(), cell(&it.outcome), format!("{} ms", it.ms)]);
         let mut report =
             Report::new(json!({ "checks": self.0 })).table(["check", "outcome", "time"], rows);
         for Finding { check, detail, remedy, .. } in &self.0 {

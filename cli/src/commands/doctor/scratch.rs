@@ -6,8 +6,14 @@ use anyhow::{Context, Result};
 use http::{Method, StatusCode};
 use reqwest::{RequestBuilder, Response};
 use serac_client::{Client, Refusal, Route, Tolerate};
+use serac_model::{NamespacePath, Properties};
 use serac_platform::{Entropy, SystemEntropy};
-use serde_json::{Value, json};
+use serac_protocol::{CreateNamespaceRequest, CreateTableRequest, MetadataReply};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+const SCHEMA: &str =
+    r#"{"type":"struct","fields":[{"id":1,"name":"id","type":"long","required":false}]}"#;
 
 pub struct Scratch {
     pub client: Client,
@@ -15,6 +21,16 @@ pub struct Scratch {
     pub name: String,
     /// Noted before each request to create, since one that fails may still have landed.
     made: Mutex<Vec<Made>>,
+}
+
+/// A loaded table, with the fields of its metadata that the checks read.
+pub type LoadedTable = MetadataReply<Metadata>;
+
+#[derive(Deserialize)]
+pub struct Metadata {
+    pub location: String,
+    #[serde(default)]
+    pub properties: Properties,
 }
 
 #[derive(Clone)]
@@ -45,19 +61,28 @@ impl Scratch {
     }
 
     pub async fn create_namespace(&self, below: &[&str]) -> Result<Value> {
-        let body = json!({ "namespace": self.levels(below) });
+        let body = CreateNamespaceRequest {
+            namespace: NamespacePath(self.levels(below)),
+            properties: None,
+        };
         self.create(Made::Namespace(self.namespace(below)), &self.catalog.at("namespaces"), &body)
             .await
     }
 
     pub async fn create_table(&self, name: &str, location: Option<&str>) -> Result<Value> {
-        let id = json!({ "id": 1, "name": "id", "type": "long", "required": false });
-        let schema = json!({ "type": "struct", "fields": [id] });
-        let body = json!({ "name": name, "location": location, "schema": schema });
+        let body = CreateTableRequest {
+            name: name.to_owned(),
+            schema: serde_json::from_str(SCHEMA)?,
+            location: location.map(str::to_owned),
+            partition_spec: None,
+            write_order: None,
+            stage_create: None,
+            properties: None,
+        };
         self.create(Made::Table(self.table(name)), &self.namespace(&[]).at("tables"), &body).await
     }
 
-    async fn create(&self, made: Made, route: &Route, body: &Value) -> Result<Value> {
+    async fn create(&self, made: Made, route: &Route, body: &impl Serialize) -> Result<Value> {
         self.made.lock().unwrap_or_else(PoisonError::into_inner).push(made);
         self.client.post(route, body).await
     }

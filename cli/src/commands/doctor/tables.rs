@@ -7,10 +7,12 @@ use flate2::read::GzDecoder;
 use futures_util::future::join_all;
 use http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, ETAG, IF_NONE_MATCH};
 use http::{Method, StatusCode};
-use serde_json::{Value, json};
+use serac_iceberg::{TableRequirement, TableUpdate};
+use serac_model::ObjectName;
+use serac_protocol::CommitTableRequest;
 
 use super::Findings;
-use super::scratch::{Scratch, expect};
+use super::scratch::{LoadedTable, Scratch, expect};
 
 pub const TABLE: &str = "first";
 const PARALLEL_CREATES: usize = 8;
@@ -41,11 +43,12 @@ pub async fn examine(scratch: &Scratch, findings: &mut Findings) -> Option<()> {
 
 async fn commit(scratch: &Scratch) -> Result<()> {
     let table = scratch.table(TABLE);
-    let commit = |schema: i32| {
-        json!({
-            "requirements": [{ "type": "assert-current-schema-id", "current-schema-id": schema }],
-            "updates": [{ "action": "set-properties", "updates": { "padding": padding() } }],
-        })
+    let commit = |current_schema_id| CommitTableRequest {
+        identifier: None,
+        requirements: Some(vec![TableRequirement::AssertCurrentSchemaId { current_schema_id }]),
+        updates: Some(vec![TableUpdate::SetProperties {
+            updates: [("padding".into(), padding())].into(),
+        }]),
     };
     scratch.client.post(&table, &commit(0)).await?;
     let stale = scratch.client.request(Method::POST, &table)?.json(&commit(1));
@@ -60,8 +63,11 @@ async fn gzip(scratch: &Scratch) -> Result<()> {
     let mut json = Vec::new();
     let unzipped = GzDecoder::new(&reply.bytes().await?[..]).read_to_end(&mut json);
     unzipped.context("the reply says that it is gzip, and is not")?;
-    let loaded: Value = serde_json::from_slice(&json)?;
-    ensure!(loaded["metadata"]["properties"]["padding"] == padding(), "the reply lacks the commit");
+    let loaded: LoadedTable = serde_json::from_slice(&json)?;
+    ensure!(
+        loaded.metadata.properties.get("padding") == Some(&padding()),
+        "the reply lacks the commit"
+    );
     Ok(())
 }
 
@@ -77,7 +83,7 @@ async fn parallel_creates(scratch: &Scratch) -> Result<()> {
     let created = join_all(names.iter().map(|name| scratch.create_table(name, None))).await;
     created.into_iter().collect::<Result<Vec<_>>>()?;
     let listed = scratch.client.list(&scratch.namespace(&[]).at("tables"), "identifiers").await?;
-    let missing = names.iter().find(|name| !listed.iter().any(|it| it["name"] == **name));
+    let missing = names.iter().find(|name| !listed.iter().any(|it: &ObjectName| it.name == **name));
     ensure!(missing.is_none(), "a table that was created is not listed");
     Ok(())
 }

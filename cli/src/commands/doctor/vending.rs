@@ -5,13 +5,12 @@ use aws_credential_types::Credentials;
 use bytes::Bytes;
 use http::StatusCode;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serac_client::Client;
+use serac_client::{Client, parse};
 use serac_model::{CloudKind, Location, sha256_hex};
 use serac_platform::{AwsSettings, Platform, sigv4};
-use serde_json::Value;
 
 use super::Findings;
-use super::scratch::Scratch;
+use super::scratch::{LoadedTable, Scratch};
 use super::tables::TABLE;
 use crate::output::cell;
 
@@ -37,33 +36,38 @@ pub async fn examine(scratch: &Scratch, findings: &mut Findings) {
         return findings.skip(BY_NAME, "the catalog is not on S3: use `serac catalog check`");
     }
     if findings.check(BY_NAME, VENDING, vend(scratch, NON_LATIN, None, &other)).await.is_some() {
-        let folder = format!("{}-{NON_LATIN}", cell(&other["metadata"]["location"]));
+        let folder = format!("{}-{NON_LATIN}", other.metadata.location);
         findings.check(BY_FOLDER, FOLDER, vend(scratch, "placed", Some(&folder), &other)).await;
     }
 }
 
-async fn vend(scratch: &Scratch, name: &str, folder: Option<&str>, other: &Value) -> Result<()> {
+async fn vend(
+    scratch: &Scratch,
+    name: &str,
+    folder: Option<&str>,
+    other: &LoadedTable,
+) -> Result<()> {
     scratch.create_table(name, folder).await?;
     let table = load(scratch, name).await?;
-    let own = read(&table["config"], &metadata_file(&table)?).await?;
+    let own = read(&table, &metadata_file(&table)?).await?;
     ensure!(own == StatusCode::OK, "S3 answered {own} for the table's own file");
-    let foreign = read(&table["config"], &metadata_file(other)?).await?;
+    let foreign = read(&table, &metadata_file(other)?).await?;
     ensure!(foreign == StatusCode::FORBIDDEN, "S3 answered {foreign} for another table's file");
     Ok(())
 }
 
-async fn load(scratch: &Scratch, name: &str) -> Result<Value> {
+async fn load(scratch: &Scratch, name: &str) -> Result<LoadedTable> {
     let request = scratch.get(&scratch.table(name))?;
-    Client::send(request.header("X-Iceberg-Access-Delegation", "vended-credentials")).await
+    parse(&Client::send(request.header("X-Iceberg-Access-Delegation", "vended-credentials")).await?)
 }
 
-fn metadata_file(table: &Value) -> Result<Location> {
-    Ok(Location::parse(&cell(&table["metadata-location"]))?)
+fn metadata_file(table: &LoadedTable) -> Result<Location> {
+    Ok(Location::parse(&cell(&table.metadata_location))?)
 }
 
 /// Reads a file as an engine would, with nothing but the table's `config`.
-async fn read(config: &Value, file: &Location) -> Result<StatusCode> {
-    let setting = |key: &str| config[key].as_str();
+async fn read(table: &LoadedTable, file: &Location) -> Result<StatusCode> {
+    let setting = |key: &str| table.access.config.as_ref()?.get(key).map(String::as_str);
     let keys = setting("s3.access-key-id").zip(setting("s3.secret-access-key"));
     let (id, secret) = keys.context("the table came without credentials")?;
     let token = setting("s3.session-token").map(str::to_owned);

@@ -23,7 +23,7 @@ pub fn listing(realms: &[Realm]) -> Report {
 
 pub fn realm(realm: &Realm) -> Report {
     let [name, state, tokens, authorizer] = summary(realm);
-    let newest_key = realm.keys.last().map(|key| moment(&json!(key.created)));
+    let newest_key = realm.keys.last().map(|key| moment(&key.created));
     let mut rows = Vec::new();
     let mut settings = json!(realm.settings);
     settings["switches"] = Value::Null;
@@ -36,7 +36,7 @@ pub fn realm(realm: &Realm) -> Report {
             ("Tokens", tokens),
             ("Authorizer", authorizer),
             ("Signing key made", newest_key.unwrap_or_default()),
-            ("Storage keys", cell(&json!(realm.storage_keys))),
+            ("Storage keys", cell(&realm.storage_keys)),
         ])
         .table(["setting", "value"], rows)
         .table(

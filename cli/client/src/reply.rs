@@ -1,0 +1,39 @@
+//! Reading a reply's JSON as one of `serac_protocol`'s types.
+
+use anyhow::{Context, Result};
+use serde::de::{DeserializeOwned, Error};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
+
+pub fn parse<T: DeserializeOwned>(reply: &Value) -> Result<T> {
+    T::deserialize(reply).context("the reply has an unexpected shape")
+}
+
+/// A value with the JSON that it was read from. It serializes as that JSON, so the fields that
+/// `T` does not know are kept.
+#[derive(Clone)]
+pub struct WithJson<T> {
+    pub value: T,
+    pub json: Value,
+}
+
+impl<T> std::ops::Deref for WithJson<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+impl<T> Serialize for WithJson<T> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        self.json.serialize(out)
+    }
+}
+
+impl<'de, T: DeserializeOwned> Deserialize<'de> for WithJson<T> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let json = Value::deserialize(input)?;
+        Ok(Self { value: T::deserialize(&json).map_err(D::Error::custom)?, json })
+    }
+}
