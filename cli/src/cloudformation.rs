@@ -16,13 +16,13 @@ use serac_client::Profile;
 const NO_CREDENTIALS: &str = "there are no AWS credentials. If you sign in with SSO, first run: \
     eval \"$(aws configure export-credentials --format env)\"";
 
-pub struct Stack {
+pub struct CloudFormationStack {
     name: String,
     platform: Platform,
     outputs: BTreeMap<String, String>,
 }
 
-impl Stack {
+impl CloudFormationStack {
     /// Asks CloudFormation, with the caller's own AWS credentials.
     pub async fn describe(name: &str, region: Option<String>) -> Result<Self> {
         let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
@@ -74,18 +74,18 @@ async fn outputs(
     let reply = platform.http.send(request).await?;
     let answer = quick_xml::de::from_reader(&reply.body()[..]).unwrap_or_default();
     match answer {
-        Answer { describe_stacks_result: Some(result), .. } => {
+        DescribeStacksReply { describe_stacks_result: Some(result), .. } => {
             let outputs = result.stacks.member.into_iter().flat_map(|it| it.outputs.member);
             Ok(outputs.map(|it| (it.output_key, it.output_value)).collect())
         }
-        Answer { error: Some(error), .. } => bail!("{} (in {region})", error.message),
+        DescribeStacksReply { error: Some(error), .. } => bail!("{} (in {region})", error.message),
         _ => bail!("CloudFormation answered {}", reply.status()),
     }
 }
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Answer {
+struct DescribeStacksReply {
     describe_stacks_result: Option<Described>,
     error: Option<Failure>,
 }

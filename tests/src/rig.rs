@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use serac_api::{Api, Slice};
 use serac_core::{Admin, Credentials, Services};
-use serac_dev::{ApiServer, BUCKET, DEMO_CATALOG, Stack, StackConfig, Table};
+use serac_dev::{ApiServer, BUCKET, DEMO_CATALOG, Stack, StackConfig, TableBackend};
 use serac_model::{OperatorLimits, RealmSettings, Secret, Switch};
 use serac_platform::{Deadline, JsonService};
 use serde_json::{Value, json};
@@ -31,16 +31,17 @@ pub struct Rig {
 impl Rig {
     pub async fn start() -> Self {
         let table = match std::env::var("SERAC_TEST_DYNAMODB_ENDPOINT") {
-            Ok(endpoint) if !endpoint.is_empty() => {
-                Table::External { endpoint, name: format!("serac-test-{}", uuid::Uuid::new_v4()) }
-            }
-            _ => Table::InMemory,
+            Ok(endpoint) if !endpoint.is_empty() => TableBackend::External {
+                endpoint,
+                name: format!("serac-test-{}", uuid::Uuid::new_v4()),
+            },
+            _ => TableBackend::InMemory,
         };
         Self::start_in(TempDir::new().unwrap(), table, Arc::default()).await
     }
 
     /// On a data folder that may have been used before.
-    pub async fn start_in(data_dir: TempDir, table: Table, clock: Arc<TestClock>) -> Self {
+    pub async fn start_in(data_dir: TempDir, table: TableBackend, clock: Arc<TestClock>) -> Self {
         show_server_errors();
         let aws = Arc::<Aws>::default();
         let config = StackConfig::new(data_dir.path());

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serac_core::{CheckOptions, Credentials};
-use serac_dev::Table as TableKind;
+use serac_dev::TableBackend;
 use serac_model::{Address, Id, Kind, Location, Millis, Pointer, Secret, Table};
 use serac_platform::Deadline;
 use serac_store::{Database, Key, Transaction};
@@ -30,7 +30,7 @@ async fn open() -> Rig {
     tar::Archive::new(flate2::read::GzDecoder::new(FIXTURE)).unpack(folder.path()).unwrap();
     let clock = Arc::<TestClock>::default();
     clock.set(WRITTEN + Duration::from_secs(60));
-    Rig::start_in(folder, TableKind::OnDisk, clock).await
+    Rig::start_in(folder, TableBackend::OnDisk, clock).await
 }
 
 async fn clerk(anonymous: &Client) -> Client {

@@ -8,7 +8,7 @@ use flate2::read::GzDecoder;
 use http::Method;
 use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_ENCODING};
 use reqwest::RequestBuilder;
-use serac_client::{Client, Refusal, Route};
+use serac_client::{ApiError, Client, Route};
 use serac_model::Secret;
 use serde_json::Value;
 
@@ -94,7 +94,7 @@ async fn send(request: RequestBuilder) -> Result<Body> {
     if status.is_success() {
         return Ok(body);
     }
-    Err(Refusal::new(status, &body.json().unwrap_or_default()).into())
+    Err(ApiError::new(status, &body.json().unwrap_or_default()).into())
 }
 
 impl Body {

@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Context, Result, bail};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http::StatusCode;
-use serac_client::Tolerate;
+use serac_client::AllowStatus;
 use serac_model::NamespacePath;
 use serac_protocol::CreateNamespaceRequest;
 use serde_json::Value;
@@ -47,6 +47,7 @@ pub struct Sizes {
     pub concurrency: usize,
 }
 
+/// A benchmark's tables in one catalog, and the requests that it sends there.
 pub struct Bench {
     pub target: Target,
     namespace: String,
@@ -59,6 +60,7 @@ pub struct Bench {
     conflicts: AtomicUsize,
 }
 
+/// A table that only one request at a time uses.
 struct Lane {
     path: String,
     history: History,
@@ -161,7 +163,8 @@ impl Bench {
         for _ in 0..CONTENDED_ATTEMPTS {
             let loaded = self.target.load(&format!("{path}?snapshots=refs")).await?;
             let append = History::of(&loaded.unzipped()?)?.append(1);
-            if self.target.post(&path, &append).await.tolerate(StatusCode::CONFLICT)?.is_some() {
+            if self.target.post(&path, &append).await.allow_status(StatusCode::CONFLICT)?.is_some()
+            {
                 return Ok(());
             }
             self.conflicts.fetch_add(1, Ordering::Relaxed);
@@ -198,7 +201,7 @@ impl Bench {
             let path = format!("{}/{name}", self.tables());
             // A catalog may forbid purges, or fail on the files that were never written.
             if self.target.delete(&format!("{path}?purgeRequested=true")).await.is_err() {
-                self.target.delete(&path).await.tolerate(StatusCode::NOT_FOUND)?;
+                self.target.delete(&path).await.allow_status(StatusCode::NOT_FOUND)?;
             }
             on_table();
             anyhow::Ok(())
@@ -207,7 +210,7 @@ impl Bench {
         let removals = stream::iter(made).map(remove).buffer_unordered(self.sizes.concurrency);
         removals.try_collect::<()>().await?;
         let namespace = self.target.delete(&format!("/namespaces/{}", self.namespace)).await;
-        namespace.tolerate(StatusCode::NOT_FOUND).map(drop)
+        namespace.allow_status(StatusCode::NOT_FOUND).map(drop)
     }
 
     fn tables(&self) -> String {

@@ -28,9 +28,9 @@ pub struct Client {
     token: Secret,
 }
 
-/// A reply that is not a success. The client's errors downcast to it.
+/// A reply whose status is not a success. The client's errors downcast to it.
 #[derive(Debug)]
-pub struct Refusal {
+pub struct ApiError {
     pub status: StatusCode,
     /// The error's `type`, if it has one.
     pub kind: String,
@@ -147,7 +147,7 @@ impl Client {
 
     /// Whether a read's target exists. Serac answers 404 before 403, so a 403 means that it does.
     pub fn found(reply: Result<Value>) -> Result<bool> {
-        match reply.as_ref().err().and_then(Refusal::of).map(|refusal| refusal.status) {
+        match reply.as_ref().err().and_then(ApiError::of).map(|refusal| refusal.status) {
             Some(StatusCode::FORBIDDEN) => Ok(true),
             // 406: this kind of entity is switched off.
             Some(StatusCode::NOT_FOUND | StatusCode::NOT_ACCEPTABLE) => Ok(false),
@@ -199,7 +199,7 @@ impl Client {
         let body = reply.bytes().await?;
         match serde_json::from_slice(&body) {
             json if !status.is_success() => {
-                Err(Refusal::new(status, &json.unwrap_or_default()).into())
+                Err(ApiError::new(status, &json.unwrap_or_default()).into())
             }
             _ if body.is_empty() => Ok(Value::Null),
             json => json.with_context(|| format!("{url} did not answer with JSON")),
@@ -241,7 +241,7 @@ fn http_client(url: &Url) -> Result<reqwest::Client> {
     Ok(builder.build()?)
 }
 
-impl Refusal {
+impl ApiError {
     /// Reads Iceberg's error body, OAuth's, or API Gateway's.
     pub fn new(status: StatusCode, body: &Value) -> Self {
         let first = |pointers: &[&str]| {
@@ -260,24 +260,24 @@ impl Refusal {
     }
 }
 
-impl fmt::Display for Refusal {
+impl fmt::Display for ApiError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let label = format!("{} {}", self.status.as_u16(), self.kind);
         write!(f, "{} ({})", self.message, label.trim_end())
     }
 }
 
-impl std::error::Error for Refusal {}
+impl std::error::Error for ApiError {}
 
-pub trait Tolerate<T> {
+pub trait AllowStatus<T> {
     /// Turns a refusal with this status into `None`.
-    fn tolerate(self, status: StatusCode) -> Result<Option<T>>;
+    fn allow_status(self, status: StatusCode) -> Result<Option<T>>;
 }
 
-impl<T> Tolerate<T> for Result<T> {
-    fn tolerate(self, status: StatusCode) -> Result<Option<T>> {
+impl<T> AllowStatus<T> for Result<T> {
+    fn allow_status(self, status: StatusCode) -> Result<Option<T>> {
         match self {
-            Err(error) if Refusal::of(&error).is_some_and(|it| it.status == status) => Ok(None),
+            Err(error) if ApiError::of(&error).is_some_and(|it| it.status == status) => Ok(None),
             other => other.map(Some),
         }
     }

@@ -12,7 +12,7 @@ mod route;
 mod session;
 pub mod text;
 
-pub use client::{Client, Refusal, Tolerate, is_loopback};
+pub use client::{AllowStatus, ApiError, Client, is_loopback};
 pub use local::LocalStack;
 pub use name::{FullName, ObjectName};
 pub use profile::{Profile, Profiles};

@@ -10,18 +10,18 @@ use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
 const DESCRIPTION: &str = "dev.json";
-const MEMORY: &str = "stack.json";
+const SAVED_STATE: &str = "stack.json";
 
-pub struct Folder {
+pub struct DataDir {
     path: PathBuf,
     lock: File,
-    pub memory: Memory,
+    pub saved: SavedState,
 }
 
-/// What one start leaves for the next.
+/// What the stack keeps in `stack.json` for its next start.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Memory {
+pub struct SavedState {
     pub cloud_port: u16,
     pub dynamodb_port: u16,
     /// Where the embedded S3 has been, as far as catalogs may still point there.
@@ -30,7 +30,7 @@ pub struct Memory {
     pub seeded: Option<RealmId>,
 }
 
-impl Folder {
+impl DataDir {
     pub fn open(path: &Path) -> Result<Self> {
         let shown = path.display();
         let lock = (create(path).and_then(|()| File::create(path.join("lock"))))
@@ -43,15 +43,15 @@ impl Folder {
             ),
             Err(TryLockError::Error(error)) => bail!("cannot lock {shown}: {error}"),
         }
-        let mut folder = Self { path: path.to_owned(), lock, memory: Memory::default() };
+        let mut folder = Self { path: path.to_owned(), lock, saved: SavedState::default() };
 
         // Scripts take this file to mean that the stack is ready.
         unless_missing(std::fs::remove_file(folder.description_file()))
             .with_context(|| format!("cannot remove {DESCRIPTION} from {shown}"))?;
-        let file = folder.join(MEMORY);
+        let file = folder.join(SAVED_STATE);
         let unreadable = || format!("cannot read {}, which is safe to delete", file.display());
         if let Some(bytes) = unless_missing(std::fs::read(&file)).with_context(unreadable)? {
-            folder.memory = serde_json::from_slice(&bytes).with_context(unreadable)?;
+            folder.saved = serde_json::from_slice(&bytes).with_context(unreadable)?;
         }
         Ok(folder)
     }
@@ -68,8 +68,8 @@ impl Folder {
         self.replace(DESCRIPTION, description)
     }
 
-    pub fn save_memory(&self) -> Result<()> {
-        self.replace(MEMORY, &self.memory)
+    pub fn save_state(&self) -> Result<()> {
+        self.replace(SAVED_STATE, &self.saved)
     }
 
     /// In one step, and readable only by its owner.
@@ -85,7 +85,7 @@ impl Folder {
     }
 }
 
-impl Drop for Folder {
+impl Drop for DataDir {
     fn drop(&mut self) {
         // Closing is not enough while a freshly forked child still shares the descriptor.
         drop(self.lock.unlock());

@@ -26,7 +26,7 @@ use serac_platform::{
 use serde_json::json;
 
 pub use self::delays::AwsDelays;
-use self::folder::Folder;
+use self::folder::DataDir;
 use self::listen::Listener;
 pub use self::server::ApiServer;
 pub use self::worker::{LocalWorker, StreamReader};
@@ -47,19 +47,20 @@ pub struct StackConfig {
     pub port: u16,
     /// Further names by which clients reach it.
     pub hostnames: Vec<String>,
-    pub table: Table,
+    pub table: TableBackend,
     pub transport: Arc<dyn Transport>,
     pub clock: Arc<dyn Clock>,
     pub entropy: Arc<dyn Entropy>,
 }
 
-pub enum Table {
+/// Where the stack's DynamoDB table is kept.
+pub enum TableBackend {
     OnDisk,
     InMemory,
     External { endpoint: String, name: String },
 }
 
-impl Table {
+impl TableBackend {
     pub const DEFAULT_NAME: &str = "serac";
 }
 
@@ -71,7 +72,7 @@ impl StackConfig {
             host: Ipv4Addr::LOCALHOST.into(),
             port: 0,
             hostnames: Vec::new(),
-            table: Table::OnDisk,
+            table: TableBackend::OnDisk,
             transport: Arc::new(HttpClient::default()),
             clock: Arc::new(SystemClock),
             entropy: Arc::new(SystemEntropy),
@@ -79,14 +80,14 @@ impl StackConfig {
     }
 }
 
-/// Stops when dropped, in the order of these fields.
+/// A running local Serac. It stops when dropped, in the order of these fields.
 pub struct Stack {
     server: ApiServer,
     services: LocalAws,
     serac: Arc<Services>,
     settings: Settings,
     root: Credentials,
-    folder: Folder,
+    folder: DataDir,
 }
 
 /// What stands in for AWS.
@@ -100,7 +101,7 @@ struct LocalAws {
 
 impl Stack {
     pub async fn start(config: StackConfig) -> Result<Self> {
-        let mut folder = Folder::open(&config.data_dir)?;
+        let mut folder = DataDir::open(&config.data_dir)?;
         let listener = Listener::bind(config.host, config.port)?;
         let services = LocalAws::start(&config, &mut folder).await?;
 
@@ -209,8 +210,8 @@ fn routes() -> Vec<Route> {
 }
 
 impl LocalAws {
-    async fn start(config: &StackConfig, folder: &mut Folder) -> Result<Self> {
-        let listener = Listener::preferring(config.host, &mut folder.memory.cloud_port)?;
+    async fn start(config: &StackConfig, folder: &mut DataDir) -> Result<Self> {
+        let listener = Listener::preferring(config.host, &mut folder.saved.cloud_port)?;
         let clock = config.clock.clone();
         let cloud = CloudConfig {
             dir: folder.join("cloud"),
@@ -222,18 +223,18 @@ impl LocalAws {
         let cloud = Cloud::start(cloud, listener.socket).await?;
 
         let (dynamodb, dynamodb_url, table) = match &config.table {
-            Table::External { endpoint, name } => {
+            TableBackend::External { endpoint, name } => {
                 let is_url = reqwest::Url::parse(endpoint)
                     .is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
                 ensure!(is_url, "the DynamoDB endpoint must be an http or https URL: {endpoint}");
                 (None, endpoint.clone(), name.clone())
             }
             embedded => {
-                let listener = Listener::preferring(config.host, &mut folder.memory.dynamodb_port)?;
-                let file =
-                    matches!(embedded, Table::OnDisk).then(|| folder.join("dynamodb.sqlite"));
+                let listener = Listener::preferring(config.host, &mut folder.saved.dynamodb_port)?;
+                let file = matches!(embedded, TableBackend::OnDisk)
+                    .then(|| folder.join("dynamodb.sqlite"));
                 let server = DynamoDb::start(file.as_deref(), &cloud, listener.socket).await?;
-                (Some(server), listener.url, Table::DEFAULT_NAME.into())
+                (Some(server), listener.url, TableBackend::DEFAULT_NAME.into())
             }
         };
 

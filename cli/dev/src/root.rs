@@ -9,7 +9,7 @@ use serac_model::Secret;
 use serac_platform::Deadline;
 use serde_json::Value;
 
-pub struct Root<'a> {
+pub struct RootClient<'a> {
     api: &'a Api,
     token: Secret,
 }
@@ -24,7 +24,7 @@ pub async fn token(
     Ok(serac.issue_token(realm, TokenGrant::Client(root.clone()), None, deadline).await?.token)
 }
 
-impl<'a> Root<'a> {
+impl<'a> RootClient<'a> {
     pub async fn log_in(
         serac: &Services,
         api: &'a Api,

@@ -10,8 +10,8 @@ use serac_core::{Admin, Credentials, ROOT_CREDENTIALS, Services, TokenError};
 use serac_model::{CATALOG_ADMIN, OperatorLimits, Realm, RealmSettings};
 use serde_json::{Value, json};
 
-use super::folder::Folder;
-use super::root::{self, Root};
+use super::folder::DataDir;
+use super::root::{self, RootClient};
 use super::{BUCKET, DEMO_CATALOG, REGION, STORAGE_ROLE};
 
 pub struct Seeder<'a> {
@@ -43,18 +43,18 @@ fn allow(limits: &mut OperatorLimits, endpoint: &str) {
 
 impl Seeder<'_> {
     /// Returns root's credentials.
-    pub async fn run(&self, realm: &str, folder: &mut Folder) -> Result<Credentials> {
+    pub async fn run(&self, realm: &str, folder: &mut DataDir) -> Result<Credentials> {
         // First, because an instance remembers a realm's settings once it has used them.
         self.follow_s3(folder).await?;
         let (realm, root) = match self.admin.realm(realm).await? {
             Some(realm) => (realm.value.clone(), self.recover_root(&realm).await?),
             None => self.create_realm(realm).await?,
         };
-        if folder.memory.seeded != Some(realm.id) {
+        if folder.saved.seeded != Some(realm.id) {
             self.create_demo(&realm, &root).await.context("cannot create the demo catalog")?;
-            folder.memory.seeded = Some(realm.id);
+            folder.saved.seeded = Some(realm.id);
         }
-        folder.save_memory()?;
+        folder.save_state()?;
         Ok(root)
     }
 
@@ -82,17 +82,17 @@ impl Seeder<'_> {
     }
 
     /// Points the catalogs at the embedded S3, if it has had to move.
-    async fn follow_s3(&self, folder: &mut Folder) -> Result<()> {
-        let mut former = folder.memory.s3_endpoints.clone();
+    async fn follow_s3(&self, folder: &mut DataDir) -> Result<()> {
+        let mut former = folder.saved.s3_endpoints.clone();
         former.retain(|endpoint| endpoint != self.s3);
         if !former.is_empty() {
-            folder.memory.s3_endpoints.push(self.s3.to_owned());
-            folder.save_memory()?;
+            folder.saved.s3_endpoints.push(self.s3.to_owned());
+            folder.save_state()?;
         }
         for endpoint in former {
             self.move_s3(&endpoint).await?;
         }
-        folder.memory.s3_endpoints = vec![self.s3.to_owned()];
+        folder.saved.s3_endpoints = vec![self.s3.to_owned()];
         Ok(())
     }
 
@@ -112,7 +112,7 @@ impl Seeder<'_> {
     }
 
     async fn create_demo(&self, realm: &Realm, root: &Credentials) -> Result<()> {
-        let root = Root::log_in(self.serac, self.api, &realm.name, root).await?;
+        let root = RootClient::log_in(self.serac, self.api, &realm.name, root).await?;
         let location = format!("s3://{BUCKET}/{DEMO_CATALOG}");
         let catalog = json!({ "catalog": {
             "type": "INTERNAL",

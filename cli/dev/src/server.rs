@@ -39,7 +39,7 @@ impl ApiServer {
         let socket = tokio::net::TcpListener::from_std(socket)?;
         let socket = socket.tap_io(|connection| drop(connection.set_nodelay(true)));
         let router =
-            axum::Router::new().fallback(answer).with_state(Arc::new(Served { api, hosts }));
+            axum::Router::new().fallback(answer).with_state(Arc::new(ServerState { api, hosts }));
         let (stop, stopped) = oneshot::channel();
         let stopped = async { drop(stopped.await) };
         tokio::spawn(axum::serve(socket, router).with_graceful_shutdown(stopped).into_future());
@@ -51,12 +51,12 @@ impl ApiServer {
     }
 }
 
-struct Served {
+struct ServerState {
     api: Api,
     hosts: Option<Hosts>,
 }
 
-async fn answer(State(served): State<Arc<Served>>, request: Request) -> Response {
+async fn answer(State(served): State<Arc<ServerState>>, request: Request) -> Response {
     let (head, body) = request.into_parts();
     let Ok(body) = read(body).await else { return StatusCode::BAD_REQUEST.into_response() };
     if let Some(reason) = served.hosts.as_ref().and_then(|hosts| hosts.refusal(&head.headers)) {

@@ -59,7 +59,7 @@ impl Cloud {
         listener: std::net::TcpListener,
     ) -> anyhow::Result<Self> {
         let hosts = config.hosts.clone();
-        let (lock, services) = spawn_blocking(|| Services::open(config)).await??;
+        let (lock, services) = spawn_blocking(|| CloudServices::open(config)).await??;
         let (authority, served) = (services.authority.clone(), hosts.clone());
         let serve = |listener| services.serve(listener, served);
         let server = Server::start("cloud", listener, serve).await?;
@@ -77,14 +77,14 @@ impl Cloud {
     }
 }
 
-struct Services {
+struct CloudServices {
     authority: Arc<Authority>,
     s3: S3Endpoint,
     secrets: SecretsManager,
     events: EventBridge,
 }
 
-impl Services {
+impl CloudServices {
     fn open(config: CloudConfig) -> anyhow::Result<(FolderLock, Arc<Self>)> {
         let dir = std::path::absolute(&config.dir)?;
         let lock = FolderLock::take(&dir)?;

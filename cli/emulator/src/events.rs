@@ -25,12 +25,12 @@ pub struct EventBridge(Mutex<PathBuf>);
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct PutEvents {
-    entries: Vec<Entry>,
+    entries: Vec<PutEventsEntry>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Entry {
+struct PutEventsEntry {
     source: String,
     detail_type: String,
     detail: String,
@@ -81,7 +81,10 @@ impl EventBridge {
     }
 
     /// Writes the event as a rule's target would get it.
-    fn append(&self, Entry { source, detail_type, detail }: Entry) -> Result<(), &'static str> {
+    fn append(
+        &self,
+        PutEventsEntry { source, detail_type, detail }: PutEventsEntry,
+    ) -> Result<(), &'static str> {
         let detail =
             serde_json::from_str(&detail).ok().filter(Value::is_object).ok_or("MalformedDetail")?;
         let line = format!(

@@ -29,7 +29,7 @@ pub fn answer(authority: &Authority, request: &Request<Bytes>) -> Response<Strin
                  <ResponseMetadata><RequestId>{id}</RequestId></ResponseMetadata></{action}Response>"
             ),
         ),
-        Err(Refusal(status, code, message)) => (
+        Err(AwsError(status, code, message)) => (
             status,
             format!(
                 "<ErrorResponse xmlns=\"{XMLNS}\"><Error><Type>Sender</Type><Code>{code}</Code>\
@@ -41,7 +41,7 @@ pub fn answer(authority: &Authority, request: &Request<Bytes>) -> Response<Strin
     response(status, "text/xml", body)
 }
 
-fn dispatch(authority: &Authority, request: &Request<Bytes>) -> Result<(String, String), Refusal> {
+fn dispatch(authority: &Authority, request: &Request<Bytes>) -> Result<(String, String), AwsError> {
     let caller = sigv4::authenticate(authority, "sts", request)?.caller;
     let query = form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
     let mut parameters = Parameters(
@@ -58,7 +58,7 @@ fn dispatch(authority: &Authority, request: &Request<Bytes>) -> Result<(String, 
         ("AssumeRole", Caller::Session(session, _)) => {
             let message =
                 format!("User: {} is not authorized to perform: sts:AssumeRole", session.arn);
-            return Err(Refusal(StatusCode::FORBIDDEN, "AccessDenied", message));
+            return Err(AwsError(StatusCode::FORBIDDEN, "AccessDenied", message));
         }
         _ => {
             return Err(bad(
@@ -79,7 +79,7 @@ fn caller_identity(caller: &Caller) -> String {
     format!("<Arn>{arn}</Arn><UserId>{user_id}</UserId><Account>{ACCOUNT}</Account>")
 }
 
-fn assume_role(authority: &Authority, mut parameters: Parameters) -> Result<String, Refusal> {
+fn assume_role(authority: &Authority, mut parameters: Parameters) -> Result<String, AwsError> {
     let word = |extra: &'static str| move |c: char| c.is_ascii_alphanumeric() || extra.contains(c);
     let missing = |name| invalid(format!("{name} is required."));
     let role = parameters
@@ -150,7 +150,7 @@ impl Parameters {
         name: &str,
         length: RangeInclusive<usize>,
         allowed: impl Fn(char) -> bool,
-    ) -> Result<Option<String>, Refusal> {
+    ) -> Result<Option<String>, AwsError> {
         let Some(value) = self.take(name) else { return Ok(None) };
         let count = value.chars().count();
         if !length.contains(&count) {
@@ -165,7 +165,7 @@ impl Parameters {
         }
     }
 
-    fn duration(&mut self) -> Result<i64, Refusal> {
+    fn duration(&mut self) -> Result<i64, AwsError> {
         let (least, most) = DURATION_SECONDS.into_inner();
         let Some(text) = self.take("DurationSeconds") else { return Ok(most) };
         let seconds = text.parse().ok().filter(|seconds| DURATION_SECONDS.contains(seconds));
@@ -174,7 +174,7 @@ impl Parameters {
         })
     }
 
-    fn tags(&mut self) -> Result<Vec<(String, String)>, Refusal> {
+    fn tags(&mut self) -> Result<Vec<(String, String)>, AwsError> {
         let allowed = |c: char| {
             c.is_alphanumeric() || (c.is_whitespace() && !c.is_control()) || "_.:/=+-@".contains(c)
         };
@@ -217,21 +217,21 @@ impl Parameters {
 }
 
 /// Status, AWS's error code and message.
-struct Refusal(StatusCode, &'static str, String);
+struct AwsError(StatusCode, &'static str, String);
 
-fn bad(code: &'static str, message: String) -> Refusal {
-    Refusal(StatusCode::BAD_REQUEST, code, message)
+fn bad(code: &'static str, message: String) -> AwsError {
+    AwsError(StatusCode::BAD_REQUEST, code, message)
 }
 
-fn invalid(message: String) -> Refusal {
+fn invalid(message: String) -> AwsError {
     bad("ValidationError", message)
 }
 
-fn internal(error: impl std::fmt::Display) -> Refusal {
-    Refusal(StatusCode::INTERNAL_SERVER_ERROR, "InternalFailure", error.to_string())
+fn internal(error: impl std::fmt::Display) -> AwsError {
+    AwsError(StatusCode::INTERNAL_SERVER_ERROR, "InternalFailure", error.to_string())
 }
 
-impl From<Rejection> for Refusal {
+impl From<Rejection> for AwsError {
     fn from(rejection: Rejection) -> Self {
         let code = match rejection {
             Rejection::Unsigned => "MissingAuthenticationToken",

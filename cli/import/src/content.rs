@@ -11,13 +11,14 @@ use serac_protocol::{ImportReply, ImportRequest};
 use tokio::sync::OnceCell;
 
 use super::Import;
-use super::sources::{Entry, Listing, Pointer, Source};
-use super::tally::{Done, Item, Outcome};
+use super::sources::{ListRequest, MetadataFile, Source, SourceEntry};
+use super::tally::{ItemKind, ItemOutcome, ItemResult};
 use super::walk::walk;
 
 type Path = Vec<String>;
 
-pub(super) struct Content<'a, S> {
+/// The import of one source catalog into one of Serac's catalogs.
+pub(super) struct CatalogImport<'a, S> {
     pub import: &'a Import,
     pub source: &'a S,
     /// In Serac.
@@ -31,7 +32,7 @@ pub(super) struct Content<'a, S> {
     folders: RefCell<BTreeMap<String, String>>,
 }
 
-impl<'a, S: Source> Content<'a, S> {
+impl<'a, S: Source> CatalogImport<'a, S> {
     /// Fails at once for a wrong catalog or a missing right, and not for every table in turn.
     pub async fn open(import: &'a Import, source: &'a S, catalog: &'a str) -> Result<Self> {
         let probe = ImportRequest { dry_run: true, ..request(Kind::Namespace, &["probe".into()]) };
@@ -45,25 +46,25 @@ impl<'a, S: Source> Content<'a, S> {
         Self { import, source, catalog, exists: false, namespaces, failed, folders }
     }
 
-    pub async fn walk(&self, visit: impl AsyncFn(Entry)) -> Result<()> {
-        let unlisted = |Listing { namespace, kind, .. }, error: anyhow::Error| {
+    pub async fn walk(&self, visit: impl AsyncFn(SourceEntry)) -> Result<()> {
+        let unlisted = |ListRequest { namespace, kind, .. }, error: anyhow::Error| {
             let context = format!("cannot list each {} in it", kind.noun().to_lowercase());
-            self.record(Item::Listing, &namespace, Err(error.context(context)));
+            self.record(ItemKind::Listing, &namespace, Err(error.context(context)));
         };
         walk(self.import, self.source, visit, unlisted).await
     }
 
-    pub async fn import(&self, entry: &Entry) {
+    pub async fn import(&self, entry: &SourceEntry) {
         let item = match entry.kind {
             // The level that fails is on record already.
             Kind::Namespace => return drop(self.ensure_namespace(&entry.path).await),
-            Kind::View => Item::View,
-            _ => Item::Table,
+            Kind::View => ItemKind::View,
+            _ => ItemKind::Table,
         };
         self.record(item, &entry.path, self.import_table(entry).await);
     }
 
-    pub fn record(&self, item: Item, path: &[String], result: Result<Done>) -> bool {
+    pub fn record(&self, item: ItemKind, path: &[String], result: Result<ItemResult>) -> bool {
         let went_well = self.import.tally.record(item, &self.name(path), result);
         if !went_well {
             self.failed.borrow_mut().insert(path.to_vec());
@@ -98,35 +99,38 @@ impl<'a, S: Source> Content<'a, S> {
     pub async fn ensure_namespace(&self, path: &[String]) -> Result<()> {
         for level in (1..=path.len()).map(|depth| &path[..depth]) {
             let cell = self.namespaces.borrow_mut().entry(level.to_vec()).or_default().clone();
-            let import =
-                async || self.record(Item::Namespace, level, self.import_namespace(level).await);
+            let import = async || {
+                self.record(ItemKind::Namespace, level, self.import_namespace(level).await)
+            };
             ensure!(*cell.get_or_init(import).await, "the import of {} failed", self.name(level));
         }
         Ok(())
     }
 
-    async fn import_namespace(&self, path: &[String]) -> Result<Done> {
+    async fn import_namespace(&self, path: &[String]) -> Result<ItemResult> {
         let properties = self.source.properties(path).await.context("cannot read the source")?;
         self.register(ImportRequest { properties, ..request(Kind::Namespace, path) }).await
     }
 
-    async fn import_table(&self, entry: &Entry) -> Result<Done> {
+    async fn import_table(&self, entry: &SourceEntry) -> Result<ItemResult> {
         let file = match &entry.pointer {
-            Pointer::Listed(file) => Some(file.clone()),
-            Pointer::Foreign => None,
-            Pointer::Unread => self.source.locate(entry).await.context("cannot read the source")?,
+            MetadataFile::Listed(file) => Some(file.clone()),
+            MetadataFile::Foreign => None,
+            MetadataFile::Unread => {
+                self.source.locate(entry).await.context("cannot read the source")?
+            }
         };
         let Some(file) = file else {
-            return Ok(Outcome::Skipped.noting("The source has no Iceberg metadata for it"));
+            return Ok(ItemOutcome::Skipped.noting("The source has no Iceberg metadata for it"));
         };
         self.ensure_namespace(entry.namespace()).await?;
         let metadata_location = Some(file);
         self.register(ImportRequest { metadata_location, ..request(entry.kind, &entry.path) }).await
     }
 
-    async fn register(&self, request: ImportRequest) -> Result<Done> {
+    async fn register(&self, request: ImportRequest) -> Result<ItemResult> {
         if !self.exists {
-            return Ok(Outcome::Created.into());
+            return Ok(ItemOutcome::Created.into());
         }
         let request =
             ImportRequest { sync: self.import.sync, dry_run: self.import.dry_run, ..request };
@@ -136,7 +140,7 @@ impl<'a, S: Source> Content<'a, S> {
         for folder in exclusive_folders {
             self.pretend_to_claim(&folder.to_string(), &request.path)?;
         }
-        Ok(Done { outcome: outcome.into(), warnings })
+        Ok(ItemResult { outcome: outcome.into(), warnings })
     }
 
     fn pretend_to_claim(&self, folder: &str, path: &[String]) -> Result<()> {

@@ -1,6 +1,6 @@
 //! `serac import`: registers another catalog's tables in Serac, and moves no data.
 //!
-//! [`walk`] lists a [`Source`], and [`Content`] sends each name to the administrator's register.
+//! [`walk`] lists a [`Source`], and [`CatalogImport`] sends each name to the administrator's register.
 //! An import keeps no state of its own. Each table remembers in Serac which file it came with,
 //! so a run can end anywhere and the next one carries on.
 
@@ -15,11 +15,11 @@ mod walk;
 use anyhow::Result;
 use serac_client::Session;
 
-use self::content::Content;
+use self::content::CatalogImport;
 pub use self::filter::{Filter, Pattern};
 pub use self::polaris::Polaris;
 use self::sources::Source;
-pub use self::tally::{Item, Note, Outcome, Tally, Totals};
+pub use self::tally::{ItemKind, ItemOutcome, Note, Tally, Totals};
 
 /// One run. All of its requests are driven by one task.
 pub struct Import {
@@ -34,7 +34,7 @@ pub struct Import {
 impl Import {
     /// Fails only if nothing can be imported. The fate of each name is in the tally.
     pub async fn tables(&self, source: &impl Source, catalog: &str) -> Result<()> {
-        let content = Content::open(self, source, catalog).await?;
+        let content = CatalogImport::open(self, source, catalog).await?;
         content.walk(async |entry| content.import(&entry).await).await
     }
 }

@@ -10,10 +10,10 @@ use serde::Serialize;
 
 const KEPT_NOTES: usize = 1_000;
 
-/// In the order of the report.
+/// The kinds of things that an import counts, in the order of the report.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Item {
+pub enum ItemKind {
     Catalog,
     Namespace,
     Table,
@@ -29,10 +29,10 @@ pub enum Item {
     Listing,
 }
 
-/// The register's outcomes, and two of the command's own.
+/// What became of one item. The server reports all of these but `Skipped` and `Failed`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Outcome {
+pub enum ItemOutcome {
     Created,
     Updated,
     Unchanged,
@@ -43,17 +43,17 @@ pub enum Outcome {
     Failed,
 }
 
-pub(super) struct Done {
-    pub outcome: Outcome,
+pub(super) struct ItemResult {
+    pub outcome: ItemOutcome,
     pub warnings: Vec<String>,
 }
 
 /// A failure or a warning about one item.
 #[derive(Serialize)]
 pub struct Note {
-    pub kind: Item,
+    pub kind: ItemKind,
     pub name: String,
-    pub outcome: Outcome,
+    pub outcome: ItemOutcome,
     pub message: String,
 }
 
@@ -70,12 +70,12 @@ pub struct Tally {
 /// What an import did.
 #[derive(Default, Serialize)]
 pub struct Totals {
-    pub counts: BTreeMap<Item, BTreeMap<Outcome, u64>>,
+    pub counts: BTreeMap<ItemKind, BTreeMap<ItemOutcome, u64>>,
     pub failures: Vec<Note>,
     pub warnings: Vec<Note>,
 }
 
-impl Outcome {
+impl ItemOutcome {
     pub const ALL: [Self; 8] = [
         Self::Created,
         Self::Updated,
@@ -87,12 +87,12 @@ impl Outcome {
         Self::Failed,
     ];
 
-    pub(crate) fn noting(self, warning: impl Into<String>) -> Done {
-        Done { outcome: self, warnings: vec![warning.into()] }
+    pub(crate) fn noting(self, warning: impl Into<String>) -> ItemResult {
+        ItemResult { outcome: self, warnings: vec![warning.into()] }
     }
 }
 
-impl From<ImportOutcome> for Outcome {
+impl From<ImportOutcome> for ItemOutcome {
     fn from(outcome: ImportOutcome) -> Self {
         match outcome {
             ImportOutcome::Created => Self::Created,
@@ -105,8 +105,8 @@ impl From<ImportOutcome> for Outcome {
     }
 }
 
-impl From<Outcome> for Done {
-    fn from(outcome: Outcome) -> Self {
+impl From<ItemOutcome> for ItemResult {
+    fn from(outcome: ItemOutcome) -> Self {
         Self { outcome, warnings: Vec::new() }
     }
 }
@@ -117,16 +117,16 @@ impl Tally {
     }
 
     /// Says whether it went well.
-    pub(super) fn record(&self, kind: Item, name: &str, result: Result<Done>) -> bool {
-        let Done { outcome, warnings } =
-            result.unwrap_or_else(|error| Outcome::Failed.noting(format!("{error:#}")));
+    pub(super) fn record(&self, kind: ItemKind, name: &str, result: Result<ItemResult>) -> bool {
+        let ItemResult { outcome, warnings } =
+            result.unwrap_or_else(|error| ItemOutcome::Failed.noting(format!("{error:#}")));
         let totals = &mut *self.totals.borrow_mut();
         *totals.counts.entry(kind).or_default().entry(outcome).or_default() += 1;
         let (label, mut lines) = (format!("{outcome} {kind} {name}"), Vec::new());
-        if warnings.is_empty() && (self.verbose || outcome == Outcome::Behind) {
+        if warnings.is_empty() && (self.verbose || outcome == ItemOutcome::Behind) {
             lines.push(label.clone());
         }
-        let failed = outcome == Outcome::Failed;
+        let failed = outcome == ItemOutcome::Failed;
         let kept = if failed { &mut totals.failures } else { &mut totals.warnings };
         for message in warnings {
             lines.push(format!("{label}: {message}"));
@@ -143,13 +143,13 @@ impl Tally {
     }
 }
 
-impl fmt::Display for Item {
+impl fmt::Display for ItemKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
     }
 }
 
-impl fmt::Display for Outcome {
+impl fmt::Display for ItemOutcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
     }

@@ -8,7 +8,7 @@ use futures_util::stream::{FuturesUnordered, StreamExt};
 use serac_model::Kind;
 
 use super::Import;
-use super::sources::{Entry, Listing, Page, Source};
+use super::sources::{ListRequest, Page, Source, SourceEntry};
 
 const PARALLEL_LISTINGS: usize = 4;
 
@@ -16,10 +16,10 @@ const PARALLEL_LISTINGS: usize = 4;
 pub(super) async fn walk(
     import: &Import,
     source: &impl Source,
-    visit: impl AsyncFn(Entry),
-    unlisted: impl Fn(Listing, anyhow::Error),
+    visit: impl AsyncFn(SourceEntry),
+    unlisted: impl Fn(ListRequest, anyhow::Error),
 ) -> Result<()> {
-    let list = async |listing: Listing| {
+    let list = async |listing: ListRequest| {
         let page = source.list(&listing).await;
         Some((listing, page))
     };
@@ -27,7 +27,8 @@ pub(super) async fn walk(
         visit(entry).await;
         None
     };
-    let mut listings = vec![Listing { namespace: Vec::new(), kind: Kind::Namespace, token: None }];
+    let mut listings =
+        vec![ListRequest { namespace: Vec::new(), kind: Kind::Namespace, token: None }];
     let (mut entries, mut running, mut listing_now) = (VecDeque::new(), FuturesUnordered::new(), 0);
     loop {
         while running.len() < import.concurrency {
@@ -52,11 +53,12 @@ pub(super) async fn walk(
             page => page.context("cannot list the source")?,
         };
         if let Some(next) = next.filter(|it| !it.is_empty() && Some(it) != listing.token.as_ref()) {
-            listings.push(Listing { token: Some(next), ..listing });
+            listings.push(ListRequest { token: Some(next), ..listing });
         }
         for entry in found {
             if entry.kind == Kind::Namespace && import.filter.may_select_within(&entry.path) {
-                let within = |kind| Listing { namespace: entry.path.clone(), kind, token: None };
+                let within =
+                    |kind| ListRequest { namespace: entry.path.clone(), kind, token: None };
                 listings.extend(source.listed_kinds().into_iter().map(within));
             }
             if import.filter.selects(&entry.path) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use serac_dev::{AwsDelays, DEMO_CATALOG, Stack, StackConfig, Table};
+use serac_dev::{AwsDelays, DEMO_CATALOG, Stack, StackConfig, TableBackend};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -53,9 +53,11 @@ impl Dev {
         let own_events = Targets::new().with_target("serac", self.log);
         tracing_subscriber::registry().with(log).with(own_events).init();
 
-        let table = self.dynamodb_endpoint.map_or(Table::OnDisk, |endpoint| Table::External {
-            endpoint,
-            name: self.dynamodb_table.unwrap_or(Table::DEFAULT_NAME.into()),
+        let table = self.dynamodb_endpoint.map_or(TableBackend::OnDisk, |endpoint| {
+            TableBackend::External {
+                endpoint,
+                name: self.dynamodb_table.unwrap_or(TableBackend::DEFAULT_NAME.into()),
+            }
         });
         let mut config = StackConfig::new(self.data_dir);
         config.hostnames = self.hostnames;

@@ -6,7 +6,7 @@ use serac_client::{Client, FullName, ObjectName, Route, WithJson};
 use serac_protocol::DroppedObject;
 use serde_json::json;
 
-use super::Job;
+use super::ApiCommand;
 use crate::output::{Report, cell, moment};
 
 #[derive(Subcommand)]
@@ -34,12 +34,12 @@ pub struct Undrop {
     #[arg(long = "as", value_name = "NAME")]
     destination: Option<ObjectName>,
     #[command(flatten)]
-    which: Which,
+    selector: DroppedSelector,
 }
 
 /// Chooses among the things that have had one name.
 #[derive(Args)]
-pub struct Which {
+pub struct DroppedSelector {
     /// It is a view
     #[arg(long)]
     view: bool,
@@ -48,13 +48,13 @@ pub struct Which {
     pub id: Option<String>,
 }
 
-impl Which {
+impl DroppedSelector {
     pub fn route(&self, name: &ObjectName) -> Route {
         name.own(if self.view { "views" } else { "tables" })
     }
 }
 
-impl Job for Action {
+impl ApiCommand for Action {
     async fn run(self, client: &Client) -> Result<Report> {
         match self {
             Self::List { catalog } => {
@@ -86,7 +86,7 @@ impl Job for Action {
     }
 }
 
-impl Job for Undrop {
+impl ApiCommand for Undrop {
     async fn run(self, client: &Client) -> Result<Report> {
         let to = self.destination.as_ref().unwrap_or(&self.name);
         ensure!(
@@ -95,8 +95,8 @@ impl Job for Undrop {
             self.name.catalog
         );
         // The id goes as typed, for the server to judge.
-        let body = json!({ "id": self.which.id, "destination": to.identifier() });
-        let restored = client.post(&self.which.route(&self.name).at("undrop"), &body).await?;
+        let body = json!({ "id": self.selector.id, "destination": to.identifier() });
+        let restored = client.post(&self.selector.route(&self.name).at("undrop"), &body).await?;
         Ok(Report::new(restored).text(format!("Brought back {to}.")))
     }
 }

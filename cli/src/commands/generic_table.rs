@@ -6,7 +6,7 @@ use serac_client::{Client, FullName, ObjectName, Route, WithJson, parse};
 use serac_protocol::{GenericTableDefinition, GenericTableReply};
 use serde_json::Value;
 
-use super::Job;
+use super::ApiCommand;
 use super::namespace::list_objects;
 use super::properties::NewProperties;
 use crate::output::{Report, cell};
@@ -47,7 +47,7 @@ pub enum Action {
     },
 }
 
-impl Job for Action {
+impl ApiCommand for Action {
     async fn run(self, client: &Client) -> Result<Report> {
         match self {
             Self::List { place } => {

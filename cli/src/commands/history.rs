@@ -5,8 +5,8 @@ use clap::Args;
 use serac_client::{Client, ObjectName, Route, WithJson};
 use serac_protocol::{ChangeRecord, Changes};
 
-use super::Job;
-use super::dropped::Which;
+use super::ApiCommand;
+use super::dropped::DroppedSelector;
 use crate::output::{Report, cell, moment};
 
 #[derive(Args)]
@@ -14,19 +14,19 @@ pub struct History {
     /// CATALOG.NAMESPACE.NAME. Without it, every change in the realm
     name: Option<ObjectName>,
     #[command(flatten)]
-    which: Which,
+    selector: DroppedSelector,
     /// How many changes to show, newest first
     #[arg(long, default_value_t = 50)]
     limit: usize,
 }
 
-impl Job for History {
+impl ApiCommand for History {
     async fn run(self, client: &Client) -> Result<Report> {
         let mut route = match &self.name {
-            Some(name) => self.which.route(name).at("history"),
+            Some(name) => self.selector.route(name).at("history"),
             None => Route::new("/api/catalog/serac/v1").at("changes"),
         };
-        if let Some(id) = &self.which.id {
+        if let Some(id) = &self.selector.id {
             route = route.query("id", id);
         }
         let (mut changes, mut token) = (Vec::new(), Some(String::new()));

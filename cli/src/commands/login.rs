@@ -2,10 +2,10 @@
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
-use serac_client::{Client, Profile, Profiles, Refusal};
+use serac_client::{ApiError, Client, Profile, Profiles};
 use serde_json::json;
 
-use crate::cloudformation::Stack;
+use crate::cloudformation::CloudFormationStack;
 use crate::connection::Connection;
 use crate::input::{ask, ask_secret};
 use crate::output::{Format, Report, cell, warn_if_plain_http};
@@ -37,8 +37,8 @@ impl Login {
         // Here the flag names the profile to write, not one to read.
         let name = connection.profile.take().unwrap_or(DEFAULT_PROFILE.into());
         if let Some(stack) = &self.stack {
-            let root = Stack::describe(stack, self.region).await?.as_root().await?;
-            let report = save(&name, root).await.map_err(|error| match Refusal::of(&error) {
+            let root = CloudFormationStack::describe(stack, self.region).await?.as_root().await?;
+            let report = save(&name, root).await.map_err(|error| match ApiError::of(&error) {
                 Some(refusal) if refusal.status == 401 => error.context(
                     "the stack keeps only root's first secret: if it has changed, use --url",
                 ),

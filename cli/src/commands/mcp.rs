@@ -8,7 +8,7 @@ use clap::Args;
 use futures_util::{TryStreamExt, stream};
 use http::Method;
 use http::header::ACCEPT;
-use serac_client::{Client, Refusal, Route, Session};
+use serac_client::{ApiError, Client, Route, Session};
 use serde_json::{Value, json};
 
 use crate::connection::Connection;
@@ -92,7 +92,7 @@ impl Relay {
             // A client cannot match an error that has no id to its request.
             Some(_) => answer["id"] = message["id"].clone(),
             None if status == http::StatusCode::ACCEPTED => {}
-            None => bail!(Refusal::new(status, &answer)),
+            None => bail!(ApiError::new(status, &answer)),
         }
         if is_handshake {
             self.version.replace(answer["result"]["protocolVersion"].as_str().map(str::to_owned));

@@ -1,16 +1,15 @@
 //! The command line: one module per command.
 
 mod access;
+mod api_command;
 mod bench;
 mod catalog;
-mod connection;
 mod dev;
 mod doctor;
 mod dropped;
 mod generic_table;
 mod history;
 mod import;
-mod job;
 mod login;
 mod mcp;
 mod mount;
@@ -20,6 +19,7 @@ mod policy;
 mod properties;
 mod realm;
 mod recovery;
+mod remote_catalog;
 mod table;
 mod token;
 mod view;
@@ -27,7 +27,7 @@ mod view;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use self::job::{Group, Job, Single};
+use self::api_command::{ApiCommand, Group, Single};
 use crate::terminal;
 
 /// An Apache Iceberg REST catalog with no server or database to run

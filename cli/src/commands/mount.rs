@@ -9,8 +9,8 @@ use serac_model::NamespacePath;
 use serac_protocol::{Adopted, AdoptionState, AdoptionStep, LeftBehind, NewMount, ShownMount};
 use serde_json::json;
 
-use super::Job;
-use super::connection::{RemoteFlags, summary};
+use super::ApiCommand;
+use super::remote_catalog::{RemoteFlags, summary};
 use crate::output::{Report, cell};
 use crate::progress::Counter;
 use crate::terminal::note;
@@ -97,7 +97,7 @@ impl Mount {
     }
 }
 
-impl Job for Action {
+impl ApiCommand for Action {
     async fn run(self, client: &Client) -> Result<Report> {
         match self {
             Self::Create(create) => {
@@ -118,7 +118,7 @@ impl Job for Action {
     }
 }
 
-impl Job for Adopt {
+impl ApiCommand for Adopt {
     async fn run(self, client: &Client) -> Result<Report> {
         let name = &self.mount.name;
         if self.cancel {

@@ -3,12 +3,12 @@
 use anyhow::Result;
 use clap::Subcommand;
 use http::StatusCode;
-use serac_client::{Client, FullName, Route, Tolerate, WithJson};
+use serac_client::{AllowStatus, Client, FullName, Route, WithJson};
 use serac_model::{NamespacePath, ObjectName};
 use serac_protocol::{CreateNamespaceRequest, LoadedNamespace, UpdateNamespaceRequest};
 use serde_json::json;
 
-use super::Job;
+use super::ApiCommand;
 use super::properties::{NewProperties, PropertyChanges};
 use crate::output::Report;
 
@@ -58,7 +58,7 @@ pub enum Action {
     },
 }
 
-impl Job for Action {
+impl ApiCommand for Action {
     async fn run(self, client: &Client) -> Result<Report> {
         match self {
             Self::List { parent, recursive } => {
@@ -78,7 +78,7 @@ impl Job for Action {
                 for depth in (1..name.path.len()).filter(|_| parents) {
                     let levels = &name.path[..depth];
                     if !client.exists(&Route::iceberg(&name.catalog).namespace(levels)).await? {
-                        create(levels, None).await.tolerate(StatusCode::CONFLICT)?;
+                        create(levels, None).await.allow_status(StatusCode::CONFLICT)?;
                     }
                 }
                 let created = create(&name.path, Some(properties.shown_to(READERS))).await?;
@@ -116,7 +116,7 @@ async fn below(client: &Client, top: &FullName, recursive: bool) -> Result<Vec<F
     let mut found = children(client, top).await?;
     let mut next = 0;
     while recursive && next < found.len() {
-        let deeper = children(client, &found[next]).await.tolerate(StatusCode::FORBIDDEN)?;
+        let deeper = children(client, &found[next]).await.allow_status(StatusCode::FORBIDDEN)?;
         found.extend(deeper.into_iter().flatten());
         next += 1;
     }
@@ -135,7 +135,7 @@ pub async fn list_objects(
     if place.path.is_empty() {
         for namespace in below(client, place, true).await? {
             let listed = client.list(&route(&namespace.path), "identifiers").await;
-            found.extend(listed.tolerate(StatusCode::FORBIDDEN)?.into_iter().flatten());
+            found.extend(listed.allow_status(StatusCode::FORBIDDEN)?.into_iter().flatten());
         }
     } else {
         found = client.list(&route(&place.path), "identifiers").await?;

@@ -11,11 +11,11 @@ pub struct ObjectArgs {
     object: FullName,
     /// Which one is meant, where several have the name
     #[arg(long)]
-    kind: Option<Choice>,
+    kind: Option<KindArg>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Choice {
+enum KindArg {
     Namespace,
     Table,
     View,
@@ -42,10 +42,10 @@ impl ObjectArgs {
             return Object::named_or(client, self.object, dropped).await;
         };
         let (kind, fits) = match choice {
-            Choice::Namespace => (Kind::Namespace, !self.object.path.is_empty()),
-            Choice::Table => (Kind::Table, self.object.as_object().is_some()),
-            Choice::View => (Kind::View, self.object.as_object().is_some()),
-            Choice::Policy => (Kind::Policy, self.object.as_object().is_some()),
+            KindArg::Namespace => (Kind::Namespace, !self.object.path.is_empty()),
+            KindArg::Table => (Kind::Table, self.object.as_object().is_some()),
+            KindArg::View => (Kind::View, self.object.as_object().is_some()),
+            KindArg::Policy => (Kind::Policy, self.object.as_object().is_some()),
         };
         let object = Object { name: self.object, kind };
         anyhow::ensure!(fits, "{} is too short to name a {}", object.name, object.noun());

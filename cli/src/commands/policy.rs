@@ -10,7 +10,7 @@ use serac_protocol::{
     PolicyUpdate, TargetKind,
 };
 
-use super::Job;
+use super::ApiCommand;
 use super::namespace::list_objects;
 use super::object::{Object, ObjectArgs};
 use super::properties::pair;
@@ -37,7 +37,7 @@ pub enum Action {
         name: ObjectName,
         /// What the policy is about
         #[arg(long = "type", value_name = "TYPE")]
-        topic: Topic,
+        topic: PolicyTypeArg,
         /// JSON, or @FILE
         #[arg(long, value_parser = content, default_value = r#"{"enable": true}"#)]
         content: String,
@@ -87,7 +87,7 @@ pub enum Action {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-pub enum Topic {
+pub enum PolicyTypeArg {
     #[value(alias = "system.data-compaction")]
     DataCompaction,
     #[value(alias = "system.metadata-compaction")]
@@ -98,18 +98,18 @@ pub enum Topic {
     SnapshotExpiry,
 }
 
-impl From<Topic> for PolicyType {
-    fn from(topic: Topic) -> Self {
+impl From<PolicyTypeArg> for PolicyType {
+    fn from(topic: PolicyTypeArg) -> Self {
         match topic {
-            Topic::DataCompaction => Self::DataCompaction,
-            Topic::MetadataCompaction => Self::MetadataCompaction,
-            Topic::OrphanFileRemoval => Self::OrphanFileRemoval,
-            Topic::SnapshotExpiry => Self::SnapshotExpiry,
+            PolicyTypeArg::DataCompaction => Self::DataCompaction,
+            PolicyTypeArg::MetadataCompaction => Self::MetadataCompaction,
+            PolicyTypeArg::OrphanFileRemoval => Self::OrphanFileRemoval,
+            PolicyTypeArg::SnapshotExpiry => Self::SnapshotExpiry,
         }
     }
 }
 
-impl Job for Action {
+impl ApiCommand for Action {
     async fn run(self, client: &Client) -> Result<Report> {
         match self {
             Self::List { place } => {

@@ -5,13 +5,13 @@ use clap::Args;
 use serac_client::Client;
 use serde_json::json;
 
-use super::Job;
+use super::ApiCommand;
 use crate::output::Report;
 
 #[derive(Args)]
 pub struct Token {}
 
-impl Job for Token {
+impl ApiCommand for Token {
     async fn run(self, client: &Client) -> Result<Report> {
         let token = client.token().expose();
         Ok(Report::new(json!({ "access_token": token })).text(token))

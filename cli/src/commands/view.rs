@@ -5,7 +5,7 @@ use clap::Subcommand;
 use serac_client::{Client, FullName, ObjectName, Route};
 use serde_json::Value;
 
-use super::Job;
+use super::ApiCommand;
 use super::namespace::list_objects;
 use super::table::describe::{find, with_columns};
 use super::table::rename;
@@ -33,7 +33,7 @@ pub enum Action {
     },
 }
 
-impl Job for Action {
+impl ApiCommand for Action {
     async fn run(self, client: &Client) -> Result<Report> {
         match self {
             Self::List { place } => {

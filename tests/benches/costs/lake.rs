@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serac_api::{Api, Slice};
 use serac_bench::History;
 use serac_core::Services;
-use serac_dev::{ApiServer, Stack, StackConfig, Table};
+use serac_dev::{ApiServer, Stack, StackConfig, TableBackend};
 use serac_platform::Transport;
 use serac_tests::{Client, grant, json};
 use tempfile::TempDir;
@@ -23,7 +23,7 @@ impl Lake {
     pub async fn start(transport: Arc<dyn Transport>) -> Self {
         let folder = TempDir::new().unwrap();
         let config = StackConfig::new(folder.path());
-        let config = StackConfig { table: Table::InMemory, transport, ..config };
+        let config = StackConfig { table: TableBackend::InMemory, transport, ..config };
         let stack = Stack::start(config).await.unwrap();
         let root = Client::new(stack.url()).log_in(stack.root()).await;
         let catalog = json!({

@@ -10,7 +10,7 @@ use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use flate2::read::GzDecoder;
 use http::{Request, Response};
-use serac_dev::{AwsDelays, Table};
+use serac_dev::{AwsDelays, TableBackend};
 use serac_platform::{Deadline, JsonService, Transport, TransportError};
 use serac_tests::{AwsCall, PATIENCE, Value, gzip, json};
 
@@ -28,7 +28,7 @@ struct SecondCopy {
 }
 
 async fn ask(dynamodb: &JsonService, operation: &str, mut input: Value) -> Value {
-    input["TableName"] = Table::DEFAULT_NAME.into();
+    input["TableName"] = TableBackend::DEFAULT_NAME.into();
     let target = format!("DynamoDB_20120810.{operation}");
     dynamodb.call(&target, &input, Deadline::after(PATIENCE)).await.unwrap()
 }

@@ -14,7 +14,7 @@ pub enum Status {
 }
 
 #[derive(Clone)]
-pub struct Entry {
+pub struct ManifestEntry {
     pub status: Status,
     /// The snapshot that added the file, or that deleted it.
     pub snapshot: i64,
@@ -26,7 +26,7 @@ pub struct Entry {
 }
 
 /// `spec` has the partition spec's fields: none, or the identity of one string column.
-pub fn manifest(schema: &Value, spec: &[Value], entries: &[Entry]) -> Result<Vec<u8>> {
+pub fn manifest(schema: &Value, spec: &[Value], entries: &[ManifestEntry]) -> Result<Vec<u8>> {
     let names = || spec.iter().filter_map(|field| field["name"].as_str());
     let optional = |kind: &str| json!(["null", kind]);
     let partition = names().map(|name| (PARTITION_FIELD_ID, name, optional("string")));
@@ -75,7 +75,7 @@ pub fn manifest(schema: &Value, spec: &[Value], entries: &[Entry]) -> Result<Vec
 pub fn list(
     (snapshot, sequence_number): (i64, i64),
     (path, bytes): (&str, usize),
-    entries: &[Entry],
+    entries: &[ManifestEntry],
 ) -> Result<Vec<u8>> {
     let with = |status| entries.iter().filter(move |entry| entry.status == status);
     let files = |status| json!(with(status).count());

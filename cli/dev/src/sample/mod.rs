@@ -16,11 +16,11 @@ use serac_platform::{Deadline, Platform, SecretStore};
 use serac_storage::Storage;
 use serde_json::{Value, json};
 
-use super::root::Root;
+use super::root::RootClient;
 use super::{DEMO_CATALOG, Stack};
 
 struct Demo<'a> {
-    root: Root<'a>,
+    root: RootClient<'a>,
     platform: &'a Platform,
     storage: Storage,
     warehouse: Arc<Warehouse>,
@@ -31,7 +31,7 @@ impl Stack {
     pub async fn add_sample(&self) -> Result<()> {
         let api = Api::new(self.serac.clone(), super::routes())?;
         let (platform, realm) = (self.serac.platform(), &self.settings.default_realm);
-        let root = Root::log_in(&self.serac, &api, realm, &self.root).await?;
+        let root = RootClient::log_in(&self.serac, &api, realm, &self.root).await?;
         let path = format!("/catalogs/{DEMO_CATALOG}");
         let mut catalog = root.manage(Method::GET, &path, Value::Null).await?.unwrap_or_default();
         let config = serde_json::from_value(catalog["storageConfigInfo"].take())?;

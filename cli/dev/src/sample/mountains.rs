@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::Demo;
 use super::parquet::{Column, Values};
-use super::table::{Definition, Table, Write, schema};
+use super::table::{Table, TableDefinition, Write, schema};
 
 const NAMESPACE: &str = "mountains";
 
@@ -75,8 +75,13 @@ async fn table<'a>(
     peaks: &[Peak],
 ) -> Result<Table<'a>> {
     let columns = columns(peaks);
-    let definition =
-        Definition { namespace: NAMESPACE, name, comment, columns: &columns, partitioned_by: None };
+    let definition = TableDefinition {
+        namespace: NAMESPACE,
+        name,
+        comment,
+        columns: &columns,
+        partitioned_by: None,
+    };
     let mut table = Table::create(demo, definition).await?;
     table.write(Write::append(demo.now(), vec![(None, columns)])).await.map(|()| table)
 }

@@ -8,7 +8,7 @@ use serac_model::Millis;
 use serde_json::{Value, json};
 
 use super::Demo;
-use super::manifest::{self, Entry, PARTITION_FIELD_ID, Status};
+use super::manifest::{self, ManifestEntry, PARTITION_FIELD_ID, Status};
 use super::parquet::{self, Column};
 
 pub const MAIN: &str = "main";
@@ -21,10 +21,10 @@ pub struct Table<'a> {
     spec: Vec<Value>,
     sequence_number: i64,
     /// Each branch's newest snapshot, with the files in it.
-    branches: BTreeMap<&'static str, (i64, Vec<Entry>)>,
+    branches: BTreeMap<&'static str, (i64, Vec<ManifestEntry>)>,
 }
 
-pub struct Definition<'a> {
+pub struct TableDefinition<'a> {
     pub namespace: &'a str,
     pub name: &'a str,
     pub comment: &'a str,
@@ -58,8 +58,8 @@ pub fn schema(id: i64, columns: &[Column]) -> Value {
 }
 
 impl<'a> Table<'a> {
-    pub async fn create(demo: &'a Demo<'a>, table: Definition<'_>) -> Result<Self> {
-        let Definition { namespace, name, comment, columns, partitioned_by } = table;
+    pub async fn create(demo: &'a Demo<'a>, table: TableDefinition<'_>) -> Result<Self> {
+        let TableDefinition { namespace, name, comment, columns, partitioned_by } = table;
         let schema = schema(0, columns);
         let spec = Vec::from_iter(partitioned_by.map(|it| {
             json!({ "source-id": it.id, "field-id": PARTITION_FIELD_ID, "name": it.name, "transform": "identity" })
@@ -119,7 +119,7 @@ impl<'a> Table<'a> {
         for (number, (partition, columns)) in write.adds.iter().enumerate() {
             let (path, file) =
                 (format!("{}/data/{id}-{number}.parquet", self.location), parquet::write(columns));
-            entries.push(Entry {
+            entries.push(ManifestEntry {
                 status: Status::Added,
                 snapshot: id,
                 sequence_number: self.sequence_number,
@@ -150,7 +150,7 @@ impl<'a> Table<'a> {
     }
 
     /// Returns the manifest list's location.
-    async fn write_manifests(&self, snapshot: i64, entries: &[Entry]) -> Result<String> {
+    async fn write_manifests(&self, snapshot: i64, entries: &[ManifestEntry]) -> Result<String> {
         let [manifest_path, list_path] = ["manifest", "snap"]
             .map(|kind| format!("{}/metadata/{kind}-{snapshot}.avro", self.location));
         let manifest = manifest::manifest(&self.schema, &self.spec, entries)?;
@@ -173,7 +173,7 @@ fn set_ref(name: &str, kind: &str, snapshot: i64) -> Value {
     json!({ "action": "set-snapshot-ref", "ref-name": name, "type": kind, "snapshot-id": snapshot })
 }
 
-fn summary(operation: &str, entries: &[Entry]) -> Value {
+fn summary(operation: &str, entries: &[ManifestEntry]) -> Value {
     use Status::*;
     let mut summary = json!({
         "operation": operation,

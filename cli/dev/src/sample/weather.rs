@@ -9,7 +9,7 @@ use serac_model::Millis;
 use serde_json::json;
 
 use super::parquet::{Column, Values};
-use super::table::{Definition, MAIN, Table, Write};
+use super::table::{MAIN, Table, TableDefinition, Write};
 use super::{DEMO_CATALOG, Demo};
 
 const NAMESPACE: &str = "weather";
@@ -79,8 +79,13 @@ async fn add_stations(demo: &Demo<'_>) -> Result<()> {
         required(2, "metres", "Above sea level", Values::Int(STATIONS.map(|it| it.1).into())),
     ];
     let (name, comment) = ("stations", "Where the readings are taken");
-    let definition =
-        Definition { namespace: NAMESPACE, name, comment, columns: &columns, partitioned_by: None };
+    let definition = TableDefinition {
+        namespace: NAMESPACE,
+        name,
+        comment,
+        columns: &columns,
+        partitioned_by: None,
+    };
     let mut table = Table::create(demo, definition).await?;
     table.write(Write::append(demo.now(), vec![(None, columns)])).await
 }
@@ -88,7 +93,7 @@ async fn add_stations(demo: &Demo<'_>) -> Result<()> {
 async fn add_readings(demo: &Demo<'_>) -> Result<()> {
     let mut readings = Readings { start: demo.now().0 / HOUR_MS - DAYS * 24 - 1, version: 0 };
     let columns = readings.columns(STATIONS[0], 0..0);
-    let definition = Definition {
+    let definition = TableDefinition {
         namespace: NAMESPACE,
         name: "readings",
         comment: "One made-up reading for each station and hour",

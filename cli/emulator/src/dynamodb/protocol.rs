@@ -19,7 +19,7 @@ const MAX_CALL_BYTES: usize = 16 * 1024 * 1024;
 const TARGETS: [&str; 2] = ["DynamoDB_20120810.", "DynamoDBStreams_20120810."];
 
 /// A status and a body in JSON.
-type Answer = (StatusCode, String);
+type Reply = (StatusCode, String);
 
 /// Blocks its thread, which serves nothing else.
 pub async fn answer(
@@ -48,7 +48,7 @@ pub async fn answer(
     response(status, "application/x-amz-json-1.0", body).map(Body::from)
 }
 
-fn dispatch(database: &Database, operation: &str, body: &[u8]) -> Answer {
+fn dispatch(database: &Database, operation: &str, body: &[u8]) -> Reply {
     match operation {
         "BatchExecuteStatement" => run(body, |it| database.batch_execute_statement(it)),
         "BatchGetItem" => run(body, |it| database.batch_get_item(it)),
@@ -84,7 +84,7 @@ fn dispatch(database: &Database, operation: &str, body: &[u8]) -> Answer {
 fn run<I: DeserializeOwned, O: Serialize>(
     body: &[u8],
     operation: impl FnOnce(I) -> dynoxide::Result<O>,
-) -> Answer {
+) -> Reply {
     let input = match serde_json::from_slice(body) {
         Ok(input) => input,
         Err(error) => return refusal("ValidationException", &error.to_string()),
@@ -102,6 +102,6 @@ fn run<I: DeserializeOwned, O: Serialize>(
     }
 }
 
-fn refusal(code: &str, message: &str) -> Answer {
+fn refusal(code: &str, message: &str) -> Reply {
     (StatusCode::BAD_REQUEST, json!({ "__type": code, "message": message }).to_string())
 }

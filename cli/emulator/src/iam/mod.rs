@@ -111,6 +111,7 @@ struct KeyFile {
     session_sealing_key: String,
 }
 
+/// Stands in for IAM: it has the administrator's keys, and issues and checks session tokens.
 pub struct Authority {
     admin: Keys,
     sealing_key: hmac::Key,

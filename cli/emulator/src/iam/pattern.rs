@@ -2,14 +2,14 @@
 //! `${*}`, `${?}` and `${$}` are those characters themselves.
 
 #[derive(Clone, Copy, PartialEq)]
-enum Piece {
+enum PatternPart {
     Literal(char),
     AnyOne,
     AnyRun,
 }
 
 #[derive(Clone)]
-pub struct Pattern(Vec<Piece>);
+pub struct Pattern(Vec<PatternPart>);
 
 impl Pattern {
     pub fn with_wildcards(text: &str) -> Result<Self, String> {
@@ -26,13 +26,13 @@ impl Pattern {
         let mut rest = text.chars();
         while let Some(next) = rest.next() {
             pieces.push(match next {
-                '*' if wildcards => Piece::AnyRun,
-                '?' if wildcards => Piece::AnyOne,
+                '*' if wildcards => PatternPart::AnyRun,
+                '?' if wildcards => PatternPart::AnyOne,
                 '$' if rest.as_str().starts_with('{') => match (rest.nth(1), rest.next()) {
-                    (Some(escaped @ ('*' | '?' | '$')), Some('}')) => Piece::Literal(escaped),
+                    (Some(escaped @ ('*' | '?' | '$')), Some('}')) => PatternPart::Literal(escaped),
                     _ => return Err(format!("unknown policy variable in {text:?}")),
                 },
-                other => Piece::Literal(other),
+                other => PatternPart::Literal(other),
             });
         }
         Ok(Self(pieces))
@@ -44,14 +44,14 @@ impl Pattern {
         let mut after_last_run = None;
         loop {
             let piece = pieces.next();
-            if piece == Some(&Piece::AnyRun) {
+            if piece == Some(&PatternPart::AnyRun) {
                 after_last_run = Some((pieces.clone(), text.clone()));
                 continue;
             }
             match (piece, text.next()) {
                 (None, None) => return true,
-                (Some(Piece::AnyOne), Some(_)) => {}
-                (Some(Piece::Literal(wanted)), Some(found)) if *wanted == found => {}
+                (Some(PatternPart::AnyOne), Some(_)) => {}
+                (Some(PatternPart::Literal(wanted)), Some(found)) if *wanted == found => {}
                 _ => {
                     let Some((later_pieces, later_text)) = &mut after_last_run else {
                         return false;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use s3s::dto::*;
 use s3s::{S3Request, S3Response, S3Result, s3_error};
 
-use super::gate::allow_bucket;
+use super::auth::allow_bucket;
 use super::headers::timestamp;
 use super::store::Store;
 

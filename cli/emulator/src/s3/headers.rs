@@ -6,8 +6,8 @@ use http::{HeaderMap, HeaderName, HeaderValue, Uri, header};
 use s3s::dto::{ETag, ETagCondition, Timestamp};
 use s3s::{S3Result, s3_error};
 
-use super::gate::query;
-use super::store::{Stat, StoredHeaders};
+use super::auth::query;
+use super::store::{ObjectInfo, StoredHeaders};
 
 const KEPT: [&str; 6] = [
     "cache-control",
@@ -60,11 +60,11 @@ pub fn timestamp(seconds: i64) -> Timestamp {
     (UNIX_EPOCH + Duration::from_secs(seconds.unsigned_abs())).into()
 }
 
-pub fn etag(stat: &Stat) -> ETag {
+pub fn etag(stat: &ObjectInfo) -> ETag {
     ETag::Strong(stat.etag.clone())
 }
 
-fn names(condition: &ETagCondition, stat: &Stat) -> bool {
+fn names(condition: &ETagCondition, stat: &ObjectInfo) -> bool {
     condition.as_etag().is_none_or(|etag| etag.value() == stat.etag)
 }
 
@@ -77,7 +77,7 @@ pub struct ReadConditions {
 
 impl ReadConditions {
     /// As in HTTP, a condition on the ETag overrules its counterpart on the time.
-    pub fn check(&self, stat: &Stat) -> S3Result<()> {
+    pub fn check(&self, stat: &ObjectInfo) -> S3Result<()> {
         let modified = timestamp(stat.modified);
         let is_expected = match &self.if_match {
             Some(condition) => names(condition, stat),
@@ -132,7 +132,7 @@ impl WriteConditions {
         Self { if_match: etag.map(ETagCondition::ETag), if_absent: false }
     }
 
-    pub fn check(&self, current: Option<&Stat>) -> S3Result<()> {
+    pub fn check(&self, current: Option<&ObjectInfo>) -> S3Result<()> {
         match (current, &self.if_match) {
             (Some(_), _) if self.if_absent => Err(s3_error!(PreconditionFailed, "The key exists.")),
             (Some(stat), Some(condition)) if !names(condition, stat) => {

@@ -7,7 +7,7 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use s3s::dto::*;
 use s3s::{S3Request, S3Response, S3Result, s3_error};
 
-use super::gate::allow;
+use super::auth::allow;
 use super::headers::{etag, timestamp};
 use super::store::{ListQuery, Page, Store};
 use crate::iam::Access;

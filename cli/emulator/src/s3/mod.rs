@@ -1,9 +1,9 @@
-//! S3. s3s speaks the protocol and verifies signatures, `gate` names the caller, and `api` routes
+//! S3. s3s speaks the protocol and verifies signatures, `auth` names the caller, and `api` routes
 //! each operation to a function that authorizes it and calls `store`.
 
 mod api;
+mod auth;
 mod buckets;
-mod gate;
 mod headers;
 mod listing;
 mod multipart;
@@ -25,7 +25,7 @@ use tracing::instrument::WithSubscriber;
 
 use crate::clock::Clock;
 use crate::iam::Authority;
-use gate::Gate;
+use auth::Authenticator;
 use store::{Store, Versioning};
 
 const EXPIRY_INTERVAL: Duration = Duration::from_secs(3600);
@@ -57,16 +57,16 @@ impl S3Endpoint {
         }
 
         let mut config = S3Config::default();
-        // s3s knows only the real clock, so the gate judges a signature's age.
+        // s3s knows only the real clock, so `auth` checks a signature's age.
         config.presigned_url_max_skew_time_secs = u32::MAX;
-        // s3s holds a browser's form upload in memory before the gate can refuse it.
+        // s3s holds a browser's form upload in memory before `auth` can refuse it.
         config.post_object_max_file_size = 1 << 20;
 
         let mut builder = S3ServiceBuilder::new(api::Api(store.clone()));
         builder.set_config(Arc::new(StaticConfigProvider::new(Arc::new(config))));
-        builder.set_auth(Gate(authority.clone()));
+        builder.set_auth(Authenticator(authority.clone()));
         let clock = authority.clock.clone();
-        builder.set_access(Gate(authority));
+        builder.set_access(Authenticator(authority));
         Ok(Self { service: builder.build(), store, keep_old_versions, clock })
     }
 
@@ -92,7 +92,7 @@ impl S3Endpoint {
     }
 
     pub async fn call(&self, mut request: Request<Body>) -> Response<Body> {
-        gate::lift_version_2_token(&mut request);
+        auth::lift_version_2_token(&mut request);
         let (method, path) = (request.method().clone(), request.uri().path().to_owned());
         // s3s logs every missing key as an error, and session tokens at debug level.
         let result = self.service.call(request).with_subscriber(tracing::Dispatch::none()).await;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use s3s::dto::*;
 use s3s::{S3Request, S3Response, S3Result, s3_error};
 
-use super::gate::{allow_object, allow_write};
+use super::auth::{allow_object, allow_write};
 use super::headers::{self, ReadConditions, WriteConditions, etag, timestamp};
 use super::listing::page_size;
 use super::objects::open_copy_source;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use s3s::dto::*;
 use s3s::{S3Error, S3Request, S3Response, S3Result, s3_error};
 
-use super::gate::{allow_delete, allow_read, allow_write};
+use super::auth::{allow_delete, allow_read, allow_write};
 use super::headers::{self, ReadConditions, WriteConditions, etag, timestamp};
-use super::store::{ObjectId, OpenObject, Stat, Store};
+use super::store::{ObjectId, ObjectInfo, OpenObject, Store};
 use super::transfer;
 
 const MAX_BATCH_KEYS: usize = 1000;
@@ -107,7 +107,7 @@ struct Selection {
 }
 
 impl Selection {
-    fn of(stat: &Stat, range: Option<Range>, part_number: Option<i32>) -> S3Result<Self> {
+    fn of(stat: &ObjectInfo, range: Option<Range>, part_number: Option<i32>) -> S3Result<Self> {
         if part_number.is_some_and(|number| number != 1 || stat.etag.contains('-')) {
             return Err(s3_error!(
                 NotImplemented,

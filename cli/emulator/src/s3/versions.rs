@@ -5,7 +5,7 @@ use std::sync::Arc;
 use s3s::dto::*;
 use s3s::{S3Request, S3Response, S3Result, s3_error};
 
-use super::gate::{allow, allow_bucket};
+use super::auth::{allow, allow_bucket};
 use super::headers::{etag, timestamp};
 use super::listing::{Encoding, page_size};
 use super::store::{ObjectId, Store, Versioning};

@@ -30,7 +30,7 @@ impl SecretsManager {
     pub fn answer(&self, authority: &Authority, request: &Request<Bytes>) -> Response<String> {
         let (status, body) = match self.dispatch(authority, request) {
             Ok(body) => (StatusCode::OK, body),
-            Err(Refusal(kind, message)) => {
+            Err(AwsError(kind, message)) => {
                 let status = match kind {
                     INTERNAL => StatusCode::INTERNAL_SERVER_ERROR,
                     _ => StatusCode::BAD_REQUEST,
@@ -41,12 +41,12 @@ impl SecretsManager {
         response(status, "application/x-amz-json-1.1", body.to_string())
     }
 
-    fn dispatch(&self, authority: &Authority, request: &Request<Bytes>) -> Result<Value, Refusal> {
+    fn dispatch(&self, authority: &Authority, request: &Request<Bytes>) -> Result<Value, AwsError> {
         let signer = sigv4::authenticate(authority, "secretsmanager", request)?;
         if let Caller::Session(session, _) = signer.caller {
             let message =
                 format!("User: {} is not authorized to use Secrets Manager.", session.arn);
-            return Err(Refusal("AccessDeniedException", message));
+            return Err(AwsError("AccessDeniedException", message));
         }
         let (body, now) = (request.body(), authority.clock.now_seconds());
         let target = sigv4::header(request.headers(), "x-amz-target").unwrap_or_default();
@@ -57,7 +57,7 @@ impl SecretsManager {
             Some("GetSecretValue") => self.with_vault(now, |vault| vault.get(parse(body)?)),
             Some("PutSecretValue") => self.with_vault(now, |vault| vault.put(parse(body)?, now)),
             Some("DeleteSecret") => self.with_vault(now, |vault| vault.delete(parse(body)?, now)),
-            _ => Err(Refusal(
+            _ => Err(AwsError(
                 "UnknownOperationException",
                 format!("The embedded Secrets Manager has no {target:?}."),
             )),
@@ -68,8 +68,8 @@ impl SecretsManager {
     fn with_vault(
         &self,
         now: i64,
-        call: impl FnOnce(&mut Vault) -> Result<Value, Refusal>,
-    ) -> Result<Value, Refusal> {
+        call: impl FnOnce(&mut Vault) -> Result<Value, AwsError>,
+    ) -> Result<Value, AwsError> {
         let mut vault = self.vault.lock().unwrap_or_else(PoisonError::into_inner);
         let mut draft = vault.clone();
         draft.finish_deletions(now);
@@ -82,26 +82,26 @@ impl SecretsManager {
     }
 }
 
-fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Refusal> {
+fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, AwsError> {
     // The parser's own message may quote a secret.
     serde_json::from_slice(body).map_err(|error| {
         let message = format!("A field is missing or malformed at column {}.", error.column());
-        Refusal("SerializationException", message)
+        AwsError("SerializationException", message)
     })
 }
 
 const INTERNAL: &str = "InternalServiceError";
 
 /// AWS's error type and a message.
-struct Refusal(&'static str, String);
+struct AwsError(&'static str, String);
 
-impl From<anyhow::Error> for Refusal {
+impl From<anyhow::Error> for AwsError {
     fn from(error: anyhow::Error) -> Self {
         Self(INTERNAL, format!("{error:#}"))
     }
 }
 
-impl From<Rejection> for Refusal {
+impl From<Rejection> for AwsError {
     fn from(rejection: Rejection) -> Self {
         Self(rejection.json_code(), rejection.message().to_owned())
     }

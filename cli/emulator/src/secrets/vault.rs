@@ -7,7 +7,7 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Refusal;
+use super::AwsError;
 use crate::iam::{ACCOUNT, random_hex};
 
 const CURRENT: &str = "AWSCURRENT";
@@ -87,7 +87,7 @@ pub(super) struct Delete {
 }
 
 impl Vault {
-    pub fn create(&mut self, input: Create, region: &str, now: i64) -> Result<Value, Refusal> {
+    pub fn create(&mut self, input: Create, region: &str, now: i64) -> Result<Value, AwsError> {
         let name = input.name;
         let allowed = |c: char| c.is_ascii_alphanumeric() || "/_+=.@-".contains(c);
         if !(1..=512).contains(&name.len()) || !name.chars().all(allowed) {
@@ -100,7 +100,7 @@ impl Vault {
             let is_retry = version
                 .is_some_and(|new| secret.versions.iter().any(|old| old.is_repeated_by(&new)));
             if !is_retry {
-                return Err(Refusal(
+                return Err(AwsError(
                     "ResourceExistsException",
                     format!("The secret {name} already exists."),
                 ));
@@ -116,7 +116,7 @@ impl Vault {
         Ok(output)
     }
 
-    pub fn put(&mut self, input: Put, now: i64) -> Result<Value, Refusal> {
+    pub fn put(&mut self, input: Put, now: i64) -> Result<Value, AwsError> {
         if input.version_stages.is_some_and(|stages| stages != [CURRENT]) {
             return Err(invalid("The embedded Secrets Manager sets no stage but AWSCURRENT."));
         }
@@ -129,7 +129,7 @@ impl Vault {
         let age = match secret.versions.iter().enumerate().find(|(_, old)| old.id == id) {
             Some((age, old)) if old.is_repeated_by(&new) => age,
             Some(_) => {
-                return Err(Refusal(
+                return Err(AwsError(
                     "ResourceExistsException",
                     format!("Version {id} exists with another value."),
                 ));
@@ -145,7 +145,7 @@ impl Vault {
         )
     }
 
-    pub fn get(&mut self, input: Get) -> Result<Value, Refusal> {
+    pub fn get(&mut self, input: Get) -> Result<Value, AwsError> {
         let (name, secret) = self.live(&input.secret_id)?;
         let (id, stage) = (input.version_id.as_deref(), input.version_stage.as_deref());
         // With neither an id nor a stage, the first version is the current one.
@@ -165,7 +165,7 @@ impl Vault {
         }))
     }
 
-    pub fn delete(&mut self, input: Delete, now: i64) -> Result<Value, Refusal> {
+    pub fn delete(&mut self, input: Delete, now: i64) -> Result<Value, AwsError> {
         let days = match (input.force_delete_without_recovery, input.recovery_window_in_days) {
             (true, None) => 0,
             (false, None) => 30,
@@ -196,7 +196,7 @@ impl Vault {
     }
 
     /// `id` is a name, an ARN, or an ARN without its random ending.
-    fn find(&mut self, id: &str) -> Result<(&String, &mut Secret), Refusal> {
+    fn find(&mut self, id: &str) -> Result<(&String, &mut Secret), AwsError> {
         let is_named = |name: &str, arn: &str| {
             name == id || arn == id || arn.rsplit_once('-').is_some_and(|(start, _)| start == id)
         };
@@ -204,10 +204,10 @@ impl Vault {
             .ok_or_else(|| not_found(format!("There is no secret {id:?}.")))
     }
 
-    fn live(&mut self, id: &str) -> Result<(&String, &mut Secret), Refusal> {
+    fn live(&mut self, id: &str) -> Result<(&String, &mut Secret), AwsError> {
         let (name, secret) = self.find(id)?;
         if secret.deletion_date.is_some() {
-            return Err(Refusal(
+            return Err(AwsError(
                 "InvalidRequestException",
                 format!("The secret {name} is scheduled for deletion."),
             ));
@@ -223,7 +223,7 @@ impl Version {
 }
 
 impl NewVersion {
-    fn validate(self, now: i64) -> Result<Option<Version>, Refusal> {
+    fn validate(self, now: i64) -> Result<Option<Version>, AwsError> {
         let (bytes, content) = match (self.secret_string, self.secret_binary) {
             (None, None) => return Ok(None),
             (Some(text), None) => (text.len(), Content::SecretString(text)),
@@ -249,10 +249,10 @@ fn stages(age: usize) -> Vec<&'static str> {
     Vec::from_iter(STAGES.get(age).copied())
 }
 
-fn invalid(message: impl Into<String>) -> Refusal {
-    Refusal("InvalidParameterException", message.into())
+fn invalid(message: impl Into<String>) -> AwsError {
+    AwsError("InvalidParameterException", message.into())
 }
 
-fn not_found(message: String) -> Refusal {
-    Refusal("ResourceNotFoundException", message)
+fn not_found(message: String) -> AwsError {
+    AwsError("ResourceNotFoundException", message)
 }

@@ -3,35 +3,35 @@
 use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, stream};
 use http::StatusCode;
-use serac_client::{FullName, Route, Session, Tolerate, parse};
+use serac_client::{AllowStatus, FullName, Route, Session, parse};
 use serac_model::{Kind, Properties};
 use serac_protocol::{
     NewPolicy, PolicyInfo, PolicyMapping, PolicyTarget, PolicyUpdate, TargetKind,
 };
 use serde_json::{Value, json};
 
-use crate::content::Content;
+use crate::content::CatalogImport;
 use crate::json::{cell, items};
-use crate::sources::{Entry, Listing, Page, Remote, Source};
-use crate::tally::{Done, Item, Outcome};
+use crate::sources::{Federated, ListRequest, Page, Source, SourceEntry};
+use crate::tally::{ItemKind, ItemOutcome, ItemResult};
 
 const GENERIC_TABLES: &str = "generic-tables";
 const POLICIES: &str = "policies";
 
 /// One of Polaris's catalogs.
-pub(super) struct Warehouse<'a> {
+pub(super) struct PolarisCatalog<'a> {
     pub session: &'a Session,
     pub name: &'a str,
-    pub tables: Remote,
+    pub tables: Federated,
 }
 
-impl Source for Warehouse<'_> {
+impl Source for PolarisCatalog<'_> {
     fn listed_kinds(&self) -> Vec<Kind> {
         [self.tables.listed_kinds(), vec![Kind::GenericTable, Kind::Policy]].concat()
     }
 
-    async fn list(&self, listing: &Listing) -> Result<Page> {
-        let Listing { namespace, kind, token } = listing;
+    async fn list(&self, listing: &ListRequest) -> Result<Page> {
+        let ListRequest { namespace, kind, token } = listing;
         let mut route = match kind {
             Kind::GenericTable => collection(self.name, namespace, GENERIC_TABLES),
             Kind::Policy => collection(self.name, namespace, POLICIES),
@@ -41,9 +41,9 @@ impl Source for Warehouse<'_> {
             route = route.query("pageToken", token);
         }
         // An old Polaris lacks the route, and a new one can have it switched off.
-        let reply = self.session.get(&route).await.tolerate(StatusCode::NOT_FOUND);
-        let reply = reply.tolerate(StatusCode::NOT_ACCEPTABLE)?.flatten().unwrap_or_default();
-        let entry = |it: &Value| Entry::new(*kind, namespace, &cell(&it["name"]));
+        let reply = self.session.get(&route).await.allow_status(StatusCode::NOT_FOUND);
+        let reply = reply.allow_status(StatusCode::NOT_ACCEPTABLE)?.flatten().unwrap_or_default();
+        let entry = |it: &Value| SourceEntry::new(*kind, namespace, &cell(&it["name"]));
         let entries = items(&reply["identifiers"]).iter().map(entry).collect();
         Ok(Page { entries, next: reply["next-page-token"].as_str().map(str::to_owned) })
     }
@@ -52,41 +52,44 @@ impl Source for Warehouse<'_> {
         self.tables.properties(namespace).await
     }
 
-    async fn locate(&self, entry: &Entry) -> Result<Option<String>> {
+    async fn locate(&self, entry: &SourceEntry) -> Result<Option<String>> {
         self.tables.locate(entry).await
     }
 }
 
-impl Content<'_, Warehouse<'_>> {
-    pub(super) async fn import_generic_table(&self, entry: &Entry) -> Result<Done> {
+impl CatalogImport<'_, PolarisCatalog<'_>> {
+    pub(super) async fn import_generic_table(&self, entry: &SourceEntry) -> Result<ItemResult> {
         let (all, theirs, ours) = self.on_both_sides(entry, GENERIC_TABLES, "table").await?;
         let Some(ours) = ours else {
-            return self.import.create(&all, &theirs).await.map(|_| Outcome::Created.into());
+            return self.import.create(&all, &theirs).await.map(|_| ItemOutcome::Created.into());
         };
         ensure!(
             agree(&theirs, &ours, &["format", "base-location", "doc", "properties"]),
             "it differs from Serac's, which cannot be updated. Drop that and import again"
         );
-        Ok(Outcome::Unchanged.into())
+        Ok(ItemOutcome::Unchanged.into())
     }
 
-    pub(super) async fn import_policy(&self, entry: &Entry) -> Result<Done> {
+    pub(super) async fn import_policy(&self, entry: &SourceEntry) -> Result<ItemResult> {
         let (all, theirs, ours) = self.on_both_sides(entry, POLICIES, "policy").await?;
         let description = theirs["description"].as_str().map(str::to_owned);
         let content = cell(&theirs["content"]);
         let Some(ours) = ours else {
             let (name, policy_type) = (entry.name().into(), cell(&theirs["policy-type"]));
             let body = NewPolicy { name, policy_type, description, content };
-            return self.import.create(&all, &body).await.map(|_| Outcome::Created.into());
+            return self.import.create(&all, &body).await.map(|_| ItemOutcome::Created.into());
         };
         ensure!(agree(&theirs, &ours, &["policy-type"]), "Serac's policy is of another type");
         let outcome = match agree(&theirs, &ours, &["description", "content"]) {
-            true => Outcome::Unchanged,
-            false if !self.import.sync => Outcome::Behind,
+            true => ItemOutcome::Unchanged,
+            false if !self.import.sync => ItemOutcome::Behind,
             false => {
                 let current_policy_version = parse::<PolicyInfo>(&ours)?.version;
                 let body = PolicyUpdate { current_policy_version, description, content };
-                self.import.put(&all.at(entry.name()), &body).await.map(|()| Outcome::Updated)?
+                self.import
+                    .put(&all.at(entry.name()), &body)
+                    .await
+                    .map(|()| ItemOutcome::Updated)?
             }
         };
         Ok(outcome.into())
@@ -95,7 +98,7 @@ impl Content<'_, Warehouse<'_>> {
     /// The entry's collection in Serac, and `field` of the source's entity and of Serac's.
     async fn on_both_sides(
         &self,
-        entry: &Entry,
+        entry: &SourceEntry,
         name: &str,
         field: &str,
     ) -> Result<(Route, Value, Option<Value>)> {
@@ -128,23 +131,23 @@ impl Content<'_, Warehouse<'_>> {
         let policies = match theirs.context("cannot read the source") {
             Ok(reply) => attached(&reply),
             Err(error) => {
-                tally.record(Item::Attachment, &format!("policies to {target}"), Err(error));
+                tally.record(ItemKind::Attachment, &format!("policies to {target}"), Err(error));
                 return;
             }
         };
         for policy in policies {
             let name = format!("{} to {target}", self.name(&policy));
-            tally.record(Item::Attachment, &name, self.attach(policy, kind, path).await);
+            tally.record(ItemKind::Attachment, &name, self.attach(policy, kind, path).await);
         }
     }
 
-    async fn attach(&self, policy: Vec<String>, kind: Kind, path: &[String]) -> Result<Done> {
+    async fn attach(&self, policy: Vec<String>, kind: Kind, path: &[String]) -> Result<ItemResult> {
         if !self.includes(&policy) {
-            return Ok(Outcome::Skipped.noting("The filters leave the policy out"));
+            return Ok(ItemOutcome::Skipped.noting("The filters leave the policy out"));
         }
         let ours = self.import.find(&applicable(self.catalog, kind, path)).await?;
         if ours.is_some_and(|reply| attached(&reply).contains(&policy)) {
-            return Ok(Outcome::Unchanged.into());
+            return Ok(ItemOutcome::Unchanged.into());
         }
         self.check_imported(path).and(self.check_imported(&policy))?;
         let policy = FullName { catalog: self.catalog.to_owned(), path: policy }.as_object();
@@ -156,7 +159,7 @@ impl Content<'_, Warehouse<'_>> {
         };
         let target = PolicyTarget { kind, path: path.to_vec() };
         self.import.put(&route, &PolicyMapping { target, parameters: Properties::new() }).await?;
-        Ok(Outcome::Created.into())
+        Ok(ItemOutcome::Created.into())
     }
 }
 

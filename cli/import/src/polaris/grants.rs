@@ -10,13 +10,13 @@ use serac_protocol::{CatalogRoleRequest, Grant, GrantRequest, Reference, Securab
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::governance::Warehouse;
+use super::governance::PolarisCatalog;
 use super::identities::Identities;
-use crate::content::Content;
+use crate::content::CatalogImport;
 use crate::json::{cell, items};
-use crate::tally::Item;
+use crate::tally::ItemKind;
 
-type Catalog<'a> = Content<'a, Warehouse<'a>>;
+type Catalog<'a> = CatalogImport<'a, PolarisCatalog<'a>>;
 
 impl Identities<'_> {
     pub async fn import_catalog_roles(&self, catalog: &Catalog<'_>) -> Result<()> {
@@ -32,7 +32,11 @@ impl Identities<'_> {
                 self.import_holders(ours, &name, routes.map(|it| it.at("principal-roles"))).await?;
                 Ok(done)
             };
-            self.import.tally.record(Item::CatalogRole, &format!("{name} of {ours}"), whole.await);
+            self.import.tally.record(
+                ItemKind::CatalogRole,
+                &format!("{name} of {ours}"),
+                whole.await,
+            );
         });
         each.buffer_unordered(self.import.concurrency).collect::<()>().await;
         Ok(())
@@ -47,7 +51,7 @@ impl Identities<'_> {
             self.import.put(&route.at(catalog), &body).await
         };
         let holders = self.role_names(&routes[0], &routes[1]).await?;
-        self.reconcile(Item::Assignment, holders, label, assign).await;
+        self.reconcile(ItemKind::Assignment, holders, label, assign).await;
         Ok(())
     }
 
@@ -67,7 +71,7 @@ impl Identities<'_> {
             self.import.put(&ours, &GrantRequest { grant: grant.clone() }).await
         };
         let grants = [wanted, held].map(|reply| self.selected(catalog, role, &reply));
-        self.reconcile(Item::Grant, grants, label, add).await;
+        self.reconcile(ItemKind::Grant, grants, label, add).await;
         Ok(())
     }
 
@@ -78,7 +82,7 @@ impl Identities<'_> {
             Err(_) => {
                 let name = format!("{} to {role}", cell(&grant["privilege"]));
                 let why = anyhow::anyhow!("Serac has no grant like {grant}");
-                self.import.tally.record(Item::Grant, &name, Err(why));
+                self.import.tally.record(ItemKind::Grant, &name, Err(why));
                 None
             }
         };

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use super::{Polaris, supported};
 use crate::Import;
 use crate::json::{cell, items};
-use crate::tally::{Done, Item, Outcome};
+use crate::tally::{ItemKind, ItemOutcome, ItemResult};
 
 const IMPORTED_FROM: &str = "imported-from";
 
@@ -30,7 +30,7 @@ pub(super) struct Identities<'a> {
 
 /// What [`Identities::copy`] found or made.
 pub(super) struct Copied {
-    pub done: Done,
+    pub done: ItemResult,
     /// Absent in a dry run that would have created it.
     entity: Option<Value>,
 }
@@ -46,7 +46,7 @@ impl<'a> Identities<'a> {
         for role in items(&roles["roles"]) {
             let name = cell(&role["name"]);
             let copied = this.copy(&all, "principalRole", role, SERVICE_ADMIN).await;
-            if import.tally.record(Item::PrincipalRole, &name, copied.map(|it| it.done)) {
+            if import.tally.record(ItemKind::PrincipalRole, &name, copied.map(|it| it.done)) {
                 this.roles.insert(name);
             }
         }
@@ -55,10 +55,13 @@ impl<'a> Identities<'a> {
         let principals = principals.context("cannot list the source's principals")?;
         let each = stream::iter(items(&principals["principals"])).map(async |principal| {
             let name = cell(&principal["name"]);
-            if import.tally.record(Item::Principal, &name, this.import_principal(principal).await)
-                && let Err(error) = this.import_roles_of(&name).await
+            if import.tally.record(
+                ItemKind::Principal,
+                &name,
+                this.import_principal(principal).await,
+            ) && let Err(error) = this.import_roles_of(&name).await
             {
-                import.tally.record(Item::Assignment, &format!("roles to {name}"), Err(error));
+                import.tally.record(ItemKind::Assignment, &format!("roles to {name}"), Err(error));
             }
         });
         each.buffer_unordered(import.concurrency).collect::<()>().await;
@@ -76,7 +79,7 @@ impl<'a> Identities<'a> {
     ) -> Result<Copied> {
         let (name, origin) = (cell(&theirs["name"]), &self.origin);
         if name == built_in {
-            return Ok(Copied { done: Outcome::Unchanged.into(), entity: None });
+            return Ok(Copied { done: ItemOutcome::Unchanged.into(), entity: None });
         }
         if let Some(ours) = self.import.find(&all.at(&name)).await? {
             ensure!(
@@ -84,7 +87,7 @@ impl<'a> Identities<'a> {
                 "Serac has its own of this name. If the two are the same, give Serac's the \
                  property {IMPORTED_FROM}={origin}"
             );
-            return Ok(Copied { done: Outcome::Unchanged.into(), entity: Some(ours) });
+            return Ok(Copied { done: ItemOutcome::Unchanged.into(), entity: Some(ours) });
         }
         let (mut properties, warnings) = supported(theirs, |_| false);
         properties.insert(IMPORTED_FROM.to_owned(), origin.clone());
@@ -94,11 +97,11 @@ impl<'a> Identities<'a> {
         }
         let created = self.import.create(all, &json!({ field: new })).await?;
         let entity = created.map(|reply| reply.get(field).unwrap_or(&reply).clone());
-        Ok(Copied { done: Done { outcome: Outcome::Created, warnings }, entity })
+        Ok(Copied { done: ItemResult { outcome: ItemOutcome::Created, warnings }, entity })
     }
 
     /// It keeps its client id. Polaris has only a hash of its secret, so it gets a new one.
-    async fn import_principal(&self, theirs: &Value) -> Result<Done> {
+    async fn import_principal(&self, theirs: &Value) -> Result<ItemResult> {
         let all = Route::management("principals");
         let Copied { mut done, entity } = self.copy(&all, "principal", theirs, ROOT).await?;
         // Taking the client id raises the version, so this also finishes what a run left undone.
@@ -134,7 +137,7 @@ impl<'a> Identities<'a> {
             self.import.put(&route, &body).await
         };
         let held = self.role_names(&route, &route).await?;
-        self.reconcile(Item::Assignment, held, label, assign).await;
+        self.reconcile(ItemKind::Assignment, held, label, assign).await;
         Ok(())
     }
 
@@ -154,16 +157,16 @@ impl<'a> Identities<'a> {
     /// Adds what only the source has. What only Serac has is reported, and stays.
     pub async fn reconcile<T: Ord>(
         &self,
-        item: Item,
+        item: ItemKind,
         [theirs, ours]: [BTreeSet<T>; 2],
         label: impl Fn(&T) -> String,
         add: impl AsyncFn(&T) -> Result<()>,
     ) {
         for each in theirs.union(&ours) {
             let result = match (theirs.contains(each), ours.contains(each)) {
-                (true, true) => Ok(Outcome::Unchanged.into()),
-                (true, false) => add(each).await.map(|()| Outcome::Created.into()),
-                (false, _) => Ok(Outcome::Ahead.noting("The source does not have it")),
+                (true, true) => Ok(ItemOutcome::Unchanged.into()),
+                (true, false) => add(each).await.map(|()| ItemOutcome::Created.into()),
+                (false, _) => Ok(ItemOutcome::Ahead.noting("The source does not have it")),
             };
             self.import.tally.record(item, &label(each), result);
         }

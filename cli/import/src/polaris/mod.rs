@@ -9,18 +9,18 @@ use std::fs::File;
 
 use anyhow::{Context, Result};
 use http::StatusCode;
-use serac_client::{Route, Session, Tolerate};
+use serac_client::{AllowStatus, Route, Session};
 use serac_model::{CatalogKind, Kind, Properties, Switch, properties};
 use serac_protocol::{CreateCatalogRequest, NewCatalog};
 use serde::Serialize;
 use serde_json::Value;
 
-use self::governance::Warehouse;
+use self::governance::PolarisCatalog;
 use self::identities::Identities;
 use super::Import;
-use super::content::Content;
-use super::sources::Remote;
-use super::tally::{Done, Item, Outcome};
+use super::content::CatalogImport;
+use super::sources::Federated;
+use super::tally::{ItemKind, ItemOutcome, ItemResult};
 use crate::json::{cell, items};
 
 pub struct Polaris {
@@ -37,7 +37,11 @@ pub struct Polaris {
 
 impl Polaris {
     /// `open` connects to the Iceberg routes of one of the source's catalogs.
-    pub async fn run(&self, import: &Import, open: impl Fn(&str) -> Result<Remote>) -> Result<()> {
+    pub async fn run(
+        &self,
+        import: &Import,
+        open: impl Fn(&str) -> Result<Federated>,
+    ) -> Result<()> {
         let catalogs = self.catalogs().await.context("cannot read the source's catalogs")?;
         let identities = match self.access {
             true => Some(Identities::import(import, self).await?),
@@ -48,14 +52,14 @@ impl Polaris {
             let ours = self.rename.as_ref().unwrap_or(&theirs);
             let whole = async {
                 let done = import_catalog(import, catalog, ours).await?;
-                if done.outcome == Outcome::Skipped {
+                if done.outcome == ItemOutcome::Skipped {
                     return Ok(done);
                 }
                 let tables = open(&theirs)?;
-                let source = Warehouse { session: &self.session, name: &theirs, tables };
-                let content = match import.dry_run && done.outcome == Outcome::Created {
-                    true => Content::unchecked(import, &source, ours),
-                    false => Content::open(import, &source, ours).await?,
+                let source = PolarisCatalog { session: &self.session, name: &theirs, tables };
+                let content = match import.dry_run && done.outcome == ItemOutcome::Created {
+                    true => CatalogImport::unchecked(import, &source, ours),
+                    false => CatalogImport::open(import, &source, ours).await?,
                 };
                 import_content(&content).await?;
                 if let Some(identities) = &identities {
@@ -63,7 +67,7 @@ impl Polaris {
                 }
                 Ok(done)
             };
-            import.tally.record(Item::Catalog, ours, whole.await);
+            import.tally.record(ItemKind::Catalog, ours, whole.await);
         }
         Ok(())
     }
@@ -82,13 +86,15 @@ impl Polaris {
 }
 
 /// A catalog that Serac has already stays as it is, with its own storage settings.
-async fn import_catalog(import: &Import, theirs: &Value, name: &str) -> Result<Done> {
+async fn import_catalog(import: &Import, theirs: &Value, name: &str) -> Result<ItemResult> {
     if theirs["type"] == "EXTERNAL" {
-        return Ok(Outcome::Skipped.noting("It is external, so its tables are another catalog's"));
+        return Ok(
+            ItemOutcome::Skipped.noting("It is external, so its tables are another catalog's")
+        );
     }
     let all = Route::management("catalogs");
     if import.find(&all.at(name)).await?.is_some() {
-        return Ok(Outcome::Unchanged.into());
+        return Ok(ItemOutcome::Unchanged.into());
     }
     let (properties, mut warnings) = supported(theirs, |key| Switch::of_property(key).is_some());
     let catalog = NewCatalog {
@@ -101,17 +107,19 @@ async fn import_catalog(import: &Import, theirs: &Value, name: &str) -> Result<D
     if import.create(&all, &CreateCatalogRequest { catalog }).await?.is_none() {
         warnings.push("Its storage and its tables cannot be checked until it exists".to_owned());
     }
-    Ok(Done { outcome: Outcome::Created, warnings })
+    Ok(ItemResult { outcome: ItemOutcome::Created, warnings })
 }
 
-async fn import_content(content: &Content<'_, Warehouse<'_>>) -> Result<()> {
+async fn import_content(content: &CatalogImport<'_, PolarisCatalog<'_>>) -> Result<()> {
     let has_policies = std::cell::Cell::new(false);
     let walk = content.walk(async |entry| {
         let (item, result) = match entry.kind {
-            Kind::GenericTable => (Item::GenericTable, content.import_generic_table(&entry).await),
+            Kind::GenericTable => {
+                (ItemKind::GenericTable, content.import_generic_table(&entry).await)
+            }
             Kind::Policy => {
                 has_policies.set(true);
-                (Item::Policy, content.import_policy(&entry).await)
+                (ItemKind::Policy, content.import_policy(&entry).await)
             }
             _ => return content.import(&entry).await,
         };
@@ -138,7 +146,7 @@ fn supported(entity: &Value, is_switch: impl Fn(&str) -> bool) -> (Properties, V
 /// All that changes Serac, but for the register, goes through the last two.
 impl Import {
     async fn find(&self, route: &Route) -> Result<Option<Value>> {
-        self.target.get(route).await.tolerate(StatusCode::NOT_FOUND)
+        self.target.get(route).await.allow_status(StatusCode::NOT_FOUND)
     }
 
     /// `None` in a dry run.

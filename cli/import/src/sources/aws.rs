@@ -4,9 +4,9 @@ use anyhow::{Result, ensure};
 use serac_platform::{AwsSettings, Backoff, Deadline, JsonService, Platform};
 use serde_json::Value;
 
-use super::{PATIENCE, RETRIES};
+use super::{RETRIES, RETRY_TIMEOUT};
 
-pub(super) struct Reader {
+pub(super) struct AwsReader {
     platform: Platform,
     service: JsonService,
 }
@@ -21,14 +21,14 @@ pub(super) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-impl Reader {
+impl AwsReader {
     pub fn new(platform: Platform, service: impl Fn(&Platform) -> JsonService) -> Result<Self> {
         ensure!(platform.aws.region().is_some(), "there is no Region: give --region");
         Ok(Self { service: service(&platform), platform })
     }
 
     pub async fn read(&self, target: &str, input: &Value) -> Result<Value> {
-        let deadline = Deadline::after(PATIENCE);
+        let deadline = Deadline::after(RETRY_TIMEOUT);
         let mut backoff = Backoff::new(&self.platform, deadline).at_most(RETRIES);
         loop {
             match self.service.call(target, input, deadline).await {

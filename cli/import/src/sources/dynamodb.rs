@@ -8,21 +8,21 @@ use serac_model::{Kind, Properties};
 use serac_platform::{JsonService, Platform};
 use serde_json::{Value, json};
 
-use super::aws::Reader;
-use super::{Entry, Listing, Page, Source};
+use super::aws::AwsReader;
+use super::{ListRequest, Page, Source, SourceEntry};
 use crate::json::items;
 
 const NAMESPACE: &str = "NAMESPACE";
 const PAGE_SIZE: usize = 500;
 
 pub struct DynamoDb {
-    reader: Reader,
+    reader: AwsReader,
     table: String,
 }
 
 impl DynamoDb {
     pub fn new(platform: Platform, table: String) -> Result<Self> {
-        Ok(Self { reader: Reader::new(platform, JsonService::dynamodb)?, table })
+        Ok(Self { reader: AwsReader::new(platform, JsonService::dynamodb)?, table })
     }
 
     async fn read(&self, operation: &str, mut input: Value) -> Result<Value> {
@@ -37,7 +37,7 @@ impl Source for DynamoDb {
         Vec::new()
     }
 
-    async fn list(&self, listing: &Listing) -> Result<Page> {
+    async fn list(&self, listing: &ListRequest) -> Result<Page> {
         let mut input = json!({ "Limit": PAGE_SIZE });
         if let Some(key) = &listing.token {
             input["ExclusiveStartKey"] = key.parse()?;
@@ -68,15 +68,15 @@ impl Source for DynamoDb {
     }
 }
 
-fn entry(item: &Value) -> Option<Entry> {
+fn entry(item: &Value) -> Option<SourceEntry> {
     let text = |name: &str| item[name]["S"].as_str();
     let (identifier, namespace) = (text("identifier")?, text("namespace")?);
     let levels: Vec<String> = namespace.split('.').map(str::to_owned).collect();
     if identifier == NAMESPACE {
         let (name, parents) = levels.split_last()?;
-        return Some(Entry::new(Kind::Namespace, parents, name));
+        return Some(SourceEntry::new(Kind::Namespace, parents, name));
     }
     let name = identifier.strip_prefix(&format!("{namespace}.")).unwrap_or(identifier);
     let marker = text("p.table_type").or(Some("iceberg"));
-    Some(Entry::marked(&levels, name, marker, text("p.metadata_location")))
+    Some(SourceEntry::marked(&levels, name, marker, text("p.metadata_location")))
 }

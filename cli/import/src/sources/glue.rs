@@ -5,22 +5,22 @@ use serac_model::{Kind, Properties};
 use serac_platform::{JsonService, Platform};
 use serde_json::{Value, json};
 
-use super::aws::{Reader, variable};
-use super::{Entry, Listing, Page, Source};
+use super::aws::{AwsReader, variable};
+use super::{ListRequest, Page, Source, SourceEntry};
 use crate::json::{cell, items};
 
 /// The most that Glue allows.
 const PAGE_SIZE: usize = 100;
 
 pub struct Glue {
-    reader: Reader,
+    reader: AwsReader,
     catalog_id: Option<String>,
 }
 
 impl Glue {
     pub fn new(platform: Platform, catalog_id: Option<String>) -> Result<Self> {
         let endpoint = variable("AWS_ENDPOINT_URL_GLUE").or(variable("AWS_ENDPOINT_URL"));
-        let reader = Reader::new(platform, |it| JsonService::glue(it, endpoint.as_deref()))?;
+        let reader = AwsReader::new(platform, |it| JsonService::glue(it, endpoint.as_deref()))?;
         Ok(Self { reader, catalog_id })
     }
 
@@ -37,7 +37,7 @@ impl Source for Glue {
         vec![Kind::Table]
     }
 
-    async fn list(&self, Listing { namespace, token, .. }: &Listing) -> Result<Page> {
+    async fn list(&self, ListRequest { namespace, token, .. }: &ListRequest) -> Result<Page> {
         let mut input = json!({ "MaxResults": PAGE_SIZE });
         if let Some(token) = token {
             input["NextToken"] = json!(token);
@@ -49,11 +49,11 @@ impl Source for Glue {
                 self.read("GetTables", input).await?
             }
         };
-        let database = |it: &Value| Entry::new(Kind::Namespace, &[], &cell(&it["Name"]));
+        let database = |it: &Value| SourceEntry::new(Kind::Namespace, &[], &cell(&it["Name"]));
         let table = |it: &Value| {
             let [marker, file] =
                 ["table_type", "metadata_location"].map(|key| it["Parameters"][key].as_str());
-            Entry::marked(namespace, &cell(&it["Name"]), marker, file)
+            SourceEntry::marked(namespace, &cell(&it["Name"]), marker, file)
         };
         let databases = items(&reply["DatabaseList"]).iter().map(database);
         let entries = databases.chain(items(&reply["TableList"]).iter().map(table)).collect();

@@ -2,8 +2,8 @@
 
 mod aws;
 mod dynamodb;
+mod federated;
 mod glue;
-mod remote;
 
 use std::time::Duration;
 
@@ -12,31 +12,33 @@ use serac_model::{Kind, Properties};
 
 pub use self::aws::platform;
 pub use self::dynamodb::DynamoDb;
+pub use self::federated::Federated;
 pub use self::glue::Glue;
-pub use self::remote::Remote;
 
 /// A read is safe to repeat, and a source may throttle a quick reader.
 const RETRIES: u32 = 8;
-const PATIENCE: Duration = Duration::from_secs(60);
+const RETRY_TIMEOUT: Duration = Duration::from_secs(60);
 
+/// A catalog that an import reads from.
 #[expect(async_fn_in_trait, reason = "an import runs on one task, so no future need be `Send`")]
 pub trait Source {
     /// The listings that each namespace needs. The top level has one, of namespaces. A listing
     /// may give entries of other kinds too.
     fn listed_kinds(&self) -> Vec<Kind>;
 
-    async fn list(&self, listing: &Listing) -> Result<Page>;
+    async fn list(&self, listing: &ListRequest) -> Result<Page>;
 
     /// A namespace's. One that exists only as the parent of others has none.
     async fn properties(&self, namespace: &[String]) -> Result<Properties>;
 
-    /// The metadata file of an entry that is [`Pointer::Unread`], if it has one.
-    async fn locate(&self, _entry: &Entry) -> Result<Option<String>> {
+    /// The metadata file of an entry that is [`MetadataFile::Unread`], if it has one.
+    async fn locate(&self, _entry: &SourceEntry) -> Result<Option<String>> {
         Ok(None)
     }
 }
 
-pub struct Listing {
+/// Asks a source for one page of the objects of one kind in a namespace.
+pub struct ListRequest {
     pub namespace: Vec<String>,
     pub kind: Kind,
     /// The `next` of the page before.
@@ -45,18 +47,20 @@ pub struct Listing {
 
 #[derive(Default)]
 pub struct Page {
-    pub entries: Vec<Entry>,
+    pub entries: Vec<SourceEntry>,
     pub next: Option<String>,
 }
 
-pub struct Entry {
+/// A namespace, table or other object that a source has listed.
+pub struct SourceEntry {
     pub kind: Kind,
     /// The namespace's levels, and then the name.
     pub path: Vec<String>,
-    pub pointer: Pointer,
+    pub pointer: MetadataFile,
 }
 
-pub enum Pointer {
+/// What a listing says about a table's current metadata file.
+pub enum MetadataFile {
     Listed(String),
     /// The listing does not tell.
     Unread,
@@ -64,9 +68,9 @@ pub enum Pointer {
     Foreign,
 }
 
-impl Entry {
+impl SourceEntry {
     pub fn new(kind: Kind, namespace: &[String], name: &str) -> Self {
-        Self { kind, path: [namespace, &[name.to_owned()]].concat(), pointer: Pointer::Unread }
+        Self { kind, path: [namespace, &[name.to_owned()]].concat(), pointer: MetadataFile::Unread }
     }
 
     /// From the two parameters by which Iceberg marks its tables in a metastore.
@@ -76,7 +80,8 @@ impl Entry {
             Some("iceberg-view") => Some(Kind::View),
             _ => None,
         };
-        let pointer = kind.and(file).map_or(Pointer::Foreign, |it| Pointer::Listed(it.to_owned()));
+        let pointer =
+            kind.and(file).map_or(MetadataFile::Foreign, |it| MetadataFile::Listed(it.to_owned()));
         Self { pointer, ..Self::new(kind.unwrap_or(Kind::Table), namespace, name) }
     }
 

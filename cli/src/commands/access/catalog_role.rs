@@ -6,7 +6,7 @@ use serac_client::{Client, Route};
 use serac_protocol::{CatalogRoleRequest, Named};
 
 use super::{assign_catalog_role, catalog_roles_of, list_roles, role_names, show};
-use crate::commands::Job;
+use crate::commands::ApiCommand;
 use crate::commands::properties::{ADMINISTRATORS, NewProperties, PropertyChanges};
 use crate::output::Report;
 
@@ -38,7 +38,7 @@ pub enum Action {
     Delete { catalog: String, name: String },
 }
 
-impl Job for Action {
+impl ApiCommand for Action {
     async fn run(self, client: &Client) -> Result<Report> {
         match self {
             Self::List { catalog } => list_roles(client, &Route::catalog_roles(&catalog)).await,

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use http::StatusCode;
-use serac_client::{Client, FullName, Route, Tolerate, WithJson};
+use serac_client::{AllowStatus, Client, FullName, Route, WithJson};
 use serac_model::Kind;
 use serac_protocol::{DroppedGrant, Grant, RevokeDroppedRequest, RoleGrants};
 use serde_json::Value;
@@ -22,9 +22,11 @@ impl<'a> DroppedGrants<'a> {
         let mut grants = Vec::new();
         if name.as_object().is_some() {
             let route = Route::catalog_roles(&name.catalog).at(role).at("grants");
-            let reply =
-                client.load::<RoleGrants<Value, _>>(&route).await.tolerate(StatusCode::NOT_FOUND);
-            let reply = reply.tolerate(StatusCode::FORBIDDEN)?.flatten();
+            let reply = client
+                .load::<RoleGrants<Value, _>>(&route)
+                .await
+                .allow_status(StatusCode::NOT_FOUND);
+            let reply = reply.allow_status(StatusCode::FORBIDDEN)?.flatten();
             grants = reply.map(|it| it.dropped_grants).unwrap_or_default();
             grants.retain(|it: &WithJson<DroppedGrant>| it.grant.on.path() == name.path);
         }

@@ -5,7 +5,7 @@ use clap::Args;
 use serac_client::{Client, FullName, ObjectName, Route, WithJson, parse};
 use serac_protocol::{Explanation, GrantChain, Reader};
 
-use crate::commands::Job;
+use crate::commands::ApiCommand;
 use crate::output::Report;
 
 const CHAIN: [&str; 4] = ["role", "catalog role", "privilege", "on"];
@@ -38,7 +38,7 @@ impl Readers {
     }
 }
 
-impl Job for Explain {
+impl ApiCommand for Explain {
     async fn run(self, client: &Client) -> Result<Report> {
         let Self { question, principal } = self;
         let route = question.route("access");
@@ -53,7 +53,7 @@ impl Job for Explain {
     }
 }
 
-impl Job for Readers {
+impl ApiCommand for Readers {
     async fn run(self, client: &Client) -> Result<Report> {
         let reply: serac_protocol::Readers<WithJson<Reader>> =
             client.load(&self.route("readers")).await?;

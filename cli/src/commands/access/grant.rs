@@ -6,7 +6,7 @@ use std::str::FromStr;
 use anyhow::{Context, Error, Result, ensure};
 use clap::Args;
 use http::StatusCode;
-use serac_client::{Client, FullName, Refusal, Route, Tolerate};
+use serac_client::{AllowStatus, ApiError, Client, FullName, Route};
 use serac_model::{Address, Kind, Privilege};
 use serac_protocol::{GrantRequest, Securable};
 use serde_json::{Value, json};
@@ -14,14 +14,14 @@ use serde_json::{Value, json};
 use super::dropped::DroppedGrants;
 use super::grantee::{Grantee, GranteeArgs};
 use super::level::Level;
-use crate::commands::Job;
+use crate::commands::ApiCommand;
 use crate::commands::object::{Object, ObjectArgs};
 use crate::output::Report;
 
 #[derive(Args)]
 pub struct Grant {
     /// read, write, manage, or privileges such as TABLE_LIST,TABLE_DROP
-    access: Wanted,
+    access: Access,
     #[command(flatten)]
     object: ObjectArgs,
     #[command(flatten)]
@@ -35,12 +35,12 @@ pub struct Revoke {
 }
 
 #[derive(Clone)]
-pub enum Wanted {
+pub enum Access {
     Level(Level),
     Privileges(Vec<Privilege>),
 }
 
-impl Job for Grant {
+impl ApiCommand for Grant {
     async fn run(self, client: &Client) -> Result<Report> {
         let object = self.object.resolve(client).await?;
         let (grants, sentence) = self.access.grant(client, &object, &self.grantee.one()?).await?;
@@ -48,7 +48,7 @@ impl Job for Grant {
     }
 }
 
-impl Job for Revoke {
+impl ApiCommand for Revoke {
     async fn run(self, client: &Client) -> Result<Report> {
         let Grant { access, object, grantee } = self.grant;
         let (name, grantee) = (object.name().clone(), grantee.one()?);
@@ -57,17 +57,17 @@ impl Job for Revoke {
         let object = object.resolve_or(client, dropped.kind()).await?;
         let role = Route::catalog_roles(&name.catalog).at(&role);
         let (mut revoked, mut any_dropped) = (Vec::new(), false);
-        if client.get(&role).await.tolerate(StatusCode::NOT_FOUND)?.is_some() {
+        if client.get(&role).await.allow_status(StatusCode::NOT_FOUND)?.is_some() {
             // Each level rests on those below it, so it takes the higher ones with it.
             for privilege in access.privileges(&object, |level, named| level >= named)? {
                 let request = request(&object, privilege);
                 let on_dropped = dropped.revoke(client, &request.grant).await?;
-                let is_absent = |it: &Refusal| {
+                let is_absent = |it: &ApiError| {
                     it.kind == "GRANT_NOT_FOUND"
                         || (it.status == StatusCode::NOT_FOUND && dropped.kind().is_some())
                 };
                 match client.post(&role.at("grants"), &request).await {
-                    Err(error) if Refusal::of(&error).is_some_and(is_absent) => {}
+                    Err(error) if ApiError::of(&error).is_some_and(is_absent) => {}
                     result => revoked.push(result.map(|_| shown(&request))?),
                 }
                 any_dropped |= !on_dropped.is_empty();
@@ -87,7 +87,7 @@ impl Job for Revoke {
     }
 }
 
-impl Wanted {
+impl Access {
     /// Gives the grants that were made, and a sentence about them.
     pub async fn grant(
         &self,
@@ -152,7 +152,7 @@ fn shown(request: &GrantRequest) -> Value {
     json
 }
 
-impl FromStr for Wanted {
+impl FromStr for Access {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -171,7 +171,7 @@ impl FromStr for Wanted {
     }
 }
 
-impl fmt::Display for Wanted {
+impl fmt::Display for Access {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Level(level) => f.write_str(level.name()),

@@ -6,7 +6,7 @@ use std::fmt;
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use http::StatusCode;
-use serac_client::{Client, Route, Tolerate};
+use serac_client::{AllowStatus, Client, Route};
 use serac_protocol::{CatalogRoleRequest, EntityInfo, Named, PrincipalRoleRequest};
 use serde::Serialize;
 
@@ -83,7 +83,7 @@ async fn ensure_own(
     Named { name, properties }: &Named,
     body: &impl Serialize,
 ) -> Result<()> {
-    if client.post(collection, body).await.tolerate(StatusCode::CONFLICT)?.is_some() {
+    if client.post(collection, body).await.allow_status(StatusCode::CONFLICT)?.is_some() {
         return Ok(());
     }
     let route = collection.at(name);
@@ -116,7 +116,7 @@ pub async fn clear_up_after(client: &Client, grantee: &Grantee) {
 }
 
 async fn delete_if_own(client: &Client, route: &Route) -> Result<()> {
-    let role = client.load::<Named>(route).await.tolerate(StatusCode::NOT_FOUND)?;
+    let role = client.load::<Named>(route).await.allow_status(StatusCode::NOT_FOUND)?;
     if role.is_some_and(|role| role.properties.contains_key(MADE_FOR)) {
         client.delete(route).await?;
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::grantee::{Grantee, GranteeArgs};
 use super::{catalog_names, catalog_roles_of, role_names, roles_of};
-use crate::commands::Job;
+use crate::commands::ApiCommand;
 use crate::output::{Report, cell};
 
 #[derive(Args)]
@@ -19,7 +19,7 @@ pub struct Grants {
     grantee: GranteeArgs,
 }
 
-impl Job for Grants {
+impl ApiCommand for Grants {
     async fn run(self, client: &Client) -> Result<Report> {
         let mut found = Vec::new();
         let roles = match self.grantee.one()? {

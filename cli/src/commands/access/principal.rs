@@ -9,11 +9,11 @@ use serac_protocol::{
     PrincipalInfo, PrincipalList, PrincipalOptions,
 };
 
-use super::grant::Wanted;
+use super::grant::Access;
 use super::grantee::{self, Grantee};
 use super::level::Level;
 use super::{assign_role, principals, role_names, roles_of, show};
-use crate::commands::Job;
+use crate::commands::ApiCommand;
 use crate::commands::object::Object;
 use crate::commands::properties::{ADMINISTRATORS, NewProperties, PropertyChanges};
 use crate::input::ask_secret;
@@ -68,7 +68,7 @@ pub struct Create {
     properties: NewProperties,
 }
 
-impl Job for Action {
+impl ApiCommand for Action {
     async fn run(self, client: &Client) -> Result<Report> {
         match self {
             Self::List => {
@@ -113,7 +113,7 @@ impl Job for Action {
     }
 }
 
-impl Job for Create {
+impl ApiCommand for Create {
     async fn run(self, client: &Client) -> Result<Report> {
         let properties = self.properties.shown_to(ADMINISTRATORS);
         let body = CreatePrincipalRequest {
@@ -144,7 +144,7 @@ impl Create {
         for (level, objects) in [(Level::Read, &self.read), (Level::Write, &self.write)] {
             for name in objects {
                 let object = Object::named(client, name.clone()).await?;
-                sentences.push(Wanted::Level(level).grant(client, &object, &grantee).await?.1);
+                sentences.push(Access::Level(level).grant(client, &object, &grantee).await?.1);
             }
         }
         Ok(sentences)

@@ -7,7 +7,7 @@ use serac_protocol::{Named, PrincipalList, PrincipalRoleRequest};
 
 use super::grantee::{self, Grantee};
 use super::{assign_role, list_roles, names, roles, roles_of, show};
-use crate::commands::Job;
+use crate::commands::ApiCommand;
 use crate::commands::properties::{ADMINISTRATORS, NewProperties, PropertyChanges};
 use crate::output::Report;
 
@@ -37,7 +37,7 @@ pub enum Action {
     Delete { name: String },
 }
 
-impl Job for Action {
+impl ApiCommand for Action {
     async fn run(self, client: &Client) -> Result<Report> {
         match self {
             Self::List => list_roles(client, &roles()).await,

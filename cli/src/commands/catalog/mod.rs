@@ -14,9 +14,9 @@ use serac_protocol::{
 use serde_json::{Value, json};
 use storage::StorageFlags;
 
-use super::Job;
-use super::connection::{RemoteFlags, summary};
+use super::ApiCommand;
 use super::properties::{NewProperties, PropertyChanges};
+use super::remote_catalog::{RemoteFlags, summary};
 use crate::output::{Report, cell, moment};
 
 /// `/v1/config` gives a catalog's properties to anyone with a token.
@@ -77,7 +77,7 @@ pub struct Update {
     remote: RemoteFlags,
 }
 
-impl Job for Action {
+impl ApiCommand for Action {
     async fn run(self, client: &Client) -> Result<Report> {
         match self {
             Self::List => {
@@ -99,7 +99,7 @@ impl Job for Action {
     }
 }
 
-impl Job for Create {
+impl ApiCommand for Create {
     async fn run(self, client: &Client) -> Result<Report> {
         let mut storage = match &self.like {
             Some(other) => {
@@ -134,7 +134,7 @@ impl Job for Create {
     }
 }
 
-impl Job for Update {
+impl ApiCommand for Update {
     async fn run(self, client: &Client) -> Result<Report> {
         let unsets_location = self.changes.unset.iter().any(|key| key == Catalog::BASE_LOCATION);
         anyhow::ensure!(!unsets_location, "a catalog needs a location: change it with --location");

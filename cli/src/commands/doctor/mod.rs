@@ -10,7 +10,7 @@ use std::time::Instant;
 use anyhow::{Result, anyhow};
 use clap::Args;
 use http::StatusCode;
-use serac_client::{Client, Refusal, Route};
+use serac_client::{ApiError, Client, Route};
 use serde::Serialize;
 use serde_json::json;
 
@@ -79,7 +79,7 @@ struct Findings(Vec<Finding>);
 #[derive(Serialize)]
 struct Finding {
     check: &'static str,
-    outcome: Outcome,
+    outcome: CheckOutcome,
     ms: u128,
     #[serde(skip_serializing_if = "Option::is_none")]
     detail: Option<String>,
@@ -89,7 +89,7 @@ struct Finding {
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Outcome {
+enum CheckOutcome {
     Passed,
     Failed,
     Skipped,
@@ -108,7 +108,7 @@ impl Findings {
         let failure = result.as_ref().err();
         self.0.push(Finding {
             check,
-            outcome: if result.is_ok() { Outcome::Passed } else { Outcome::Failed },
+            outcome: if result.is_ok() { CheckOutcome::Passed } else { CheckOutcome::Failed },
             ms: started.elapsed().as_millis(),
             detail: failure.map(|error| format!("{error:#}")),
             remedy: failure.map(|error| general_remedy(error).unwrap_or(remedy)),
@@ -118,7 +118,7 @@ impl Findings {
 
     fn skip(&mut self, check: &'static str, reason: &str) {
         let detail = Some(reason.to_owned());
-        self.0.push(Finding { check, outcome: Outcome::Skipped, ms: 0, detail, remedy: None });
+        self.0.push(Finding { check, outcome: CheckOutcome::Skipped, ms: 0, detail, remedy: None });
     }
 
     fn report(&self) -> Report {
@@ -134,7 +134,7 @@ impl Findings {
                 report = report.text(format!("{check}: {detail}{remedy}"));
             }
         }
-        match self.0.iter().filter(|it| it.outcome == Outcome::Failed).count() {
+        match self.0.iter().filter(|it| it.outcome == CheckOutcome::Failed).count() {
             0 => report.text("No check failed."),
             failed => report.failing(format!("{failed} of {} checks failed", self.0.len())),
         }
@@ -143,7 +143,7 @@ impl Findings {
 
 /// For failures that say nothing about the check that met them.
 fn general_remedy(error: &anyhow::Error) -> Option<&'static str> {
-    match Refusal::of(error)?.status {
+    match ApiError::of(error)?.status {
         StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT => Some(
             "A function did not start, crashed or timed out. Its log names the cause, such as a \
              wrong setting. A binary built for the other Architecture does not start at all. \

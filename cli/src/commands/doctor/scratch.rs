@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Context, Result};
 use http::{Method, StatusCode};
 use reqwest::{RequestBuilder, Response};
-use serac_client::{Client, Refusal, Route, Tolerate};
+use serac_client::{AllowStatus, ApiError, Client, Route};
 use serac_model::{NamespacePath, Properties};
 use serac_platform::{Entropy, SystemEntropy};
 use serac_protocol::{CreateNamespaceRequest, CreateTableRequest, MetadataReply};
@@ -108,12 +108,12 @@ impl Scratch {
         let first = if matches!(made, Made::Table(_)) { &purge } else { route };
         let removed = match self.client.delete(first).await {
             // A catalog can forbid purging.
-            Err(error) if Refusal::of(&error).is_some_and(|it| it.status == 403) => {
+            Err(error) if ApiError::of(&error).is_some_and(|it| it.status == 403) => {
                 self.client.delete(route).await
             }
             removed => removed,
         };
-        removed.tolerate(StatusCode::NOT_FOUND).map(drop)
+        removed.allow_status(StatusCode::NOT_FOUND).map(drop)
     }
 }
 
@@ -124,6 +124,6 @@ pub async fn expect(status: StatusCode, request: RequestBuilder) -> Result<Respo
         return Ok(reply);
     }
     let got = reply.status();
-    let refusal = Refusal::new(got, &reply.json().await.unwrap_or_default());
+    let refusal = ApiError::new(got, &reply.json().await.unwrap_or_default());
     Err(anyhow::Error::new(refusal).context(format!("expected {}", status.as_u16())))
 }

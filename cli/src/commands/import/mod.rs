@@ -9,8 +9,8 @@ use std::time::Instant;
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, Subcommand, value_parser};
 use serac_federation::RemoteCredentials;
-use serac_import::sources::{DynamoDb, Glue, Remote, platform};
-use serac_import::{Filter, Import, Note, Outcome, Pattern, Polaris, Tally, Totals};
+use serac_import::sources::{DynamoDb, Federated, Glue, platform};
+use serac_import::{Filter, Import, ItemOutcome, Note, Pattern, Polaris, Tally, Totals};
 use serac_model::{Authentication, Properties, Service};
 use serde_json::json;
 
@@ -145,11 +145,11 @@ fn report(totals: &Totals, handled: u64, seconds: f64, dry_run: bool) -> Report 
         "dry-run": dry_run, "seconds": seconds, "counts": counts,
         "failures": failures, "warnings": warnings,
     });
-    let words = Outcome::ALL.map(|outcome| outcome.to_string());
+    let words = ItemOutcome::ALL.map(|outcome| outcome.to_string());
     let headings = row("kind", words.each_ref().map(String::as_str));
     let rows = counts.iter().map(|(kind, counts)| {
         let count = |outcome| counts.get(&outcome).unwrap_or(&0).to_string();
-        row(kind.to_string(), Outcome::ALL.map(count))
+        row(kind.to_string(), ItemOutcome::ALL.map(count))
     });
     let failure = |it: &Note| [it.kind.to_string(), it.name.clone(), it.message.clone()];
     let ending = if dry_run { " This was a dry run, and nothing has changed." } else { "" };
@@ -157,7 +157,7 @@ fn report(totals: &Totals, handled: u64, seconds: f64, dry_run: bool) -> Report 
         .table(headings, rows)
         .table(["failed", "name", "why"], failures.iter().take(SHOWN_FAILURES).map(failure))
         .text(format!("Handled {handled} items in {seconds:.1} s.{ending}"));
-    match counts.values().filter_map(|counts| counts.get(&Outcome::Failed)).sum() {
+    match counts.values().filter_map(|counts| counts.get(&ItemOutcome::Failed)).sum() {
         0_u64 => report,
         failed => report.failing(format!("{failed} of {handled} items failed")),
     }
@@ -180,7 +180,7 @@ impl Source {
             let authentication = Authentication::Implicit;
             let it =
                 serac_model::Connection { service, uri: Some(uri), authentication, properties };
-            Remote::new(&platform, &it, identity)
+            Federated::new(&platform, &it, identity)
         };
         match self {
             Self::Glue { glue_id } => {

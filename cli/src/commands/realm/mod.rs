@@ -1,8 +1,8 @@
 //! `serac realm`: the operator's commands. They go straight to the table and the secret store.
 
-mod delegation;
 mod delete;
 pub(super) mod deployment;
+mod external_auth;
 mod settings;
 mod show;
 

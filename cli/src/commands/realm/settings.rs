@@ -8,7 +8,7 @@ use serac_model::{
 };
 use serde::de::DeserializeOwned;
 
-use super::delegation::{OidcFlags, OpaFlags};
+use super::external_auth::{OidcFlags, OpaFlags};
 
 #[derive(Args)]
 pub struct SettingsFlags {

@@ -7,7 +7,7 @@ use clap::Subcommand;
 use serac_client::{Client, FullName, ObjectName, Route};
 use serde_json::json;
 
-use super::Job;
+use super::ApiCommand;
 use super::namespace::list_objects;
 use super::properties::PropertyChanges;
 use crate::output::Report;
@@ -58,7 +58,7 @@ pub enum Action {
     },
 }
 
-impl Job for Action {
+impl ApiCommand for Action {
     async fn run(self, client: &Client) -> Result<Report> {
         match self {
             Self::List { place } => {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use s3s::crypto::{Checksum, Md5};
 
-use super::{Result, Stat};
+use super::{ObjectInfo, Result};
 use crate::clock::real_seconds;
 use crate::private_file::sync_folder;
 
@@ -69,7 +69,7 @@ impl BlobWriter {
     pub fn finish(self) -> Result<Blob> {
         self.file.sync_data()?;
         sync_folder(&self.folder)?;
-        let stat = Stat {
+        let stat = ObjectInfo {
             blob: self.name,
             size: i64::try_from(self.file.metadata()?.len()).map_err(std::io::Error::other)?,
             etag: hex::encode(self.md5.finalize()),
@@ -82,13 +82,13 @@ impl BlobWriter {
 
 /// A complete file, safely on disk.
 pub struct Blob {
-    pub stat: Stat,
+    pub stat: ObjectInfo,
     unclaimed: Unclaimed,
 }
 
 impl Blob {
     /// To be called once the index refers to the file.
-    pub(super) fn keep(mut self) -> Stat {
+    pub(super) fn keep(mut self) -> ObjectInfo {
         self.unclaimed.0 = None;
         self.stat
     }

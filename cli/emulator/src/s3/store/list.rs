@@ -2,7 +2,7 @@
 
 use rusqlite::params;
 
-use super::{Result, Stat, Store, require_bucket};
+use super::{ObjectInfo, Result, Store, require_bucket};
 
 pub(super) const SELECT_RANGE: &str = "SELECT blob, size, etag, modified, key FROM objects
     WHERE bucket = ? AND key >= ? AND key < ? ORDER BY key";
@@ -18,7 +18,7 @@ pub struct ListQuery {
 
 #[derive(Default)]
 pub struct Page {
-    pub objects: Vec<(String, Stat)>,
+    pub objects: Vec<(String, ObjectInfo)>,
     pub folders: Vec<String>,
     /// The last entry, if more follow.
     pub resume_after: Option<String>,
@@ -65,7 +65,7 @@ impl Store {
                     continue 'seek;
                 }
                 last = Some(key.clone());
-                page.objects.push((key, Stat::of(row)?));
+                page.objects.push((key, ObjectInfo::of(row)?));
             }
             return Ok(page);
         }

@@ -62,7 +62,7 @@ pub type Deletion = S3Result<Option<String>>;
 
 /// What is known about an object or a part without reading it.
 #[derive(Clone)]
-pub struct Stat {
+pub struct ObjectInfo {
     blob: String,
     pub size: i64,
     pub etag: String,
@@ -72,7 +72,7 @@ pub struct Stat {
     pub version: Option<String>,
 }
 
-impl Stat {
+impl ObjectInfo {
     /// Reads a row that begins with `blob, size, etag, modified`.
     fn of(row: &Row<'_>) -> rusqlite::Result<Self> {
         Ok(Self {
@@ -86,7 +86,7 @@ impl Stat {
 }
 
 pub struct OpenObject {
-    pub stat: Stat,
+    pub stat: ObjectInfo,
     pub headers: StoredHeaders,
     file: File,
 }
@@ -170,12 +170,12 @@ impl Store {
         blob: Blob,
         headers: &StoredHeaders,
         conditions: &WriteConditions,
-    ) -> Result<Stat> {
+    ) -> Result<ObjectInfo> {
         let headers = serde_json::to_string(headers)?;
         let version = self.change(|index, garbage| {
             link(index, (bucket, key), &blob.stat, &headers, conditions, garbage)
         })?;
-        Ok(Stat { version, ..blob.keep() })
+        Ok(ObjectInfo { version, ..blob.keep() })
     }
 
     pub fn open_object(&self, bucket: &str, id: &ObjectId) -> Result<OpenObject> {
@@ -267,12 +267,12 @@ fn require_bucket(index: &Connection, bucket: &str) -> Result<()> {
 }
 
 /// An object's row, with its headers as JSON.
-fn find(index: &Connection, bucket: &str, key: &str) -> Result<Option<(Stat, String)>> {
+fn find(index: &Connection, bucket: &str, key: &str) -> Result<Option<(ObjectInfo, String)>> {
     let select = "SELECT blob, size, etag, modified, headers, version FROM objects
         WHERE bucket = ? AND key = ?";
     let read = |row: &Row<'_>| {
         let version = Some(row.get(5)?).filter(|id: &String| id != versions::NULL);
-        Ok((Stat { version, ..Stat::of(row)? }, row.get(4)?))
+        Ok((ObjectInfo { version, ..ObjectInfo::of(row)? }, row.get(4)?))
     };
     Ok(index.prepare_cached(select)?.query_row(params![bucket, key.as_bytes()], read).optional()?)
 }
@@ -281,7 +281,7 @@ fn find(index: &Connection, bucket: &str, key: &str) -> Result<Option<(Stat, Str
 fn link(
     index: &Connection,
     (bucket, key): (&str, &str),
-    stat: &Stat,
+    stat: &ObjectInfo,
     headers: &str,
     conditions: &WriteConditions,
     garbage: &mut Vec<String>,
@@ -289,7 +289,7 @@ fn link(
     let versioning = versions::versioning(index, bucket)?;
     conditions.check(find(index, bucket, key)?.map(|(stat, _)| stat).as_ref())?;
     let id = versions::make_way(index, (bucket, key), versioning, garbage)?;
-    let Stat { blob, size, etag, modified, .. } = stat;
+    let ObjectInfo { blob, size, etag, modified, .. } = stat;
     let row = params![bucket, key.as_bytes(), blob, size, etag, modified, headers, id];
     index.prepare_cached("INSERT INTO objects VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?.execute(row)?;
     Ok(Some(id).filter(|id| id != versions::NULL))

@@ -18,7 +18,7 @@ fn blob(store: &Store) -> Blob {
 fn index_keys<'a>(store: &Store, keys: impl IntoIterator<Item = &'a String>) {
     let add = |index: &Connection, garbage: &mut Vec<String>| {
         keys.into_iter().try_for_each(|key| {
-            let stat = Stat {
+            let stat = ObjectInfo {
                 blob: hex::encode(key),
                 size: 0,
                 etag: String::new(),
@@ -55,7 +55,7 @@ fn the_sweep_removes_only_what_a_crash_left() {
 
     let store = store_with_bucket(dir.path());
     let in_flight = blob(&store);
-    let exists = |stat: &Stat| store.blobs.join(&stat.blob).exists();
+    let exists = |stat: &ObjectInfo| store.blobs.join(&stat.blob).exists();
     assert!(exists(&left_by_crash));
     Store::sweep(&Arc::downgrade(&store)).unwrap();
     assert_eq!(

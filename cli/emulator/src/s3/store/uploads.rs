@@ -7,7 +7,9 @@ use std::io::ErrorKind;
 use rusqlite::{Connection, OptionalExtension, params};
 use s3s::s3_error;
 
-use super::{Blob, Result, Stat, Store, StoredHeaders, WriteConditions, link, require_bucket};
+use super::{
+    Blob, ObjectInfo, Result, Store, StoredHeaders, WriteConditions, link, require_bucket,
+};
 
 const MIN_PART_BYTES: i64 = 5 << 20;
 
@@ -36,7 +38,7 @@ impl Store {
         Ok(Upload { bucket, key, id })
     }
 
-    pub fn put_part(&self, upload: &Upload, number: i32, blob: Blob) -> Result<Stat> {
+    pub fn put_part(&self, upload: &Upload, number: i32, blob: Blob) -> Result<ObjectInfo> {
         let stat = &blob.stat;
         self.change(|index, garbage| {
             require_upload(index, upload)?;
@@ -52,13 +54,13 @@ impl Store {
         Ok(blob.keep())
     }
 
-    pub fn parts(&self, upload: &Upload) -> Result<BTreeMap<i32, Stat>> {
+    pub fn parts(&self, upload: &Upload) -> Result<BTreeMap<i32, ObjectInfo>> {
         let index = self.index();
         require_upload(&index, upload)?;
         let mut select = index.prepare_cached(
             "SELECT blob, size, etag, modified, number FROM parts WHERE upload = ?",
         )?;
-        let rows = select.query_map([&upload.id], |row| Ok((row.get(4)?, Stat::of(row)?)))?;
+        let rows = select.query_map([&upload.id], |row| Ok((row.get(4)?, ObjectInfo::of(row)?)))?;
         Ok(rows.collect::<rusqlite::Result<_>>()?)
     }
 
@@ -68,7 +70,7 @@ impl Store {
         upload: &Upload,
         chosen: &[(i32, String)],
         conditions: &WriteConditions,
-    ) -> Result<Stat> {
+    ) -> Result<ObjectInfo> {
         let parts = self.parts(upload)?;
         let mut writer = self.new_blob()?;
         for (position, (number, etag)) in chosen.iter().enumerate() {
@@ -94,7 +96,7 @@ impl Store {
             discard(index, &upload.id, garbage)?;
             link(index, (&upload.bucket, &upload.key), &blob.stat, &headers, conditions, garbage)
         })?;
-        Ok(Stat { version, ..blob.keep() })
+        Ok(ObjectInfo { version, ..blob.keep() })
     }
 
     pub fn abort_upload(&self, upload: &Upload) -> Result<()> {

@@ -8,7 +8,7 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 use s3s::s3_error;
 
 use super::list::past_all_under;
-use super::{ObjectId, Result, Stat, Store, require_bucket};
+use super::{ObjectId, ObjectInfo, Result, Store, require_bucket};
 use crate::clock::real_seconds;
 
 /// The id of what is written while versioning is not enabled. A key has at most one such version.
@@ -27,8 +27,7 @@ const SCHEMA: &str = "
     COMMIT;";
 const COLUMNS: &str = "bucket, key, blob, size, etag, modified, headers, version";
 
-/// A bucket and a key.
-type Place<'a> = (&'a str, &'a str);
+type BucketAndKey<'a> = (&'a str, &'a str);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Versioning {
@@ -43,7 +42,7 @@ pub struct Version {
     /// Seconds since the epoch.
     pub made: i64,
     /// `None` for a delete marker.
-    pub content: Option<Stat>,
+    pub content: Option<ObjectInfo>,
 }
 
 impl Store {
@@ -133,17 +132,17 @@ pub(super) fn versioning(index: &Connection, bucket: &str) -> Result<Option<Vers
     Ok(enabled.map(|enabled| if enabled { Versioning::Enabled } else { Versioning::Suspended }))
 }
 
-/// Reads a row that begins as [`Stat::of`] needs. Gives `None` for a delete marker.
-fn content(row: &Row<'_>) -> rusqlite::Result<Option<Stat>> {
-    row.get::<_, Option<String>>(0)?.map(|_| Stat::of(row)).transpose()
+/// Reads a row that begins as [`ObjectInfo::of`] needs. Gives `None` for a delete marker.
+fn content(row: &Row<'_>) -> rusqlite::Result<Option<ObjectInfo>> {
+    row.get::<_, Option<String>>(0)?.map(|_| ObjectInfo::of(row)).transpose()
 }
 
 /// A version's row, with its headers as JSON.
 pub(super) fn find_version(
     index: &Connection,
-    (bucket, key): Place<'_>,
+    (bucket, key): BucketAndKey<'_>,
     id: &str,
-) -> Result<(Stat, String)> {
+) -> Result<(ObjectInfo, String)> {
     require_bucket(index, bucket)?;
     let mut select = index.prepare_cached(
         "SELECT blob, size, etag, modified, headers FROM objects
@@ -153,7 +152,9 @@ pub(super) fn find_version(
     )?;
     let read = |row: &Row<'_>| Ok(content(row)?.zip(row.get::<_, Option<String>>(4)?));
     match select.query_row(params![bucket, key.as_bytes(), id], read).optional()? {
-        Some(Some((stat, headers))) => Ok((Stat { version: Some(id.into()), ..stat }, headers)),
+        Some(Some((stat, headers))) => {
+            Ok((ObjectInfo { version: Some(id.into()), ..stat }, headers))
+        }
         Some(None) => Err(s3_error!(MethodNotAllowed, "The version is a delete marker.").into()),
         None => Err(s3_error!(NoSuchVersion, "The key has no such version.").into()),
     }
@@ -162,7 +163,7 @@ pub(super) fn find_version(
 /// Leaves the key without a current object, and gives the id of the version that comes next.
 pub(super) fn make_way(
     index: &Connection,
-    place @ (bucket, key): Place<'_>,
+    place @ (bucket, key): BucketAndKey<'_>,
     versioning: Option<Versioning>,
     garbage: &mut Vec<String>,
 ) -> Result<String> {
@@ -186,7 +187,7 @@ pub(super) fn make_way(
 /// Gives the id of the delete marker that a bucket with versioning gets, even for a missing key.
 pub(super) fn delete_key(
     index: &Connection,
-    place @ (bucket, key): Place<'_>,
+    place @ (bucket, key): BucketAndKey<'_>,
     versioning: Option<Versioning>,
     garbage: &mut Vec<String>,
 ) -> Result<Option<String>> {
@@ -203,7 +204,7 @@ pub(super) fn delete_key(
 /// delete marker.
 pub(super) fn delete_version(
     index: &Connection,
-    place @ (bucket, key): Place<'_>,
+    place @ (bucket, key): BucketAndKey<'_>,
     id: &str,
     garbage: &mut Vec<String>,
 ) -> Result<Option<String>> {
@@ -225,7 +226,7 @@ pub(super) fn delete_version(
 /// Says whether the version was a delete marker.
 fn remove(
     index: &Connection,
-    (bucket, key): Place<'_>,
+    (bucket, key): BucketAndKey<'_>,
     id: &str,
     garbage: &mut Vec<String>,
 ) -> Result<bool> {

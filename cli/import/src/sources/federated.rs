@@ -5,14 +5,14 @@ use serac_federation::{RemoteCatalog, RemoteConnection, RemoteCredentials};
 use serac_model::{Connection, ErrorKind, Kind, NamespacePath, ObjectName, Properties};
 use serac_platform::{Backoff, Deadline, Platform};
 
-use super::{Entry, Listing, PATIENCE, Page, RETRIES, Source};
+use super::{ListRequest, Page, RETRIES, RETRY_TIMEOUT, Source, SourceEntry};
 
-pub struct Remote {
+pub struct Federated {
     platform: Platform,
     catalog: Box<dyn RemoteCatalog>,
 }
 
-impl Remote {
+impl Federated {
     pub fn new(
         platform: &Platform,
         connection: &Connection,
@@ -23,11 +23,12 @@ impl Remote {
         Ok(Self { platform: platform.clone(), catalog })
     }
 
-    async fn patiently<T>(
+    async fn with_retries<T>(
         &self,
         read: impl AsyncFn() -> serac_model::Result<T>,
     ) -> serac_model::Result<T> {
-        let mut backoff = Backoff::new(&self.platform, Deadline::after(PATIENCE)).at_most(RETRIES);
+        let mut backoff =
+            Backoff::new(&self.platform, Deadline::after(RETRY_TIMEOUT)).at_most(RETRIES);
         loop {
             let result = read().await;
             let kind = result.as_ref().err().map(|error| error.kind);
@@ -40,26 +41,26 @@ impl Remote {
     }
 }
 
-impl Source for Remote {
+impl Source for Federated {
     fn listed_kinds(&self) -> Vec<Kind> {
         vec![Kind::Namespace, Kind::Table, Kind::View]
     }
 
-    async fn list(&self, Listing { namespace, kind, .. }: &Listing) -> Result<Page> {
+    async fn list(&self, ListRequest { namespace, kind, .. }: &ListRequest) -> Result<Page> {
         let parent = NamespacePath(namespace.clone());
-        let names = self.patiently(async || self.catalog.list(*kind, &parent).await).await?;
-        let entries = names.iter().map(|name| Entry::new(*kind, namespace, name)).collect();
+        let names = self.with_retries(async || self.catalog.list(*kind, &parent).await).await?;
+        let entries = names.iter().map(|name| SourceEntry::new(*kind, namespace, name)).collect();
         Ok(Page { entries, next: None })
     }
 
     async fn properties(&self, namespace: &[String]) -> Result<Properties> {
         let path = NamespacePath(namespace.to_vec());
-        Ok(self.patiently(async || self.catalog.namespace(&path).await).await?)
+        Ok(self.with_retries(async || self.catalog.namespace(&path).await).await?)
     }
 
-    async fn locate(&self, entry: &Entry) -> Result<Option<String>> {
+    async fn locate(&self, entry: &SourceEntry) -> Result<Option<String>> {
         let name = ObjectName::new(NamespacePath(entry.namespace().to_vec()), entry.name());
-        let loaded = self.patiently(async || self.catalog.load(entry.kind, &name, false).await);
+        let loaded = self.with_retries(async || self.catalog.load(entry.kind, &name, false).await);
         Ok(Some(loaded.await?.metadata_location).filter(|file| !file.is_empty()))
     }
 }

@@ -16,17 +16,17 @@ const TOKEN_HEADER: &str = "x-amz-security-token";
 const MAX_PRESIGNED_SECONDS: i64 = 7 * 86_400;
 
 /// Authenticates every request, and leaves its `Caller` for [`allow`].
-pub struct Gate(pub Arc<Authority>);
+pub struct Authenticator(pub Arc<Authority>);
 
 #[async_trait::async_trait]
-impl S3Auth for Gate {
+impl S3Auth for Authenticator {
     async fn get_secret_key(&self, key_id: &str) -> S3Result<SecretKey> {
         Ok(self.0.secret_key(key_id)?.into())
     }
 }
 
 #[async_trait::async_trait]
-impl S3Access for Gate {
+impl S3Access for Authenticator {
     async fn check(&self, request: &mut S3AccessContext<'_>) -> S3Result<()> {
         let key_id = &request.credentials().ok_or(Rejection::Unsigned)?.access_key;
         if request.s3_op().name() == "PostObject" {
@@ -42,7 +42,7 @@ impl S3Access for Gate {
     }
 }
 
-impl Gate {
+impl Authenticator {
     /// The rules about a signature that s3s leaves to us. The cases are in the order that it tries them.
     fn check_age_and_coverage(&self, request: &S3AccessContext<'_>) -> S3Result<()> {
         let (uri, headers, clock) = (request.uri(), request.headers(), &self.0.clock);

@@ -7,15 +7,15 @@ use serac_client::Client;
 use crate::connection::Connection;
 use crate::output::{Format, Report};
 
-/// Something to do on a Serac, once logged in.
-pub(super) trait Job {
+/// A command that calls Serac's API with a client that has logged in.
+pub(super) trait ApiCommand {
     async fn run(self, client: &Client) -> Result<Report>;
 }
 
 #[derive(Args)]
 pub(super) struct Group<J: Subcommand> {
     #[command(subcommand)]
-    job: J,
+    command: J,
     #[command(flatten)]
     common: Common,
 }
@@ -23,7 +23,7 @@ pub(super) struct Group<J: Subcommand> {
 #[derive(Args)]
 pub(super) struct Single<J: Args> {
     #[command(flatten)]
-    job: J,
+    command: J,
     #[command(flatten)]
     common: Common,
 }
@@ -37,20 +37,20 @@ struct Common {
 }
 
 impl Common {
-    async fn run(self, job: impl Job) -> Result<()> {
+    async fn run(self, command: impl ApiCommand) -> Result<()> {
         let client = self.connection.connect().await?;
-        Box::pin(job.run(&client)).await?.print(self.format)
+        Box::pin(command.run(&client)).await?.print(self.format)
     }
 }
 
-impl<J: Subcommand + Job> Group<J> {
+impl<J: Subcommand + ApiCommand> Group<J> {
     pub async fn run(self) -> Result<()> {
-        self.common.run(self.job).await
+        self.common.run(self.command).await
     }
 }
 
-impl<J: Args + Job> Single<J> {
+impl<J: Args + ApiCommand> Single<J> {
     pub async fn run(self) -> Result<()> {
-        self.common.run(self.job).await
+        self.common.run(self.command).await
     }
 }
