@@ -6,12 +6,12 @@ use anyhow::{Context, Result, bail};
 use aws_credential_types::provider::ProvideCredentials;
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;
-use serac_core::Credentials;
-use serac_model::sha256_hex;
-use serac_platform::{AwsSettings, Platform, SecretStore, sigv4};
-use serde::Deserialize;
-
 use serac_client::Profile;
+use serac_core::Credentials;
+use serac_import::sources::{platform, variable};
+use serac_model::sha256_hex;
+use serac_platform::{Platform, SecretStore, sigv4};
+use serde::Deserialize;
 
 const NO_CREDENTIALS: &str = "there are no AWS credentials. If you sign in with SSO, first run: \
     eval \"$(aws configure export-credentials --format env)\"";
@@ -25,10 +25,7 @@ pub struct CloudFormationStack {
 impl CloudFormationStack {
     /// Asks CloudFormation, with the caller's own AWS credentials.
     pub async fn describe(name: &str, region: Option<String>) -> Result<Self> {
-        let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
-        let mut settings = AwsSettings::from_variables(&variable);
-        settings.region = region.or(settings.region);
-        let platform = Platform::system(settings).await;
+        let platform = platform(region).await;
         let endpoint = variable("AWS_ENDPOINT_URL_CLOUDFORMATION").or(variable("AWS_ENDPOINT_URL"));
         let outputs = (outputs(&platform, endpoint, name).await)
             .with_context(|| format!("cannot read the stack {name}"))?;

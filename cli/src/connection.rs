@@ -11,7 +11,7 @@ use serac_client::{Client, LocalStack, Profile, Profiles, Session};
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Connection")]
-pub struct Connection {
+pub struct ConnectionArgs {
     /// A saved profile [default: the current one, or else `serac dev` in this folder]
     #[arg(long, global = true, env = "SERAC_PROFILE", value_name = "NAME")]
     pub profile: Option<String>,
@@ -44,7 +44,7 @@ pub struct Connection {
     pub token: Option<Secret>,
 }
 
-impl Connection {
+impl ConnectionArgs {
     pub async fn connect(&self) -> Result<Client> {
         let Some(token) = &self.token else { return Client::connect(&self.resolve()?).await };
         let (url, realm) = match &self.url {

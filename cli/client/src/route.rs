@@ -1,6 +1,6 @@
 use anyhow::{Result, ensure};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serac_model::NamespacePath;
+use serac_model::{Kind, NamespacePath};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
@@ -38,6 +38,17 @@ impl Route {
     /// Serac's own routes.
     pub fn serac(catalog: &str) -> Self {
         Self::new("/api/catalog/serac/v1").at(catalog)
+    }
+
+    /// The policies that apply to the catalog, namespace or table at `path`.
+    pub fn applicable_policies(catalog: &str, kind: Kind, path: &[String]) -> Self {
+        let route = Self::polaris(catalog).at("applicable-policies");
+        match path.split_last().filter(|_| kind == Kind::Table) {
+            Some((name, levels)) => {
+                route.query_namespace("namespace", levels).query("target-name", name)
+            }
+            None => route.query_namespace("namespace", path),
+        }
     }
 
     pub fn at(&self, segment: &str) -> Self {

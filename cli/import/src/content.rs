@@ -12,7 +12,7 @@ use tokio::sync::OnceCell;
 
 use super::Import;
 use super::sources::{ListRequest, MetadataFile, Source, SourceEntry};
-use super::tally::{ItemKind, ItemOutcome, ItemResult};
+use super::tally::{ItemKind, ItemResult, ItemStatus};
 use super::walk::walk;
 
 type Path = Vec<String>;
@@ -121,7 +121,7 @@ impl<'a, S: Source> CatalogImport<'a, S> {
             }
         };
         let Some(file) = file else {
-            return Ok(ItemOutcome::Skipped.noting("The source has no Iceberg metadata for it"));
+            return Ok(ItemStatus::Skipped.noting("The source has no Iceberg metadata for it"));
         };
         self.ensure_namespace(entry.namespace()).await?;
         let metadata_location = Some(file);
@@ -130,7 +130,7 @@ impl<'a, S: Source> CatalogImport<'a, S> {
 
     async fn register(&self, request: ImportRequest) -> Result<ItemResult> {
         if !self.exists {
-            return Ok(ItemOutcome::Created.into());
+            return Ok(ItemStatus::Created.into());
         }
         let request =
             ImportRequest { sync: self.import.sync, dry_run: self.import.dry_run, ..request };

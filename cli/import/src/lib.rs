@@ -19,7 +19,7 @@ use self::content::CatalogImport;
 pub use self::filter::{Filter, Pattern};
 pub use self::polaris::Polaris;
 use self::sources::Source;
-pub use self::tally::{ItemKind, ItemOutcome, Note, Tally, Totals};
+pub use self::tally::{ItemKind, ItemStatus, Note, Tally, Totals};
 
 /// One run. All of its requests are driven by one task.
 pub struct Import {

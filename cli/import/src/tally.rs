@@ -32,7 +32,7 @@ pub enum ItemKind {
 /// What became of one item. The server reports all of these but `Skipped` and `Failed`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum ItemOutcome {
+pub enum ItemStatus {
     Created,
     Updated,
     Unchanged,
@@ -44,7 +44,7 @@ pub enum ItemOutcome {
 }
 
 pub(super) struct ItemResult {
-    pub outcome: ItemOutcome,
+    pub outcome: ItemStatus,
     pub warnings: Vec<String>,
 }
 
@@ -53,7 +53,7 @@ pub(super) struct ItemResult {
 pub struct Note {
     pub kind: ItemKind,
     pub name: String,
-    pub outcome: ItemOutcome,
+    pub outcome: ItemStatus,
     pub message: String,
 }
 
@@ -70,12 +70,12 @@ pub struct Tally {
 /// What an import did.
 #[derive(Default, Serialize)]
 pub struct Totals {
-    pub counts: BTreeMap<ItemKind, BTreeMap<ItemOutcome, u64>>,
+    pub counts: BTreeMap<ItemKind, BTreeMap<ItemStatus, u64>>,
     pub failures: Vec<Note>,
     pub warnings: Vec<Note>,
 }
 
-impl ItemOutcome {
+impl ItemStatus {
     pub const ALL: [Self; 8] = [
         Self::Created,
         Self::Updated,
@@ -92,7 +92,7 @@ impl ItemOutcome {
     }
 }
 
-impl From<ImportOutcome> for ItemOutcome {
+impl From<ImportOutcome> for ItemStatus {
     fn from(outcome: ImportOutcome) -> Self {
         match outcome {
             ImportOutcome::Created => Self::Created,
@@ -105,8 +105,8 @@ impl From<ImportOutcome> for ItemOutcome {
     }
 }
 
-impl From<ItemOutcome> for ItemResult {
-    fn from(outcome: ItemOutcome) -> Self {
+impl From<ItemStatus> for ItemResult {
+    fn from(outcome: ItemStatus) -> Self {
         Self { outcome, warnings: Vec::new() }
     }
 }
@@ -119,14 +119,14 @@ impl Tally {
     /// Says whether it went well.
     pub(super) fn record(&self, kind: ItemKind, name: &str, result: Result<ItemResult>) -> bool {
         let ItemResult { outcome, warnings } =
-            result.unwrap_or_else(|error| ItemOutcome::Failed.noting(format!("{error:#}")));
+            result.unwrap_or_else(|error| ItemStatus::Failed.noting(format!("{error:#}")));
         let totals = &mut *self.totals.borrow_mut();
         *totals.counts.entry(kind).or_default().entry(outcome).or_default() += 1;
         let (label, mut lines) = (format!("{outcome} {kind} {name}"), Vec::new());
-        if warnings.is_empty() && (self.verbose || outcome == ItemOutcome::Behind) {
+        if warnings.is_empty() && (self.verbose || outcome == ItemStatus::Behind) {
             lines.push(label.clone());
         }
-        let failed = outcome == ItemOutcome::Failed;
+        let failed = outcome == ItemStatus::Failed;
         let kept = if failed { &mut totals.failures } else { &mut totals.warnings };
         for message in warnings {
             lines.push(format!("{label}: {message}"));
@@ -149,7 +149,7 @@ impl fmt::Display for ItemKind {
     }
 }
 
-impl fmt::Display for ItemOutcome {
+impl fmt::Display for ItemStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
     }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 use serac_client::Client;
 
-use crate::connection::Connection;
+use crate::connection::ConnectionArgs;
 use crate::output::{Format, Report};
 
 /// A command that calls Serac's API with a client that has logged in.
@@ -33,7 +33,7 @@ struct Common {
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
-    connection: Connection,
+    connection: ConnectionArgs,
 }
 
 impl Common {

@@ -6,7 +6,7 @@ use serac_bench::{Bench, Pace, Samples, Sizes, Target, Workload};
 use serac_model::Secret;
 use serde_json::json;
 
-use crate::connection::{Connection, secret};
+use crate::connection::{ConnectionArgs, secret};
 use crate::output::{Format, Report, cell, warn};
 use crate::progress::Counter;
 use crate::terminal::note;
@@ -59,7 +59,7 @@ pub struct BenchCommand {
     #[arg(long)]
     keep: bool,
     #[command(flatten)]
-    connection: Connection,
+    connection: ConnectionArgs,
     #[command(flatten)]
     format: Format,
 }
@@ -95,7 +95,7 @@ impl BenchCommand {
     }
 
     async fn targets(&self) -> Result<Vec<Target>> {
-        let Connection { realm, token, .. } = &self.connection;
+        let ConnectionArgs { realm, token, .. } = &self.connection;
         let mut chosen = vec![match &self.uri {
             Some(uri) => (
                 Target::client(uri, realm.clone(), token.clone())?,

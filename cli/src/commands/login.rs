@@ -6,7 +6,7 @@ use serac_client::{ApiError, Client, Profile, Profiles};
 use serde_json::json;
 
 use crate::cloudformation::CloudFormationStack;
-use crate::connection::Connection;
+use crate::connection::ConnectionArgs;
 use crate::input::{ask, ask_secret};
 use crate::output::{Format, Report, cell, warn_if_plain_http};
 
@@ -22,7 +22,7 @@ pub struct Login {
     #[arg(long, requires = "stack")]
     region: Option<String>,
     #[command(flatten)]
-    connection: Connection,
+    connection: ConnectionArgs,
     #[command(flatten)]
     format: Format,
 }

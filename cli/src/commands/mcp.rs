@@ -11,7 +11,7 @@ use http::header::ACCEPT;
 use serac_client::{ApiError, Client, Route, Session};
 use serde_json::{Value, json};
 
-use crate::connection::Connection;
+use crate::connection::ConnectionArgs;
 use crate::input::read_stdin_message;
 use crate::output::warn;
 use crate::terminal::{print, printable_json};
@@ -24,7 +24,7 @@ const INTERNAL_ERROR: i32 = -32603;
 #[derive(Args)]
 pub struct Mcp {
     #[command(flatten)]
-    connection: Connection,
+    connection: ConnectionArgs,
 }
 
 struct Relay {

@@ -191,11 +191,7 @@ fn mapping(policy: &ObjectName, target: &Object, parameters: Properties) -> Resu
 
 async fn applicable(client: &Client, target: &Object) -> Result<Report> {
     target_type(target)?;
-    let route = Route::polaris(&target.name.catalog).at("applicable-policies");
-    let route = match target.name.as_object().filter(|_| target.kind == Kind::Table) {
-        Some(it) => route.query_namespace("namespace", &it.namespace).query("target-name", it.name),
-        None => route.query_namespace("namespace", &target.name.path),
-    };
+    let route = Route::applicable_policies(&target.name.catalog, target.kind, &target.name.path);
     let policies: Vec<WithJson<ApplicablePolicyInfo>> =
         client.list(&route, "applicable-policies").await?;
     let name = |it: &ApplicablePolicyInfo| {

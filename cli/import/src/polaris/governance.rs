@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::content::CatalogImport;
 use crate::json::{cell, items};
 use crate::sources::{Federated, ListRequest, Page, Source, SourceEntry};
-use crate::tally::{ItemKind, ItemOutcome, ItemResult};
+use crate::tally::{ItemKind, ItemResult, ItemStatus};
 
 const GENERIC_TABLES: &str = "generic-tables";
 const POLICIES: &str = "policies";
@@ -61,13 +61,13 @@ impl CatalogImport<'_, PolarisCatalog<'_>> {
     pub(super) async fn import_generic_table(&self, entry: &SourceEntry) -> Result<ItemResult> {
         let (all, theirs, ours) = self.on_both_sides(entry, GENERIC_TABLES, "table").await?;
         let Some(ours) = ours else {
-            return self.import.create(&all, &theirs).await.map(|_| ItemOutcome::Created.into());
+            return self.import.create(&all, &theirs).await.map(|_| ItemStatus::Created.into());
         };
         ensure!(
             agree(&theirs, &ours, &["format", "base-location", "doc", "properties"]),
             "it differs from Serac's, which cannot be updated. Drop that and import again"
         );
-        Ok(ItemOutcome::Unchanged.into())
+        Ok(ItemStatus::Unchanged.into())
     }
 
     pub(super) async fn import_policy(&self, entry: &SourceEntry) -> Result<ItemResult> {
@@ -77,19 +77,16 @@ impl CatalogImport<'_, PolarisCatalog<'_>> {
         let Some(ours) = ours else {
             let (name, policy_type) = (entry.name().into(), cell(&theirs["policy-type"]));
             let body = NewPolicy { name, policy_type, description, content };
-            return self.import.create(&all, &body).await.map(|_| ItemOutcome::Created.into());
+            return self.import.create(&all, &body).await.map(|_| ItemStatus::Created.into());
         };
         ensure!(agree(&theirs, &ours, &["policy-type"]), "Serac's policy is of another type");
         let outcome = match agree(&theirs, &ours, &["description", "content"]) {
-            true => ItemOutcome::Unchanged,
-            false if !self.import.sync => ItemOutcome::Behind,
+            true => ItemStatus::Unchanged,
+            false if !self.import.sync => ItemStatus::Behind,
             false => {
                 let current_policy_version = parse::<PolicyInfo>(&ours)?.version;
                 let body = PolicyUpdate { current_policy_version, description, content };
-                self.import
-                    .put(&all.at(entry.name()), &body)
-                    .await
-                    .map(|()| ItemOutcome::Updated)?
+                self.import.put(&all.at(entry.name()), &body).await.map(|()| ItemStatus::Updated)?
             }
         };
         Ok(outcome.into())
@@ -127,7 +124,11 @@ impl CatalogImport<'_, PolarisCatalog<'_>> {
 
     async fn attach_to(&self, kind: Kind, path: &[String]) {
         let (tally, target) = (&self.import.tally, self.name(path));
-        let theirs = self.source.session.get(&applicable(self.source.name, kind, path)).await;
+        let theirs = self
+            .source
+            .session
+            .get(&Route::applicable_policies(self.source.name, kind, path))
+            .await;
         let policies = match theirs.context("cannot read the source") {
             Ok(reply) => attached(&reply),
             Err(error) => {
@@ -143,11 +144,11 @@ impl CatalogImport<'_, PolarisCatalog<'_>> {
 
     async fn attach(&self, policy: Vec<String>, kind: Kind, path: &[String]) -> Result<ItemResult> {
         if !self.includes(&policy) {
-            return Ok(ItemOutcome::Skipped.noting("The filters leave the policy out"));
+            return Ok(ItemStatus::Skipped.noting("The filters leave the policy out"));
         }
-        let ours = self.import.find(&applicable(self.catalog, kind, path)).await?;
+        let ours = self.import.find(&Route::applicable_policies(self.catalog, kind, path)).await?;
         if ours.is_some_and(|reply| attached(&reply).contains(&policy)) {
-            return Ok(ItemOutcome::Unchanged.into());
+            return Ok(ItemStatus::Unchanged.into());
         }
         self.check_imported(path).and(self.check_imported(&policy))?;
         let policy = FullName { catalog: self.catalog.to_owned(), path: policy }.as_object();
@@ -159,22 +160,12 @@ impl CatalogImport<'_, PolarisCatalog<'_>> {
         };
         let target = PolicyTarget { kind, path: path.to_vec() };
         self.import.put(&route, &PolicyMapping { target, parameters: Properties::new() }).await?;
-        Ok(ItemOutcome::Created.into())
+        Ok(ItemStatus::Created.into())
     }
 }
 
 fn collection(catalog: &str, namespace: &[String], name: &str) -> Route {
     Route::polaris(catalog).namespace(namespace).at(name)
-}
-
-fn applicable(catalog: &str, kind: Kind, path: &[String]) -> Route {
-    let route = Route::polaris(catalog).at("applicable-policies");
-    match path.split_last().filter(|_| kind == Kind::Table) {
-        Some((name, levels)) => {
-            route.query_namespace("namespace", levels).query("target-name", name)
-        }
-        None => route.query_namespace("namespace", path),
-    }
 }
 
 /// The paths of the policies that are attached to the target itself.

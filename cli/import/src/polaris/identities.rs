@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use super::{Polaris, supported};
 use crate::Import;
 use crate::json::{cell, items};
-use crate::tally::{ItemKind, ItemOutcome, ItemResult};
+use crate::tally::{ItemKind, ItemResult, ItemStatus};
 
 const IMPORTED_FROM: &str = "imported-from";
 
@@ -79,7 +79,7 @@ impl<'a> Identities<'a> {
     ) -> Result<Copied> {
         let (name, origin) = (cell(&theirs["name"]), &self.origin);
         if name == built_in {
-            return Ok(Copied { done: ItemOutcome::Unchanged.into(), entity: None });
+            return Ok(Copied { done: ItemStatus::Unchanged.into(), entity: None });
         }
         if let Some(ours) = self.import.find(&all.at(&name)).await? {
             ensure!(
@@ -87,7 +87,7 @@ impl<'a> Identities<'a> {
                 "Serac has its own of this name. If the two are the same, give Serac's the \
                  property {IMPORTED_FROM}={origin}"
             );
-            return Ok(Copied { done: ItemOutcome::Unchanged.into(), entity: Some(ours) });
+            return Ok(Copied { done: ItemStatus::Unchanged.into(), entity: Some(ours) });
         }
         let (mut properties, warnings) = supported(theirs, |_| false);
         properties.insert(IMPORTED_FROM.to_owned(), origin.clone());
@@ -97,7 +97,7 @@ impl<'a> Identities<'a> {
         }
         let created = self.import.create(all, &json!({ field: new })).await?;
         let entity = created.map(|reply| reply.get(field).unwrap_or(&reply).clone());
-        Ok(Copied { done: ItemResult { outcome: ItemOutcome::Created, warnings }, entity })
+        Ok(Copied { done: ItemResult { outcome: ItemStatus::Created, warnings }, entity })
     }
 
     /// It keeps its client id. Polaris has only a hash of its secret, so it gets a new one.
@@ -164,9 +164,9 @@ impl<'a> Identities<'a> {
     ) {
         for each in theirs.union(&ours) {
             let result = match (theirs.contains(each), ours.contains(each)) {
-                (true, true) => Ok(ItemOutcome::Unchanged.into()),
-                (true, false) => add(each).await.map(|()| ItemOutcome::Created.into()),
-                (false, _) => Ok(ItemOutcome::Ahead.noting("The source does not have it")),
+                (true, true) => Ok(ItemStatus::Unchanged.into()),
+                (true, false) => add(each).await.map(|()| ItemStatus::Created.into()),
+                (false, _) => Ok(ItemStatus::Ahead.noting("The source does not have it")),
             };
             self.import.tally.record(item, &label(each), result);
         }

@@ -20,7 +20,7 @@ use self::identities::Identities;
 use super::Import;
 use super::content::CatalogImport;
 use super::sources::Federated;
-use super::tally::{ItemKind, ItemOutcome, ItemResult};
+use super::tally::{ItemKind, ItemResult, ItemStatus};
 use crate::json::{cell, items};
 
 pub struct Polaris {
@@ -52,12 +52,12 @@ impl Polaris {
             let ours = self.rename.as_ref().unwrap_or(&theirs);
             let whole = async {
                 let done = import_catalog(import, catalog, ours).await?;
-                if done.outcome == ItemOutcome::Skipped {
+                if done.outcome == ItemStatus::Skipped {
                     return Ok(done);
                 }
                 let tables = open(&theirs)?;
                 let source = PolarisCatalog { session: &self.session, name: &theirs, tables };
-                let content = match import.dry_run && done.outcome == ItemOutcome::Created {
+                let content = match import.dry_run && done.outcome == ItemStatus::Created {
                     true => CatalogImport::unchecked(import, &source, ours),
                     false => CatalogImport::open(import, &source, ours).await?,
                 };
@@ -89,12 +89,12 @@ impl Polaris {
 async fn import_catalog(import: &Import, theirs: &Value, name: &str) -> Result<ItemResult> {
     if theirs["type"] == "EXTERNAL" {
         return Ok(
-            ItemOutcome::Skipped.noting("It is external, so its tables are another catalog's")
+            ItemStatus::Skipped.noting("It is external, so its tables are another catalog's")
         );
     }
     let all = Route::management("catalogs");
     if import.find(&all.at(name)).await?.is_some() {
-        return Ok(ItemOutcome::Unchanged.into());
+        return Ok(ItemStatus::Unchanged.into());
     }
     let (properties, mut warnings) = supported(theirs, |key| Switch::of_property(key).is_some());
     let catalog = NewCatalog {
@@ -107,7 +107,7 @@ async fn import_catalog(import: &Import, theirs: &Value, name: &str) -> Result<I
     if import.create(&all, &CreateCatalogRequest { catalog }).await?.is_none() {
         warnings.push("Its storage and its tables cannot be checked until it exists".to_owned());
     }
-    Ok(ItemResult { outcome: ItemOutcome::Created, warnings })
+    Ok(ItemResult { outcome: ItemStatus::Created, warnings })
 }
 
 async fn import_content(content: &CatalogImport<'_, PolarisCatalog<'_>>) -> Result<()> {

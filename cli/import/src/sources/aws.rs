@@ -11,13 +11,15 @@ pub(super) struct AwsReader {
     service: JsonService,
 }
 
+/// AWS, as the caller's own settings and credentials reach it.
 pub async fn platform(region: Option<String>) -> Platform {
     let mut settings = AwsSettings::from_variables(&variable);
     settings.region = region.or(settings.region);
     Platform::system(settings).await
 }
 
-pub(super) fn variable(name: &str) -> Option<String> {
+/// An environment variable, unless it is empty.
+pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 

@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serac_model::{Kind, Properties};
 
-pub use self::aws::platform;
+pub use self::aws::{platform, variable};
 pub use self::dynamodb::DynamoDb;
 pub use self::federated::Federated;
 pub use self::glue::Glue;

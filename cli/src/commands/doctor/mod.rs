@@ -11,11 +11,12 @@ use anyhow::{Result, anyhow};
 use clap::Args;
 use http::StatusCode;
 use serac_client::{ApiError, Client, Route};
+use serac_protocol::CheckOutcome;
 use serde::Serialize;
 use serde_json::json;
 
 use self::scratch::Scratch;
-use crate::connection::Connection;
+use crate::connection::ConnectionArgs;
 use crate::output::{Format, Report, cell};
 
 const LOGIN: &str = "The URL must be the stack's CatalogUri, with its stage, and the secret must \
@@ -31,7 +32,7 @@ pub struct Doctor {
     #[arg(long, value_name = "NAME")]
     catalog: Option<String>,
     #[command(flatten)]
-    connection: Connection,
+    connection: ConnectionArgs,
     #[command(flatten)]
     format: Format,
 }
@@ -85,14 +86,6 @@ struct Finding {
     detail: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     remedy: Option<&'static str>,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum CheckOutcome {
-    Passed,
-    Failed,
-    Skipped,
 }
 
 impl Findings {

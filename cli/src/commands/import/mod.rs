@@ -10,12 +10,12 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, Subcommand, value_parser};
 use serac_federation::RemoteCredentials;
 use serac_import::sources::{DynamoDb, Federated, Glue, platform};
-use serac_import::{Filter, Import, ItemOutcome, Note, Pattern, Polaris, Tally, Totals};
+use serac_import::{Filter, Import, ItemStatus, Note, Pattern, Polaris, Tally, Totals};
 use serac_model::{Authentication, Properties, Service};
 use serde_json::json;
 
 use self::login::SourceLogin;
-use crate::connection::Connection;
+use crate::connection::ConnectionArgs;
 use crate::output::{Format, Report, warn_if_plain_http};
 use crate::progress::Counter;
 
@@ -52,7 +52,7 @@ pub struct ImportCommand {
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
-    connection: Connection,
+    connection: ConnectionArgs,
 }
 
 #[derive(Subcommand)]
@@ -145,11 +145,11 @@ fn report(totals: &Totals, handled: u64, seconds: f64, dry_run: bool) -> Report 
         "dry-run": dry_run, "seconds": seconds, "counts": counts,
         "failures": failures, "warnings": warnings,
     });
-    let words = ItemOutcome::ALL.map(|outcome| outcome.to_string());
+    let words = ItemStatus::ALL.map(|outcome| outcome.to_string());
     let headings = row("kind", words.each_ref().map(String::as_str));
     let rows = counts.iter().map(|(kind, counts)| {
         let count = |outcome| counts.get(&outcome).unwrap_or(&0).to_string();
-        row(kind.to_string(), ItemOutcome::ALL.map(count))
+        row(kind.to_string(), ItemStatus::ALL.map(count))
     });
     let failure = |it: &Note| [it.kind.to_string(), it.name.clone(), it.message.clone()];
     let ending = if dry_run { " This was a dry run, and nothing has changed." } else { "" };
@@ -157,7 +157,7 @@ fn report(totals: &Totals, handled: u64, seconds: f64, dry_run: bool) -> Report 
         .table(headings, rows)
         .table(["failed", "name", "why"], failures.iter().take(SHOWN_FAILURES).map(failure))
         .text(format!("Handled {handled} items in {seconds:.1} s.{ending}"));
-    match counts.values().filter_map(|counts| counts.get(&ItemOutcome::Failed)).sum() {
+    match counts.values().filter_map(|counts| counts.get(&ItemStatus::Failed)).sum() {
         0_u64 => report,
         failed => report.failing(format!("{failed} of {handled} items failed")),
     }
@@ -176,7 +176,7 @@ impl Source {
     ) -> Result<()> {
         let platform = platform(region).await;
         let target = async || import.target.client().await.choose_catalog(catalog.as_deref()).await;
-        let remote = |service, uri, properties, identity| {
+        let federated = |service, uri, properties, identity| {
             let authentication = Authentication::Implicit;
             let it =
                 serac_model::Connection { service, uri: Some(uri), authentication, properties };
@@ -191,7 +191,8 @@ impl Source {
             }
             Self::Hive { uri } => {
                 let service = Service::Hive { warehouse: None };
-                let source = remote(service, uri, Properties::new(), RemoteCredentials::Anonymous)?;
+                let source =
+                    federated(service, uri, Properties::new(), RemoteCredentials::Anonymous)?;
                 import.tables(&source, &target().await?).await
             }
             Self::Rest { uri, warehouse, sigv4, header, login } => {
@@ -205,7 +206,7 @@ impl Source {
                     None => login.identity(&uri, None)?,
                 };
                 let service = Service::IcebergRest { remote_catalog_name: warehouse };
-                let source = remote(service, uri, login.properties(header), identity)?;
+                let source = federated(service, uri, login.properties(header), identity)?;
                 import.tables(&source, &target().await?).await
             }
             Self::Polaris { url, warehouse, no_access, credentials_file, login } => {
@@ -227,7 +228,7 @@ impl Source {
                 };
                 let open = |name: &str| {
                     let service = Service::IcebergRest { remote_catalog_name: Some(name.into()) };
-                    remote(service, uri.clone(), login.properties(Vec::new()), identity.clone())
+                    federated(service, uri.clone(), login.properties(Vec::new()), identity.clone())
                 };
                 polaris.run(import, open).await
             }
