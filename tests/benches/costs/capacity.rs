@@ -80,16 +80,16 @@ pub async fn report() {
     show("list");
     lake.client.post(&path, history.append(1)).await.ok();
     show("commit");
-    worker.follow().await.unwrap();
+    worker.handle_stream().await.unwrap();
     show("the worker, after a commit");
     let key = uuid::Uuid::new_v4().to_string();
     lake.client.post(&path, history.append(1)).header("idempotency-key", &key).await.ok();
     show("commit with a key");
-    worker.follow().await.unwrap();
+    worker.handle_stream().await.unwrap();
     meter.take();
     lake.stack
         .new_worker()
-        .sweep(serac_platform::Deadline::after(serac_tests::PATIENCE))
+        .run_due_tasks(serac_platform::Deadline::after(serac_tests::PATIENCE))
         .await
         .unwrap();
     show("the worker's sweep, idle");
