@@ -1,5 +1,6 @@
 # DynamoDB Local, for `serac dev --dynamodb-endpoint http://127.0.0.1:8000` and for
-# SERAC_TEST_DYNAMODB_ENDPOINT. The image has Amazon's own licence. See docs/deploy.md.
+# SERAC_TEST_DYNAMODB_ENDPOINT. The image has Amazon's own licence.
+# See docs/reference/local-stack.md.
 services:
   dynamodb:
     image: amazon/dynamodb-local

@@ -5,7 +5,7 @@
 //! fields that the rules need. So whatever this crate does not understand survives a commit, and
 //! writing a file is little more than joining those texts.
 //!
-//! The rules are those of Iceberg's Java library; `docs/metadata.md` lists the differences.
+//! The rules are those of Iceberg's Java library. See `docs/reference/metadata.md` for differences.
 //!
 //! Request types borrow `serde_json`'s raw values, so they cannot be deserialized beneath
 //! `#[serde(flatten)]` or inside an untagged or internally tagged enum.

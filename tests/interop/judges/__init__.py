@@ -31,6 +31,8 @@ JUDGES = [
     _judge("realm-deletion"),
     _judge("oracle", quick=True),
     _judge("polars"),
+    _judge("dbt"),
+    _judge("dlt"),
     _judge("schemathesis"),
     _judge("spark"),
     _judge("flink"),

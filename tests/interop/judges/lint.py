@@ -6,11 +6,11 @@ from rig.installs import INTEROP, REPO
 from rig.trial import Trial
 
 SHEBANG = re.compile(rb"#!.*\b(python3|bash|sh)\b")
-LANGUAGES = {".py": "python3", ".sh": "sh"}
+LANGUAGES = {".py": "python3", ".sh": "sh", ".md": "markdown"}
 
 
 def run(trial: Trial) -> None:
-    """ruff, mypy, shellcheck and cfn-lint over the whole repository."""
+    """ruff, mypy, shellcheck, cfn-lint and a check of links, over the whole repository."""
     tools = trial.python("lint")
     python = _files_in("python3")
     trial.check("ruff-check", [tools / "ruff", "check", "--no-cache", *python])
@@ -22,6 +22,7 @@ def run(trial: Trial) -> None:
 
     trial.check("shellcheck", [tools / "shellcheck", *_files_in("bash", "sh")])
     trial.check("cfn-lint", [tools / "cfn-lint", "template.yaml", "examples/events/template.yaml"])
+    trial.check("links", [tools / "python", INTEROP / "rig/links.py", *_files_in("markdown")])
 
 
 def _files_in(*languages: str) -> list[Path]:

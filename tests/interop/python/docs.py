@@ -13,8 +13,8 @@ def first_block(markdown: str, language: str) -> str:
 
 
 def setup(engine: str, language: str, stack: Stack) -> str:
-    """An engine's set-up in docs/engines.md, with the placeholders filled in."""
-    page = (REPO / "docs/engines.md").read_text()
+    """An engine's set-up in docs/getting-started/engines.md, with the placeholders filled in."""
+    page = (REPO / "docs/getting-started/engines.md").read_text()
     section = page.split(f"\n## {engine}\n")[1].split("\n## ")[0]
     values = {
         "http://127.0.0.1:8181": stack.url,

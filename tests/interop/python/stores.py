@@ -1,4 +1,4 @@
-"""What the judges of stores share. Each sets its store up with the commands of docs/storage.md."""
+"""What the judges of stores share. Each sets its store up as docs/guides/storage.md says."""
 
 import json
 import os

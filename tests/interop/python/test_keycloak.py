@@ -90,7 +90,7 @@ def flags(stack):
         ],
     }
     administer("POST", "", corp)
-    section = (REPO / "docs/identity.md").read_text().split("\n### Keycloak\n")[1]
+    section = (REPO / "docs/guides/identity-provider.md").read_text().split("\n## Keycloak\n")[1]
     command = docs.first_block(section, "sh").replace("\\\n", " ")
     return shlex.split(re.sub(r"https://\S+", ISSUER, command))[4:]
 

@@ -129,7 +129,7 @@ async fn a_hundred_roles_among_a_thousand_with_ten_thousand_grants() {
     many.get(TABLE).await.ok();
     let calls = rig.aws.take_calls();
     assert!(calls.iter().all(|call| call.operation == "BatchGetItem"), "{calls:?}");
-    // docs/access-control.md states these figures.
+    // docs/reference/access-control.md states these figures.
     assert_eq!((calls.len(), read_units(&rig, &calls).await), (2, 133.0));
     many.get(format!("{TABLE}/credentials")).await.expect(403);
 

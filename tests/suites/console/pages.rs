@@ -160,7 +160,7 @@ async fn markup_in_names_and_values_stays_text() {
 async fn the_snippets_have_every_line_of_the_tested_set_ups() {
     let rig = rig_with_table().await;
     let mut browser = Browser::root(&rig).await;
-    let manual = include_str!("../../../docs/engines.md")
+    let manual = include_str!("../../../docs/getting-started/engines.md")
         .replace("http://127.0.0.1:8181", rig.stack.url())
         .replace("=S3_ENDPOINT", &format!("={}", rig.stack.cloud_url()));
     let bare = |line: &str| line.trim().trim_end_matches(',').to_owned();

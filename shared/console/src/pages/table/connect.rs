@@ -1,5 +1,5 @@
 //! Set-ups for each engine, filled in for this deployment and this table.
-//! A test holds them to `docs/engines.md`, whose set-ups the engines themselves run.
+//! A test holds them to `docs/getting-started/engines.md`, whose set-ups the engines run.
 
 use askama::Template;
 use serac_core::TableStorageInfo;

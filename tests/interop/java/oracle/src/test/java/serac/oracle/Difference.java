@@ -2,7 +2,7 @@ package serac.oracle;
 
 import java.util.regex.Pattern;
 
-/** Where Serac differs from Java on purpose. docs/metadata.md gives the reason for each. */
+/** Where Serac differs from Java on purpose. docs/reference/metadata.md gives each reason. */
 enum Difference {
   NO_CHANGE_NO_FILE,
   VIEW_LOCATION,

@@ -84,7 +84,7 @@ final class FreshCatalog implements BeforeEachCallback, AfterEachCallback {
 
   RESTCatalog connect(String clientName, Map<String, String> extra) {
     Map<String, String> properties = new HashMap<>(extra);
-    // The set-up in docs/engines.md.
+    // The set-up in docs/getting-started/engines.md.
     for (String line : System.getenv("SERAC_JAVA_PROPERTIES").split("\n")) {
       String[] property = line.split("=", 2);
       properties.put(property[0], property[1]);

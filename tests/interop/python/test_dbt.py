@@ -1,0 +1,61 @@
+"""docs/guides/dbt.md, against the sample."""
+
+import pytest
+
+from duckdb_client import connect
+from guides import SCHEMA, Guide
+
+SUMMARY = "SELECT station, readings FROM serac.analytics.station_summary ORDER BY 1"
+SOURCE = "SELECT station, count(*) FROM serac.weather.readings GROUP BY 1 ORDER BY 1"
+
+
+@pytest.fixture(scope="module")
+def guide(stack, tmp_path_factory):
+    """The guide, followed to the end of its first build."""
+    guide = Guide("dbt", stack, tmp_path_factory.mktemp("dbt"))
+    # dbt's DuckDB finds the pinned extensions in its home folder, and downloads nothing.
+    connect(stack, guide.folder / ".duckdb/extensions").close()
+    guide.succeeds()
+    return guide
+
+
+def test_the_first_build_writes_the_model(guide, duck):
+    assert duck.sql(SUMMARY).fetchall() == duck.sql(SOURCE).fetchall() != []
+
+
+def test_a_rebuild_replaces_the_table_and_leaves_no_other(guide, stack, duck):
+    before = duck.sql(SUMMARY).fetchall()
+    duck.execute("INSERT INTO serac.weather.readings FROM serac.weather.readings LIMIT 1")
+
+    guide.succeeds()
+
+    assert duck.sql(SUMMARY).fetchall() == duck.sql(SOURCE).fetchall() != before
+    listing = stack.call("GET", "/api/catalog/v1/demo/namespaces/analytics/tables")
+    assert [table["name"] for table in listing["identifiers"]] == ["station_summary"]
+    guide.administer("undrop", "demo.analytics.station_summary__dbt_backup")
+    old = SUMMARY.replace("station_summary", "station_summary__dbt_backup")
+    assert duck.sql(old).fetchall() == before
+
+
+def test_the_principal_can_do_nothing_else(guide):
+    guide.is_confined_to_the_tables_of("analytics")
+    change = {"requirements": [], "updates": [{"action": "set-properties", "updates": {"a": "b"}}]}
+    guide.is_refused("POST", "namespaces/weather/tables/readings", change)
+    guide.is_refused("DELETE", "namespaces/weather/tables/readings")
+    guide.is_refused("POST", "namespaces/weather/tables", {"name": "mine", "schema": SCHEMA})
+
+
+@pytest.mark.parametrize(
+    ("privilege", "on"),
+    [
+        ("TABLE_READ_DATA", "demo.weather"),
+        ("TABLE_CREATE", "demo.analytics"),
+        ("TABLE_WRITE_DATA", "demo.analytics"),
+        ("TABLE_DROP", "demo.analytics"),
+    ],
+)
+def test_a_build_needs_each_privilege(guide, privilege, on):
+    with guide.without(privilege, on):
+        ran = guide.run()
+    assert ran.returncode != 0
+    assert "403" in ran.stdout or "does not exist" in ran.stdout, ran.stdout
