@@ -1,15 +1,16 @@
 //! `serac view`.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Subcommand;
 use serac_client::{Client, FullName, ObjectName, Route};
-use serde_json::Value;
+use serac_protocol::display::{self, View};
+use serde_json::{Value, json};
 
 use super::ApiCommand;
 use super::namespace::list_objects;
-use super::table::describe::{find, with_columns};
+use super::table::describe::{number, typed, with_columns};
 use super::table::rename;
-use crate::output::{Report, cell, items, moment};
+use crate::output::{Report, moment};
 
 #[derive(Subcommand)]
 pub enum Action {
@@ -40,7 +41,7 @@ impl ApiCommand for Action {
                 let api = Route::iceberg(&place.catalog);
                 list_objects(client, &place, "view", |it| api.namespace(it).at("views")).await
             }
-            Self::Show { name } => Ok(show(&name, &client.get(&name.view()).await?)),
+            Self::Show { name } => show(&name, &client.get(&name.view()).await?),
             Self::Rename { from, to } => rename(client, "views", &from, &to).await,
             Self::Delete { name } => {
                 client.delete(&name.view()).await?;
@@ -50,19 +51,23 @@ impl ApiCommand for Action {
     }
 }
 
-fn show(name: &ObjectName, reply: &Value) -> Report {
-    let metadata = &reply["metadata"];
-    let version = find(&metadata["versions"], "version-id", &metadata["current-version-id"]);
+fn show(name: &ObjectName, reply: &Value) -> Result<Report> {
+    let metadata = typed(reply)?.metadata;
+    let view: View =
+        display::parse(metadata.get().as_bytes()).context("the view's metadata cannot be read")?;
+    let version = view.version(view.current_version_id);
     let report = Report::new(reply.clone()).facts([
         ("View", name.to_string()),
-        ("Location", cell(&metadata["location"])),
-        ("Version", cell(&version["version-id"])),
-        ("Updated", moment(&version["timestamp-ms"])),
+        ("Location", view.location.clone()),
+        ("Version", number(version.map(|it| it.version_id))),
+        ("Updated", moment(&json!(version.map(|it| it.timestamp_ms)))),
     ]);
-    let schema = find(&metadata["schemas"], "schema-id", &version["schema-id"]);
-    let mut report = with_columns(report, schema).properties(&metadata["properties"]);
-    for text in items(&version["representations"]) {
-        report = report.text(format!("-- {}\n{}", cell(&text["dialect"]), cell(&text["sql"])));
+    let schema = version.and_then(|it| view.schema_of(it));
+    let mut report = with_columns(report, schema).properties(&json!(view.properties));
+    for query in version.iter().flat_map(|it| &it.representations) {
+        let [dialect, sql] =
+            [&query.dialect, &query.sql].map(|it| it.as_deref().unwrap_or_default());
+        report = report.text(format!("-- {dialect}\n{sql}"));
     }
-    report
+    Ok(report)
 }

@@ -1,6 +1,5 @@
 //! The OAuth token endpoint.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use base64::Engine;
@@ -9,7 +8,9 @@ use http::header::{AUTHORIZATION, CACHE_CONTROL};
 use http::{Method, StatusCode};
 use serac_core::{Credentials, IssuedToken, Services, TokenError, TokenGrant};
 use serac_model::{Result, Secret};
-use serde_json::json;
+use serac_protocol::{OAuthError, TokenReply, TokenRequest};
+use serde::Deserialize;
+use serde_json::Value;
 
 use crate::{Base, Reply, Request, Route};
 
@@ -23,12 +24,12 @@ pub fn routes() -> Vec<Route> {
 
 async fn get_token(serac: &Arc<Services>, request: &Request) -> Result<Reply> {
     let reply = match issue(serac, request).await {
-        Ok(IssuedToken { token, life }) => Reply::json(&json!({
-            "access_token": token.expose(),
-            "token_type": "bearer",
-            "issued_token_type": ACCESS_TOKEN,
-            "expires_in": life.as_secs(),
-        })),
+        Ok(IssuedToken { token, life }) => Reply::json(&TokenReply {
+            access_token: token,
+            token_type: "bearer".into(),
+            issued_token_type: Some(ACCESS_TOKEN.into()),
+            expires_in: Some(life.as_secs()),
+        }),
         Err(error) => refusal(error),
     };
     Ok(reply?.with_header(CACHE_CONTROL, "no-store"))
@@ -36,31 +37,27 @@ async fn get_token(serac: &Arc<Services>, request: &Request) -> Result<Reply> {
 
 async fn issue(serac: &Services, request: &Request) -> Result<IssuedToken, TokenError> {
     let realm = request.realm(serac).await?;
-    let form = request.form()?;
+    let form = TokenRequest::deserialize(Value::from_iter(request.form()?))
+        .map_err(|error| invalid_request(&error.to_string()))?;
     let grant = read_grant(request, &form)?;
-    let scope = form.get("scope").map(String::as_str);
-    serac.issue_token(realm, grant, scope, request.deadline()).await
+    serac.issue_token(realm, grant, form.scope.as_deref(), request.deadline()).await
 }
 
 /// As in Polaris, a secret decides the flow, whatever `grant_type` says: Java asks for an
 /// exchange with its credentials in the header once its token has expired.
-fn read_grant(
-    request: &Request,
-    form: &BTreeMap<String, String>,
-) -> Result<TokenGrant, TokenError> {
-    let field = |name: &str| form.get(name).map(String::as_str);
-    if !matches!(field("grant_type"), Some(CLIENT_CREDENTIALS | TOKEN_EXCHANGE)) {
+fn read_grant(request: &Request, form: &TokenRequest) -> Result<TokenGrant, TokenError> {
+    if !matches!(form.grant_type.as_deref(), Some(CLIENT_CREDENTIALS | TOKEN_EXCHANGE)) {
         return Err(TokenError::UnsupportedGrantType(format!(
             "The body must be a form whose grant_type is {CLIENT_CREDENTIALS} or {TOKEN_EXCHANGE}"
         )));
     }
     let not_access_token = |name| invalid_request(&format!("{name} must be {ACCESS_TOKEN}"));
-    if field("requested_token_type").is_some_and(|it| it != ACCESS_TOKEN) {
+    if form.requested_token_type.as_deref().is_some_and(|it| it != ACCESS_TOKEN) {
         return Err(not_access_token("requested_token_type"));
     }
 
-    if let Some(secret) = field("client_secret") {
-        return client(field("client_id").unwrap_or_default(), secret);
+    if let Some(secret) = &form.client_secret {
+        return client(form.client_id.as_deref().unwrap_or_default(), secret.expose());
     }
     if let Some(basic) = request.authorization("Basic") {
         let decoded = STANDARD_NO_PAD.decode(basic.trim_end_matches('=')).ok();
@@ -73,8 +70,8 @@ fn read_grant(
         let why = "The request needs a client_secret or an Authorization header";
         return Err(TokenError::InvalidClient(why.into()));
     }
-    match (field("subject_token"), field("subject_token_type")) {
-        (Some(token), Some(ACCESS_TOKEN)) => Ok(TokenGrant::Exchange(Secret::new(token))),
+    match (&form.subject_token, form.subject_token_type.as_deref()) {
+        (Some(token), Some(ACCESS_TOKEN)) => Ok(TokenGrant::Exchange(token.clone())),
         (Some(_), _) => Err(not_access_token("subject_token_type")),
         (None, _) => Err(invalid_request("The request needs a client_secret or a subject_token")),
     }
@@ -103,6 +100,6 @@ fn refusal(error: TokenError) -> Result<Reply> {
         }
         TokenError::Service(error) => return Err(error),
     };
-    let body = json!({ "error": code, "error_description": description });
+    let body = OAuthError { error: code.into(), error_description: description };
     Ok(Reply::json(&body)?.with_status(status))
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use http::{Method, StatusCode};
 use serac_core::Services;
 use serac_model::{ErrorKind, Result};
-use serde_json::json;
+use serac_protocol::{Health, HealthCheck, HealthStatus};
 
 use crate::{Base, Reply, Request, Route};
 
@@ -18,18 +18,18 @@ pub fn routes() -> Vec<Route> {
 }
 
 async fn live(_: &Arc<Services>, _: &Request) -> Result<Reply> {
-    Reply::json(&json!({ "status": "UP", "checks": [] }))
+    Reply::json(&Health { status: HealthStatus::Up, checks: Vec::new() })
 }
 
 async fn ready(serac: &Arc<Services>, request: &Request) -> Result<Reply> {
-    let (status, word) = match serac.warm_up(request.deadline()).await {
+    let (code, status) = match serac.warm_up(request.deadline()).await {
         // A deployment need not have the default realm.
         Err(error) if error.kind != ErrorKind::NoSuchRealm => {
             tracing::error!(error = error.message, "DynamoDB cannot be read");
-            (StatusCode::SERVICE_UNAVAILABLE, "DOWN")
+            (StatusCode::SERVICE_UNAVAILABLE, HealthStatus::Down)
         }
-        _ => (StatusCode::OK, "UP"),
+        _ => (StatusCode::OK, HealthStatus::Up),
     };
-    let body = json!({ "status": word, "checks": [{ "name": "DynamoDB", "status": word }] });
-    Ok(Reply::json(&body)?.with_status(status))
+    let body = Health { status, checks: vec![HealthCheck { name: "DynamoDB".into(), status }] };
+    Ok(Reply::json(&body)?.with_status(code))
 }

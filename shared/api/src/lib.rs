@@ -1,24 +1,24 @@
 //! Serac's HTTP API: one table of routes per slice, and the [`Api`] that serves any set of them.
 //!
 //! A route is one line in its slice's table, and a function that turns a [`Request`] into
-//! one operation on an authenticated [`Caller`](serac_core::Call):
+//! one operation on an authenticated [`Caller`](serac_core::Caller):
 //!
 //! ```text
 //! Base::Catalog.delete("/v1/{prefix}/namespaces/{namespace}", drop_namespace).idempotent(),
 //!
-//! async fn drop_namespace(call: &Call, request: &Request) -> Result<Reply> {
-//!     call.drop_namespace(&request.catalog()?, &request.namespace()?).await?;
+//! async fn drop_namespace(caller: &Caller, request: &Request) -> Result<Reply> {
+//!     caller.drop_namespace(&request.catalog()?, &request.namespace()?).await?;
 //!     Ok(Reply::no_content())
 //! }
 //! ```
 
 pub mod auth;
+pub mod extensions;
 pub mod governance;
 mod health;
 pub mod iceberg;
 pub mod lambda;
 pub mod management;
-pub mod own;
 mod web;
 
 pub use web::{Api, Base, Handle, Reply, Request, Route, shown_message};
@@ -38,7 +38,7 @@ impl Slice {
     pub fn routes(self) -> Vec<Route> {
         match self {
             Self::Auth => auth::routes(),
-            Self::Catalog => iceberg::routes().into_iter().chain(own::routes()).collect(),
+            Self::Catalog => iceberg::routes().into_iter().chain(extensions::routes()).collect(),
             Self::Governance => governance::routes(),
             Self::Management => management::routes(),
         }

@@ -2,11 +2,12 @@
 //!
 //! `pages/` has a module per page, and `templates/` its HTML. `web/` is what every page goes
 //! through: the session, the checks on a form, and the headers. `parts/` has what pages are put
-//! together from, and `metadata/` reads a table's file for display.
+//! together from, and `diagrams/` draws a table's snapshots.
 //!
 //! Every page lies directly below `/console/` and takes names in its query, so links between
 //! pages are relative and hold under any stage. A form posts to its own page.
 
+mod diagrams;
 mod metadata;
 mod pages;
 mod parts;
@@ -22,34 +23,34 @@ use crate::pages::{
 use crate::web::{PageRoute, assets};
 
 /// A page's routes: its path, what shows it, and what takes its forms.
-macro_rules! screen {
+macro_rules! page {
     ($path:literal, $show:path $(, $act:path)?) => {
-        PageRoute::new(concat!("/console/", $path), |visit| Box::pin($show(visit)))
-            $(.with_forms(|visit| Box::pin($act(visit))))?
+        PageRoute::new(concat!("/console/", $path), |request| Box::pin($show(request)))
+            $(.with_forms(|request| Box::pin($act(request))))?
     };
 }
 
 #[rustfmt::skip]
 pub fn routes() -> Vec<Route> {
-    let screens = [
-        screen!("catalogs", catalogs::show),
-        screen!("new-catalog", new_catalog::show, new_catalog::act),
-        screen!("browse", browse::show),
-        screen!("table", table::show, table::act),
-        screen!("view", view::show),
-        screen!("generic-table", records::generic_table),
-        screen!("policy", records::policy),
-        screen!("dropped", dropped::show, dropped::act),
-        screen!("settings", settings::show, settings::act),
-        screen!("catalog-roles", catalog_roles::list, catalog_roles::create),
-        screen!("catalog-role", catalog_roles::show, catalog_roles::act),
-        screen!("principals", principals::list, principals::create),
-        screen!("principal", principals::show, principals::act),
-        screen!("principal-roles", principal_roles::list, principal_roles::create),
-        screen!("principal-role", principal_roles::show, principal_roles::act),
-        screen!("activity", activity::show),
-        screen!("account", account::show, account::act),
-        screen!("{*unknown}", pages::unknown),
+    let pages = [
+        page!("catalogs", catalogs::show),
+        page!("new-catalog", new_catalog::show, new_catalog::act),
+        page!("browse", browse::show),
+        page!("table", table::show, table::act),
+        page!("view", view::show),
+        page!("generic-table", records::generic_table),
+        page!("policy", records::policy),
+        page!("dropped", dropped::show, dropped::act),
+        page!("settings", settings::show, settings::act),
+        page!("catalog-roles", catalog_roles::list, catalog_roles::create),
+        page!("catalog-role", catalog_roles::show, catalog_roles::act),
+        page!("principals", principals::list, principals::create),
+        page!("principal", principals::show, principals::act),
+        page!("principal-roles", principal_roles::list, principal_roles::create),
+        page!("principal-role", principal_roles::show, principal_roles::act),
+        page!("activity", activity::show),
+        page!("account", account::show, account::act),
+        page!("{*unknown}", pages::unknown),
     ];
     let root = Base::Root;
     let others = [
@@ -62,5 +63,5 @@ pub fn routes() -> Vec<Route> {
         root.open(Method::POST, "/console/sign-out", sign_in::sign_out),
         root.open(Method::POST, "/console/theme", web::choose_theme),
     ];
-    screens.into_iter().flat_map(PageRoute::routes).chain(others).collect()
+    pages.into_iter().flat_map(PageRoute::routes).chain(others).collect()
 }

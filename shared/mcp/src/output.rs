@@ -1,5 +1,6 @@
 //! What keeps a tool's result small, and free of secrets.
 
+use serac_iceberg::Properties;
 use serac_model::{Error, Result, properties};
 use serde_json::{Map, Value};
 
@@ -16,9 +17,9 @@ pub fn bounded(result: Value) -> Result<Value> {
     Err(Error::bad_request(format!("The result is over {limit} KB. Ask for less, with limit")))
 }
 
-/// Text of any length that a user wrote. Null for anything but a string.
-pub fn text(value: &Value) -> Value {
-    value.as_str().map(|text| clipped(text, TEXT_CHARS)).into()
+/// Text of any length that a user wrote.
+pub fn text(text: &str) -> Value {
+    clipped(text, TEXT_CHARS).into()
 }
 
 pub fn clipped(text: &str, chars: usize) -> String {
@@ -29,9 +30,12 @@ pub fn clipped(text: &str, chars: usize) -> String {
 }
 
 /// The start of a map that is not paged, with a last entry that says what is missing.
-pub fn entries(map: &Value, show: impl Fn(&str, &Value) -> Value) -> Value {
+pub fn entries<'a, T>(
+    map: impl IntoIterator<Item = (&'a String, T)>,
+    show: impl Fn(&str, T) -> Value,
+) -> Value {
     const KEY_CHARS: usize = 200;
-    let mut all = map.as_object().into_iter().flatten();
+    let mut all = map.into_iter();
     let first = all.by_ref().take(ENTRIES);
     let mut shown: Map<_, _> =
         first.map(|(key, value)| (clipped(key, KEY_CHARS), show(key, value))).collect();
@@ -42,9 +46,9 @@ pub fn entries(map: &Value, show: impl Fn(&str, &Value) -> Value) -> Value {
 }
 
 /// People put keys in properties, and what a tool returns goes to a model's provider.
-pub fn redacted(all: &Value) -> Value {
+pub fn redacted(all: &Properties) -> Value {
     const VALUE_CHARS: usize = 300;
-    entries(all, |key, value| match value.as_str().unwrap_or_default() {
+    entries(all, |key, value| match value.as_str() {
         value if properties::looks_secret(key, value) => "(hidden: it looks like a secret)".into(),
         value => clipped(value, VALUE_CHARS).into(),
     })
@@ -58,8 +62,4 @@ pub fn id(id: Option<i64>) -> Value {
 pub fn moment(millis: Option<i64>) -> Value {
     let time = millis.and_then(|millis| jiff::Timestamp::from_millisecond(millis).ok());
     time.map(|time| time.to_string()).into()
-}
-
-pub fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
 }

@@ -12,7 +12,7 @@ const DEFAULT_LIMIT: u8 = 50;
 const MAX_LIMIT: u8 = 200;
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Page {
+pub struct PageArguments {
     /// The most results to return. 50 by default.
     #[schemars(range(min = 1, max = 200))]
     limit: Option<u64>,
@@ -20,7 +20,7 @@ pub struct Page {
     cursor: Option<String>,
 }
 
-impl Page {
+impl PageArguments {
     pub fn limit(&self) -> u8 {
         let asked = self.limit.map(|limit| u8::try_from(limit).unwrap_or(MAX_LIMIT));
         asked.unwrap_or(DEFAULT_LIMIT).clamp(1, MAX_LIMIT)

@@ -17,7 +17,7 @@ use serac_core::Caller;
 use serac_model::{Error, ErrorKind, Result};
 use tokio::sync::{mpsc, oneshot};
 
-use crate::tools::{self, Definition};
+use crate::tools::{self, ToolDefinition};
 
 const INSTRUCTIONS: &str = "Serac is an Apache Iceberg catalog: catalogs hold namespaces, which \
     hold tables and views. These tools read metadata and run no queries. Start with \
@@ -30,21 +30,21 @@ const INSTRUCTIONS: &str = "Serac is an Apache Iceberg catalog: catalogs hold na
 #[derive(Clone)]
 struct Handler {
     may_change: bool,
-    jobs: mpsc::Sender<Job>,
+    jobs: mpsc::Sender<ToolCall>,
 }
 
-struct Job {
-    tool: &'static Definition,
+struct ToolCall {
+    tool: &'static ToolDefinition,
     arguments: JsonObject,
     answer: oneshot::Sender<CallToolResult>,
 }
 
 pub async fn mcp(caller: &Caller, request: &Request) -> Result<Reply> {
-    let (jobs, mut queue) = mpsc::channel::<Job>(1);
+    let (jobs, mut queue) = mpsc::channel::<ToolCall>(1);
     let handler = Handler { may_change: caller.realm().settings.mcp_changes, jobs };
     let mut exchange = std::pin::pin!(exchange(handler, request));
     loop {
-        let Job { tool, arguments, answer } = tokio::select! {
+        let ToolCall { tool, arguments, answer } = tokio::select! {
             reply = &mut exchange => return reply,
             Some(job) = queue.recv() => job,
         };
@@ -64,7 +64,7 @@ pub async fn mcp(caller: &Caller, request: &Request) -> Result<Reply> {
 }
 
 /// The request's own line says 200, whatever became of the tool.
-fn log(request: &Request, tool: &Definition, error: Option<&Error>) {
+fn log(request: &Request, tool: &ToolDefinition, error: Option<&Error>) {
     let (request_id, tool) = (request.id(), tool.name);
     match error {
         Some(Error { kind: ErrorKind::Internal | ErrorKind::OutcomeUnknown, message, .. }) => {
@@ -115,7 +115,7 @@ impl ServerHandler for Handler {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let offered = tools::ALL.iter().filter(|tool| self.may_change || tool.only_reads());
-        Ok(ListToolsResult::with_all_items(offered.map(Definition::listed).collect()))
+        Ok(ListToolsResult::with_all_items(offered.map(ToolDefinition::listed).collect()))
     }
 
     async fn call_tool(
@@ -134,7 +134,7 @@ impl ServerHandler for Handler {
             )));
         }
         let (answer, answered) = oneshot::channel();
-        let job = Job { tool, arguments: request.arguments.unwrap_or_default(), answer };
+        let job = ToolCall { tool, arguments: request.arguments.unwrap_or_default(), answer };
         drop(self.jobs.send(job).await);
         answered.await.map(Into::into).map_err(|_| ErrorData::internal_error("Cancelled", None))
     }

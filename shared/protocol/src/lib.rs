@@ -5,6 +5,7 @@
 
 mod access;
 mod catalogs;
+pub mod display;
 mod dropped;
 mod entities;
 mod errors;

@@ -57,7 +57,7 @@ fn every_operation_of_icebergs_spec_is_served_or_left_out() {
 #[test]
 fn seracs_own_routes_are_as_documented() {
     let document = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/openapi.yaml");
-    assert_eq!(served(serac_api::own::routes()), operations_in(&document));
+    assert_eq!(served(serac_api::extensions::routes()), operations_in(&document));
 }
 
 #[tokio::test]

@@ -2,48 +2,60 @@
 
 use anyhow::{Context, Result};
 use serac_client::ObjectName;
-use serac_iceberg::{Figure, TableTotals};
+use serac_iceberg::Figure;
+use serac_protocol::MetadataReply;
+use serac_protocol::display::{Column, Schema, Snapshot, Table, Term};
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::output::{Report, cell, items, moment};
+use crate::output::{Report, items, moment};
 
-pub fn table(name: &ObjectName, reply: &Value) -> Result<Report> {
-    let metadata = &reply["metadata"];
-    let current = |list: &str, id: &str, chosen: &str| find(&metadata[list], id, &metadata[chosen]);
-    let schema = current("schemas", "schema-id", "current-schema-id");
-    let snapshot = current("snapshots", "snapshot-id", "current-snapshot-id");
-    let terms = |of: &Value| {
-        items(&of["fields"]).iter().map(|it| term(schema, it)).collect::<Vec<_>>().join(", ")
-    };
-    let totals = totals_of(metadata)?.of(snapshot["snapshot-id"].as_i64());
-    let mut json = reply.clone();
-    json["totals"] = json!(totals);
-    let report = Report::new(json).facts([
-        ("Table", name.to_string()),
-        ("Location", cell(&metadata["location"])),
-        ("Metadata", cell(&reply["metadata-location"])),
-        ("Format version", cell(&metadata["format-version"])),
-        ("Updated", moment(&metadata["last-updated-ms"])),
-        ("Partitioned by", terms(current("partition-specs", "spec-id", "default-spec-id"))),
-        ("Sorted by", terms(current("sort-orders", "order-id", "default-sort-order-id"))),
-        ("Snapshot", cell(&snapshot["snapshot-id"])),
-        ("Records", figure(totals.rows)),
-        ("Data files", figure(totals.data_files)),
-        ("Delete files", figure(totals.delete_files)),
-        ("Bytes", figure(totals.bytes)),
-    ]);
-    Ok(with_columns(report, schema).properties(&metadata["properties"]))
+/// Types a reply that `--json` passes on as it came.
+pub fn typed(reply: &Value) -> Result<MetadataReply<Box<RawValue>>> {
+    MetadataReply::deserialize(reply).context("the reply has no metadata")
 }
 
-pub fn snapshots(metadata: &Value) -> Result<Report> {
-    let all = totals_of(metadata)?;
-    let totals = |snapshot: &Value| all.of(snapshot["snapshot-id"].as_i64());
-    let mut snapshots = items(&metadata["snapshots"]).to_vec();
-    snapshots.sort_by_key(|it| (it["sequence-number"].as_i64(), it["timestamp-ms"].as_i64()));
-    for snapshot in &mut snapshots {
-        snapshot["totals"] = json!(totals(snapshot));
+fn read(metadata: &RawValue) -> Result<Table<'_>> {
+    Table::with_totals(metadata.get().as_bytes()).context("the table's metadata cannot be read")
+}
+
+pub fn table(name: &ObjectName, reply: &Value) -> Result<Report> {
+    let MetadataReply { metadata_location, metadata, .. } = typed(reply)?;
+    let table = read(&metadata)?;
+    let columns = table.current_schema().map(|it| it.columns(str::to_owned)).unwrap_or_default();
+    let terms =
+        |all: &[Term]| all.iter().map(|it| term(&columns, it)).collect::<Vec<_>>().join(", ");
+    let mut json = reply.clone();
+    json["totals"] = json!(table.totals);
+    let report = Report::new(json).facts([
+        ("Table", name.to_string()),
+        ("Location", table.location.clone()),
+        ("Metadata", metadata_location.unwrap_or_default()),
+        ("Format version", table.format_version.to_string()),
+        ("Updated", moment(&json!(table.last_updated_ms))),
+        ("Partitioned by", terms(table.partitioning())),
+        ("Sorted by", terms(table.sort_order())),
+        ("Snapshot", number(table.current_snapshot().map(|it| it.snapshot_id))),
+        ("Records", figure(table.totals.rows)),
+        ("Data files", figure(table.totals.data_files)),
+        ("Delete files", figure(table.totals.delete_files)),
+        ("Bytes", figure(table.totals.bytes)),
+    ]);
+    Ok(with_columns(report, table.current_schema()).properties(&json!(table.properties)))
+}
+
+pub fn snapshots(reply: &Value) -> Result<Report> {
+    let metadata = typed(reply)?.metadata;
+    let table = read(&metadata)?;
+    // `--json` has each snapshot whole, with the fields that are not read here.
+    let whole = items(&reply["metadata"]["snapshots"]).iter().cloned();
+    let mut snapshots: Vec<_> = table.snapshots.iter().zip(whole).collect();
+    snapshots.sort_by_key(|(it, _)| (it.sequence_number, it.timestamp_ms));
+    for (snapshot, json) in &mut snapshots {
+        json["totals"] = json!(snapshot.totals);
     }
+    let (snapshots, json): (Vec<&Snapshot>, Vec<Value>) = snapshots.into_iter().unzip();
     let headings = [
         "snapshot",
         "committed",
@@ -54,75 +66,40 @@ pub fn snapshots(metadata: &Value) -> Result<Report> {
         "delete files",
         "refs",
     ];
-    Ok(Report::listing(snapshots, headings, |it| {
-        let refs = metadata["refs"].as_object().into_iter().flatten();
-        let refs = refs.filter(|(_, target)| target["snapshot-id"] == it["snapshot-id"]);
-        let summary = |key: &str| cell(&it["summary"][key]);
+    let rows = snapshots.into_iter().map(|it| {
+        let refs = table.refs.iter().filter(|(_, target)| target.snapshot_id == it.snapshot_id);
         [
-            cell(&it["snapshot-id"]),
-            moment(&it["timestamp-ms"]),
-            summary("operation"),
-            summary("added-records"),
-            totals(it).deleted_rows.map(|rows| rows.to_string()).unwrap_or_default(),
-            figure(totals(it).rows),
-            figure(totals(it).delete_files),
+            it.snapshot_id.to_string(),
+            moment(&json!(it.timestamp_ms)),
+            it.summary.operation.clone().unwrap_or_default(),
+            number(it.summary.added_records.0),
+            number(it.totals.deleted_rows),
+            figure(it.totals.rows),
+            figure(it.totals.delete_files),
             refs.map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", "),
         ]
-    }))
+    });
+    Ok(Report::new(json).table(headings, rows))
 }
 
-fn totals_of(metadata: &Value) -> Result<TableTotals> {
-    TableTotals::deserialize(metadata).context("the table's snapshots cannot be read")
+pub fn number(number: Option<impl ToString>) -> String {
+    number.map(|it| it.to_string()).unwrap_or_default()
 }
 
 fn figure(figure: Figure) -> String {
     figure.words(|number| number.to_string())
 }
 
-pub fn with_columns(report: Report, schema: &Value) -> Report {
-    let rows = items(&schema["fields"]).iter().map(|field| {
-        let required = if field["required"] == true { "yes" } else { "no" };
-        [cell(&field["name"]), type_name(&field["type"]), required.into(), cell(&field["doc"])]
+pub fn with_columns(report: Report, schema: Option<&Schema<'_>>) -> Report {
+    let rows = schema.into_iter().flat_map(Schema::top_columns).map(|it| {
+        let required = if it.required { "yes" } else { "no" };
+        [it.name, it.kind, required.into(), it.doc.unwrap_or_default()]
     });
     report.table(["column", "type", "required", "comment"], rows)
 }
 
-/// The element of `list` whose `key` is `id`, or null.
-pub fn find<'a>(list: &'a Value, key: &str, id: &Value) -> &'a Value {
-    items(list).iter().find(|item| item[key] == *id).unwrap_or(&Value::Null)
-}
-
-fn type_name(kind: &Value) -> String {
-    match kind["type"].as_str() {
-        Some("list") => format!("list<{}>", type_name(&kind["element"])),
-        Some("map") => format!("map<{}, {}>", type_name(&kind["key"]), type_name(&kind["value"])),
-        Some("struct") => {
-            let field = |it: &Value| format!("{}: {}", cell(&it["name"]), type_name(&it["type"]));
-            let fields: Vec<_> = items(&kind["fields"]).iter().map(field).collect();
-            format!("struct<{}>", fields.join(", "))
-        }
-        _ => cell(kind),
-    }
-}
-
 /// A partition or sort field, such as `day(ts)` or `id desc`.
-fn term(schema: &Value, field: &Value) -> String {
-    let sources = match field.get("source-id") {
-        Some(id) => std::slice::from_ref(id),
-        None => items(&field["source-ids"]),
-    };
-    let name = |id| column_name(schema, id).unwrap_or_else(|| format!("field {id}"));
-    let columns = sources.iter().map(name).collect::<Vec<_>>().join(", ");
-    let order = if field["direction"] == "desc" { " desc" } else { "" };
-    match cell(&field["transform"]).as_str() {
-        "identity" => format!("{columns}{order}"),
-        transform => format!("{transform}({columns}){order}"),
-    }
-}
-
-fn column_name(record: &Value, id: &Value) -> Option<String> {
-    items(&record["fields"]).iter().find_map(|field| match field["id"] == *id {
-        true => Some(cell(&field["name"])),
-        false => Some(format!("{}.{}", cell(&field["name"]), column_name(&field["type"], id)?)),
-    })
+fn term(columns: &[Column], term: &Term) -> String {
+    let order = if term.direction.as_deref() == Some("desc") { " desc" } else { "" };
+    term.expression(columns, |id| format!("field {id}")) + order
 }

@@ -5,6 +5,8 @@ pub mod describe;
 use anyhow::{Result, ensure};
 use clap::Subcommand;
 use serac_client::{Client, FullName, ObjectName, Route};
+use serac_iceberg::TableUpdate;
+use serac_protocol::{CommitTableRequest, RegisterTableRequest, RenameRequest};
 use serde_json::json;
 
 use super::ApiCommand;
@@ -66,14 +68,12 @@ impl ApiCommand for Action {
                 list_objects(client, &place, "table", |it| api.namespace(it).at("tables")).await
             }
             Self::Show { name } => describe::table(&name, &client.get(&name.table()).await?),
-            Self::Snapshots { name } => {
-                describe::snapshots(&client.get(&name.table()).await?["metadata"])
-            }
+            Self::Snapshots { name } => describe::snapshots(&client.get(&name.table()).await?),
             Self::Register { name, metadata_location, overwrite } => {
-                let body = json!({
-                    "name": name.name,
-                    "metadata-location": metadata_location,
-                    "overwrite": overwrite,
+                let body = json!(RegisterTableRequest {
+                    name: name.name.clone(),
+                    metadata_location,
+                    overwrite: Some(overwrite)
                 });
                 let table = client.post(&name.iceberg("register"), &body).await?;
                 Ok(Report::new(table).text(format!("Registered table {name}.")))
@@ -83,14 +83,17 @@ impl ApiCommand for Action {
                 // Each kind of update needs its own privilege, so an empty one is left out.
                 let mut updates = Vec::new();
                 if !changes.unset.is_empty() {
-                    updates
-                        .push(json!({ "action": "remove-properties", "removals": changes.unset }));
+                    updates.push(TableUpdate::RemoveProperties { removals: changes.unset });
                 }
                 if !set.is_empty() {
-                    updates.push(json!({ "action": "set-properties", "updates": set }));
+                    updates.push(TableUpdate::SetProperties { updates: set.into_iter().collect() });
                 }
                 ensure!(!updates.is_empty(), "there is nothing to change: give --set or --unset");
-                let commit = json!({ "requirements": [], "updates": updates });
+                let commit = json!(CommitTableRequest {
+                    identifier: None,
+                    requirements: Some(Vec::new()),
+                    updates: Some(updates)
+                });
                 describe::table(&name, &client.post(&name.table(), &commit).await?)
             }
             Self::Rename { from, to } => rename(client, "tables", &from, &to).await,
@@ -112,7 +115,7 @@ pub async fn rename(
     to: &ObjectName,
 ) -> Result<Report> {
     ensure!(from.catalog == to.catalog, "a rename cannot leave its catalog, {}", from.catalog);
-    let body = json!({ "source": from.identifier(), "destination": to.identifier() });
+    let body = RenameRequest { source: from.identifier(), destination: to.identifier() };
     client.post(&Route::iceberg(&from.catalog).at(collection).at("rename"), &body).await?;
     Ok(Report::done(format!("Renamed {from} to {to}.")))
 }

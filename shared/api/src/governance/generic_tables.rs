@@ -1,11 +1,10 @@
 use serac_core::Caller;
 use serac_model::{Address, Kind, Result};
-use serac_protocol::GenericTableDefinition;
-use serde_json::json;
+use serac_protocol::{GenericTableDefinition, GenericTableReply};
 
 use crate::Base::Catalog;
 use crate::iceberg::identifiers;
-use crate::web::lenient::Body;
+use crate::web::lenient::LenientBody;
 use crate::{Reply, Request, Route};
 
 pub fn routes() -> Vec<Route> {
@@ -29,14 +28,14 @@ async fn list_generic_tables(caller: &Caller, request: &Request) -> Result<Reply
 }
 
 async fn create_generic_table(caller: &Caller, request: &Request) -> Result<Reply> {
-    let table: GenericTableDefinition = Body::of(request)?.whole()?;
+    let table: GenericTableDefinition = LenientBody::of(request)?.whole()?;
     let address = request.child_address(Kind::GenericTable, table.name.clone())?;
     caller.create_generic_table(&address, &table).await?;
-    Reply::json(&json!({ "table": table }))
+    Reply::json(&GenericTableReply { table })
 }
 
 async fn load_generic_table(caller: &Caller, request: &Request) -> Result<Reply> {
-    Reply::json(&json!({ "table": caller.load_generic_table(&address(request)?).await? }))
+    Reply::json(&GenericTableReply { table: caller.load_generic_table(&address(request)?).await? })
 }
 
 async fn drop_generic_table(caller: &Caller, request: &Request) -> Result<Reply> {

@@ -1,12 +1,13 @@
 use serac_core::{ApplicablePolicy, Caller};
-use serac_model::{Address, Kind, NamespacePath, Policy, PolicyType, Properties, Result};
-use serac_protocol::{NewPolicy, PolicyTarget};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serac_model::{Address, Kind, NamespacePath, Policy, PolicyType, Result};
+use serac_protocol::{
+    ApplicablePolicyInfo, ApplicablePolicyList, NewPolicy, PolicyInfo, PolicyMapping, PolicyReply,
+    PolicyTarget,
+};
 
 use crate::Base::Catalog;
 use crate::iceberg::identifiers;
-use crate::web::lenient::Body;
+use crate::web::lenient::LenientBody;
 use crate::{Reply, Request, Route};
 
 pub fn routes() -> Vec<Route> {
@@ -25,13 +26,6 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-#[derive(Deserialize)]
-struct Mapping {
-    target: PolicyTarget,
-    #[serde(default)]
-    parameters: Properties,
-}
-
 fn address(request: &Request) -> Result<Address> {
     Ok(Address::object(Kind::Policy, &request.catalog()?, &request.object("policy-name")?))
 }
@@ -45,25 +39,8 @@ fn type_filter(request: &Request) -> Result<Option<PolicyType>> {
     given(request, "policyType").map(str::parse).transpose()
 }
 
-fn shown(policy: &Policy) -> Value {
-    let mut shown = json!({
-        "name": policy.node.address.name(),
-        "policy-type": policy.policy_type,
-        "inheritable": true,
-        "content": policy.content,
-        "version": policy.version,
-    });
-    if let Some(description) = &policy.description {
-        shown["description"] = json!(description);
-    }
-    if let Some(problem) = policy.problem() {
-        shown["problem"] = json!(problem);
-    }
-    shown
-}
-
 fn reply(policy: &Policy) -> Result<Reply> {
-    Reply::json(&json!({ "policy": shown(policy) }))
+    Reply::json(&PolicyReply { policy: PolicyInfo::from(policy) })
 }
 
 async fn list_policies(caller: &Caller, request: &Request) -> Result<Reply> {
@@ -72,7 +49,7 @@ async fn list_policies(caller: &Caller, request: &Request) -> Result<Reply> {
 }
 
 async fn create_policy(caller: &Caller, request: &Request) -> Result<Reply> {
-    let new: NewPolicy = Body::of(request)?.whole()?;
+    let new: NewPolicy = LenientBody::of(request)?.whole()?;
     reply(
         &caller
             .create_policy(&request.child_address(Kind::Policy, new.name.clone())?, &new)
@@ -85,7 +62,7 @@ async fn load_policy(caller: &Caller, request: &Request) -> Result<Reply> {
 }
 
 async fn update_policy(caller: &Caller, request: &Request) -> Result<Reply> {
-    reply(&caller.update_policy(&address(request)?, &Body::of(request)?.whole()?).await?)
+    reply(&caller.update_policy(&address(request)?, &LenientBody::of(request)?.whole()?).await?)
 }
 
 async fn drop_policy(caller: &Caller, request: &Request) -> Result<Reply> {
@@ -94,13 +71,13 @@ async fn drop_policy(caller: &Caller, request: &Request) -> Result<Reply> {
 }
 
 async fn attach_policy(caller: &Caller, request: &Request) -> Result<Reply> {
-    let Mapping { target, parameters } = Body::of(request)?.whole()?;
+    let PolicyMapping { target, parameters } = LenientBody::of(request)?.whole()?;
     caller.attach_policy(&address(request)?, &target, &parameters).await?;
     Ok(Reply::no_content())
 }
 
 async fn detach_policy(caller: &Caller, request: &Request) -> Result<Reply> {
-    let Mapping { target, .. } = Body::of(request)?.whole()?;
+    let PolicyMapping { target, .. } = LenientBody::of(request)?.whole()?;
     caller.detach_policy(&address(request)?, &target).await?;
     Ok(Reply::no_content())
 }
@@ -111,11 +88,11 @@ async fn applicable_policies(caller: &Caller, request: &Request) -> Result<Reply
     let target = PolicyTarget::nearest(namespace.0, given(request, "target-name"));
     let policies =
         caller.applicable_policies(&request.catalog()?, &target, type_filter(request)?).await?;
-    let entries = policies.iter().map(|ApplicablePolicy { policy, inherited }| {
-        let mut entry = shown(policy);
-        entry["inherited"] = json!(inherited);
-        entry["namespace"] = json!(policy.node.address.object_name().namespace);
-        entry
-    });
-    Reply::json(&json!({ "applicable-policies": entries.collect::<Value>() }))
+    let entries =
+        policies.iter().map(|ApplicablePolicy { policy, inherited }| ApplicablePolicyInfo {
+            policy: policy.into(),
+            inherited: *inherited,
+            namespace: policy.node.address.object_name().namespace,
+        });
+    Reply::json(&ApplicablePolicyList { applicable_policies: entries.collect() })
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serac_core::{Caller, IdempotencyKey};
 use serac_model::{Error, Result};
-use serde_json::json;
+use serac_protocol::{CatalogConfig, ConfigOverrides};
 
 use super::storage::encoded;
 use crate::{Reply, Request, Route, governance};
@@ -23,12 +23,12 @@ pub async fn get_config(caller: &Caller, request: &Request) -> Result<Reply> {
         (config.generic_tables || !endpoint.contains("/generic-tables"))
             && (config.policies || !endpoint.contains("policies"))
     });
-    Reply::json(&json!({
-        "defaults": config.defaults,
-        "overrides": { "prefix": encoded(catalog), "namespace-separator": "%1F" },
-        "endpoints": endpoints.collect::<Vec<_>>(),
-        "idempotency-key-lifetime": IdempotencyKey::LIFETIME,
-    }))
+    Reply::json(&CatalogConfig {
+        overrides: ConfigOverrides { prefix: encoded(catalog), namespace_separator: "%1F".into() },
+        endpoints: endpoints.cloned().collect(),
+        defaults: config.defaults,
+        idempotency_key_lifetime: IdempotencyKey::LIFETIME.into(),
+    })
 }
 
 fn advertised(route: Route) -> String {

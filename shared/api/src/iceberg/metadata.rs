@@ -2,37 +2,40 @@
 
 use http::header::ETAG;
 use serac_core::{Loaded, LoadedTable};
-use serac_model::Address;
-use serde_json::{Map, Value};
+use serac_model::{Address, Error, Result};
+use serac_protocol::FileAccess;
+use serde_json::Value;
 
-use super::storage::access_fields;
+use super::storage::file_access;
 use crate::{Reply, Request};
 
-pub fn commit_reply(loaded: Loaded) -> Reply {
-    framed(loaded, Map::new())
+pub fn commit_reply(loaded: Loaded) -> Result<Reply> {
+    framed(loaded, &FileAccess::default())
 }
 
-pub fn view_reply(loaded: Loaded) -> Reply {
-    framed(loaded, Map::from_iter([("config".into(), Value::Object(Map::new()))]))
+pub fn view_reply(loaded: Loaded) -> Result<Reply> {
+    framed(loaded, &FileAccess { config: Some(Default::default()), ..FileAccess::default() })
 }
 
-pub fn table_reply(request: &Request, address: &Address, table: LoadedTable) -> Reply {
-    let reply = framed(table.loaded, access_fields(request, address, &table.access));
-    match table.tag {
+pub fn table_reply(request: &Request, address: &Address, table: LoadedTable) -> Result<Reply> {
+    let reply = framed(table.loaded, &file_access(request, address, &table.access))?;
+    Ok(match table.tag {
         Some(tag) => tagged(reply, &tag),
         None => reply,
-    }
+    })
 }
 
 pub fn tagged(reply: Reply, tag: &str) -> Reply {
     reply.with_header(ETAG, &format!("W/\"{tag}\""))
 }
 
-fn framed(loaded: Loaded, fields: Map<String, Value>) -> Reply {
+/// Writes a [`MetadataReply`](serac_protocol::MetadataReply) without parsing the metadata.
+fn framed(loaded: Loaded, access: &FileAccess) -> Result<Reply> {
     let location = loaded.metadata_location.map(|file| Value::from(file.to_string()));
     let location = location.map(|file| format!("\"metadata-location\":{file},"));
     let prefix = format!("{{{}\"metadata\":", location.unwrap_or_default());
-    let fields: String =
-        fields.iter().map(|(name, value)| format!(",\"{name}\":{value}")).collect();
-    Reply::framed(prefix, loaded.document, fields + "}")
+    let access = serde_json::to_string(access).map_err(|it| Error::internal(it.to_string()))?;
+    // Its fields continue the reply's own object.
+    let suffix = if access == "{}" { "}".to_owned() } else { access.replacen('{', ",", 1) };
+    Ok(Reply::framed(prefix, loaded.document, suffix))
 }

@@ -10,8 +10,7 @@ mod views;
 
 use serac_core::Listed;
 use serac_model::{Address, Kind, NamespacePath, ObjectName, Result};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serac_protocol::{IdentifierList, RenameRequest};
 
 use crate::{Base, Reply, Request, Route};
 
@@ -62,25 +61,6 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-/// A table's or view's name in a request body.
-#[derive(Deserialize)]
-struct Identifier {
-    namespace: NamespacePath,
-    name: String,
-}
-
-#[derive(Deserialize)]
-struct RenameRequest {
-    source: Identifier,
-    destination: Identifier,
-}
-
-impl Identifier {
-    fn address(self, kind: Kind, catalog: &str) -> Address {
-        Address::object(kind, catalog, &ObjectName::new(self.namespace, self.name))
-    }
-}
-
 impl Request {
     pub(crate) fn namespace_address(&self) -> Result<Address> {
         Ok(Address::namespace(&self.catalog()?, &self.namespace()?))
@@ -96,22 +76,21 @@ impl Request {
 
     /// For something new, whose name is in the body.
     pub(crate) fn child_address(&self, kind: Kind, name: String) -> Result<Address> {
-        Ok(Identifier { namespace: self.namespace()?, name }.address(kind, &self.catalog()?))
+        let name = ObjectName::new(self.namespace()?, name);
+        Ok(Address::object(kind, &self.catalog()?, &name))
     }
 
     fn rename_addresses(&self, kind: Kind) -> Result<(Address, Address)> {
         let (RenameRequest { source, destination }, catalog) = (self.json()?, self.catalog()?);
-        Ok((source.address(kind, &catalog), destination.address(kind, &catalog)))
+        Ok((
+            Address::object(kind, &catalog, &source),
+            Address::object(kind, &catalog, &destination),
+        ))
     }
 }
 
 pub(crate) fn identifiers(namespace: &Address, listed: Listed) -> Result<Reply> {
-    page("identifiers", listed, |name| json!({ "namespace": namespace.path, "name": name }))
-}
-
-fn page(field: &str, listed: Listed, entry: impl Fn(String) -> Value) -> Result<Reply> {
-    let mut page = serde_json::Map::new();
-    page.insert(field.into(), listed.names.into_iter().map(entry).collect());
-    page.extend(listed.next_token.map(|token| ("next-page-token".into(), token.into())));
-    Reply::json(&page)
+    let named = |name: String| ObjectName::new(NamespacePath(namespace.path.clone()), name);
+    let identifiers = listed.names.into_iter().map(named).collect();
+    Reply::json(&IdentifierList { identifiers, next_page_token: listed.next_token })
 }

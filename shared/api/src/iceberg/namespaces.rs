@@ -1,27 +1,11 @@
 //! The namespace routes.
 
-use std::collections::BTreeSet;
-
 use percent_encoding::percent_decode_str;
 use serac_core::Caller;
-use serac_model::{Address, ErrorKind, NamespacePath, Properties, Result};
-use serde::Deserialize;
-use serde_json::json;
+use serac_model::{Address, ErrorKind, NamespacePath, Result};
+use serac_protocol::{CreateNamespaceRequest, NamespaceList, UpdateNamespaceRequest};
 
-use super::page;
 use crate::{Reply, Request};
-
-#[derive(Deserialize)]
-struct CreateRequest {
-    namespace: NamespacePath,
-    properties: Option<Properties>,
-}
-
-#[derive(Deserialize)]
-struct UpdateRequest {
-    updates: Option<Properties>,
-    removals: Option<BTreeSet<String>>,
-}
 
 pub async fn list_namespaces(caller: &Caller, request: &Request) -> Result<Reply> {
     let parent = request.query("parent").filter(|parent| !parent.is_empty());
@@ -41,11 +25,12 @@ pub async fn list_namespaces(caller: &Caller, request: &Request) -> Result<Reply
 async fn list_under(caller: &Caller, request: &Request, parent: NamespacePath) -> Result<Reply> {
     let address = Address::namespace(&request.catalog()?, &parent);
     let listed = caller.list_namespaces(&address, &request.paging()?).await?;
-    page("namespaces", listed, |name| json!(parent.child(&name)))
+    let namespaces = listed.names.iter().map(|name| parent.child(name)).collect();
+    Reply::json(&NamespaceList { namespaces, next_page_token: listed.next_token })
 }
 
 pub async fn create_namespace(caller: &Caller, request: &Request) -> Result<Reply> {
-    let CreateRequest { namespace, properties } = request.json()?;
+    let CreateNamespaceRequest { namespace, properties } = request.json()?;
     let address = Address::namespace(&request.catalog()?, &namespace);
     Reply::json(&caller.create_namespace(&address, &properties.unwrap_or_default()).await?)
 }
@@ -63,7 +48,7 @@ pub async fn drop_namespace(caller: &Caller, request: &Request) -> Result<Reply>
 }
 
 pub async fn update_namespace(caller: &Caller, request: &Request) -> Result<Reply> {
-    let UpdateRequest { updates, removals } = request.json()?;
+    let UpdateNamespaceRequest { updates, removals } = request.json()?;
     let (updates, removals) = (updates.unwrap_or_default(), removals.unwrap_or_default());
     Reply::json(&caller.update_namespace(&request.namespace_address()?, &updates, &removals).await?)
 }

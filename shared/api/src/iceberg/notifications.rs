@@ -2,37 +2,13 @@
 
 use serac_core::{Caller, Notification};
 use serac_model::{ErrorKind, Result};
-use serde::Deserialize;
+use serac_protocol::{NotificationPayload, NotificationRequest, NotificationType};
 
 use crate::{Reply, Request};
 
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case")]
-struct NotificationRequest {
-    notification_type: NotificationType,
-    payload: Option<Payload>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
-enum NotificationType {
-    Create,
-    Update,
-    Drop,
-    Validate,
-}
-
-/// The URL names the table and the file is the truth, so the other fields are not read.
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-struct Payload {
-    metadata_location: Option<String>,
-    timestamp: Option<i64>,
-}
-
 pub async fn send_notification(caller: &Caller, request: &Request) -> Result<Reply> {
     let NotificationRequest { notification_type, payload } = request.json()?;
-    let Payload { metadata_location, timestamp } = payload.unwrap_or_default();
+    let NotificationPayload { metadata_location, timestamp } = payload.unwrap_or_default();
     let file = metadata_location.ok_or_else(|| {
         ErrorKind::InvalidValue.because("Invalid value: payload must have metadata-location")
     });

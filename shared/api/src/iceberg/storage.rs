@@ -2,9 +2,10 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serac_core::{Caller, Delegated, Delegation, StorageAccess};
+use serac_iceberg::Properties;
 use serac_model::{Address, Location, Result};
+use serac_protocol::{FileAccess, StorageCredential, StorageCredentialList};
 use serac_storage::{Credential, refresh_key};
-use serde_json::{Map, Value, json};
 
 use crate::{Reply, Request};
 
@@ -13,7 +14,7 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b
 pub async fn load_credentials(caller: &Caller, request: &Request) -> Result<Reply> {
     let vended = caller.table_credentials(&request.table_address()?).await?;
     let vended = vended.map(|(prefix, credential)| storage_credential(&prefix, &credential));
-    Reply::json(&json!({ "storage-credentials": vended.as_slice() }))
+    Reply::json(&StorageCredentialList { storage_credentials: Vec::from_iter(vended) })
 }
 
 pub async fn sign_request(caller: &Caller, request: &Request) -> Result<Reply> {
@@ -35,16 +36,12 @@ pub fn delegation(request: &Request) -> Delegation {
 }
 
 /// The fields that follow the metadata in a table's reply.
-pub fn access_fields(
-    request: &Request,
-    table: &Address,
-    access: &StorageAccess,
-) -> Map<String, Value> {
-    let plain = access.config.iter().map(|(key, value)| (key.clone(), value.as_str().into()));
-    let (mut config, mut fields) = (Map::from_iter(plain), Map::new());
+pub fn file_access(request: &Request, table: &Address, access: &StorageAccess) -> FileAccess {
+    let mut config = Properties::from_iter(access.config.iter().cloned());
+    let mut fields = FileAccess::default();
     // ClickHouse doubles a table's path unless the endpoint ends in a slash.
     if request.header("user-agent").is_some_and(|agent| agent.starts_with("ClickHouse/"))
-        && let Some(Value::String(endpoint)) = config.get_mut("s3.endpoint")
+        && let Some(endpoint) = config.get_mut("s3.endpoint")
         && !endpoint.ends_with('/')
     {
         endpoint.push('/');
@@ -53,12 +50,8 @@ pub fn access_fields(
         Delegated::Nothing => {}
         Delegated::Credential { prefix, credential } => {
             config.extend(secrets(credential));
-            config
-                .insert(refresh_key(prefix.cloud()).into(), route_of(table, "credentials").into());
-            fields.insert(
-                "storage-credentials".into(),
-                json!([storage_credential(prefix, credential)]),
-            );
+            config.insert(refresh_key(prefix.cloud()).into(), route_of(table, "credentials"));
+            fields.storage_credentials = Some(vec![storage_credential(prefix, credential)]);
         }
         Delegated::Signing => {
             let endpoint = route_of(table, "sign");
@@ -71,22 +64,21 @@ pub fn access_fields(
                 ("py-io-impl", "pyiceberg.io.fsspec.FsspecFileIO"),
             ];
             config.extend(settings.map(|(key, value)| (key.into(), value.into())));
-            fields.insert("remote-signing-config".into(), json!({}));
+            fields.remote_signing_config = Some(Properties::new());
         }
     }
-    fields.insert("config".into(), config.into());
-    fields
+    FileAccess { config: Some(config), ..fields }
 }
 
 pub fn encoded(segment: &str) -> String {
     utf8_percent_encode(segment, RESERVED).to_string()
 }
 
-fn storage_credential(prefix: &Location, credential: &Credential) -> Value {
-    json!({ "prefix": prefix, "config": Map::from_iter(secrets(credential)) })
+fn storage_credential(prefix: &Location, credential: &Credential) -> StorageCredential {
+    StorageCredential { prefix: prefix.to_string(), config: secrets(credential).collect() }
 }
 
-fn secrets(credential: &Credential) -> impl Iterator<Item = (String, Value)> {
+fn secrets(credential: &Credential) -> impl Iterator<Item = (String, String)> {
     credential.config.iter().map(|(key, secret)| (key.clone(), secret.expose().into()))
 }
 

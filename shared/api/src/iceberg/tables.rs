@@ -3,66 +3,26 @@
 use http::StatusCode;
 use http::header::IF_NONE_MATCH;
 use serac_core::{Caller, Load, Registration, Report, Snapshots, TableCommit, TableDefinition};
-use serac_iceberg::{
-    PartitionSpec, Properties, Schema, SortOrder, TableChange, TableRequirement, TableUpdate,
+use serac_iceberg::TableChange;
+use serac_model::{Address, Error, Kind, Result};
+use serac_protocol::{
+    CommitTableRequest, CommitTransactionRequest, CreateTableRequest, MetricsRequest,
+    RegisterTableRequest,
 };
-use serac_model::{Error, Kind, Result};
-use serde::Deserialize;
 
+use super::identifiers;
 use super::metadata::{commit_reply, table_reply, tagged};
 use super::storage::delegation;
-use super::{Identifier, identifiers};
 use crate::{Reply, Request};
 
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case")]
-struct CreateRequest {
-    name: String,
-    schema: Schema,
-    location: Option<String>,
-    partition_spec: Option<PartitionSpec>,
-    write_order: Option<SortOrder>,
-    stage_create: Option<bool>,
-    properties: Option<Properties>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case")]
-struct RegisterRequest {
-    name: String,
-    metadata_location: String,
-    overwrite: Option<bool>,
-}
-
-#[derive(Deserialize)]
-struct CommitRequest {
-    identifier: Option<Identifier>,
-    requirements: Option<Vec<TableRequirement>>,
-    updates: Option<Vec<TableUpdate>>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case")]
-struct TransactionRequest {
-    table_changes: Vec<CommitRequest>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case")]
-struct MetricsRequest {
-    report_type: String,
-}
-
-impl CommitRequest {
-    fn change(self) -> Result<TableChange> {
-        match (self.requirements, self.updates) {
-            // To answer 200 would acknowledge whatever the client meant to send.
-            (None, None) => Err(Error::illegal("A commit needs requirements or updates")),
-            (requirements, updates) => Ok(TableChange {
-                requirements: requirements.unwrap_or_default(),
-                updates: updates.unwrap_or_default(),
-            }),
-        }
+fn change_of(commit: CommitTableRequest) -> Result<TableChange> {
+    match (commit.requirements, commit.updates) {
+        // To answer 200 would acknowledge whatever the client meant to send.
+        (None, None) => Err(Error::illegal("A commit needs requirements or updates")),
+        (requirements, updates) => Ok(TableChange {
+            requirements: requirements.unwrap_or_default(),
+            updates: updates.unwrap_or_default(),
+        }),
     }
 }
 
@@ -72,7 +32,7 @@ pub async fn list_tables(caller: &Caller, request: &Request) -> Result<Reply> {
 }
 
 pub async fn create_table(caller: &Caller, request: &Request) -> Result<Reply> {
-    let body: CreateRequest = request.metadata_json()?;
+    let body: CreateTableRequest = request.metadata_json()?;
     let address = request.child_address(Kind::Table, body.name)?;
     let definition = TableDefinition {
         schema: body.schema,
@@ -85,15 +45,15 @@ pub async fn create_table(caller: &Caller, request: &Request) -> Result<Reply> {
         true => caller.stage_table(&address, &definition, delegation(request)).await?,
         false => caller.create_table(&address, &definition, delegation(request)).await?,
     };
-    Ok(table_reply(request, &address, table))
+    table_reply(request, &address, table)
 }
 
 pub async fn register_table(caller: &Caller, request: &Request) -> Result<Reply> {
-    let RegisterRequest { name, metadata_location, overwrite } = request.json()?;
+    let RegisterTableRequest { name, metadata_location, overwrite } = request.json()?;
     let address = request.child_address(Kind::Table, name)?;
     let registration = Registration { metadata_location, overwrite: overwrite.unwrap_or(false) };
     let table = caller.register_table(&address, &registration, delegation(request)).await?;
-    Ok(table_reply(request, &address, table))
+    table_reply(request, &address, table)
 }
 
 pub async fn load_table(caller: &Caller, request: &Request) -> Result<Reply> {
@@ -110,7 +70,7 @@ pub async fn load_table(caller: &Caller, request: &Request) -> Result<Reply> {
         Load { snapshots, delegation: delegation(request), known_tags: known_tags(request)? };
     let address = request.table_address()?;
     Ok(match caller.load_table(&address, &load).await? {
-        Ok(table) => table_reply(request, &address, table),
+        Ok(table) => table_reply(request, &address, table)?,
         Err(tag) => tagged(Reply::empty(StatusCode::NOT_MODIFIED), &tag),
     })
 }
@@ -120,17 +80,20 @@ pub async fn table_exists(caller: &Caller, request: &Request) -> Result<Reply> {
 }
 
 pub async fn commit_table(caller: &Caller, request: &Request) -> Result<Reply> {
-    let change = request.metadata_json::<CommitRequest>()?.change()?;
-    caller.commit_table(&request.table_address()?, &change).await.map(commit_reply)
+    let change = change_of(request.metadata_json()?)?;
+    caller.commit_table(&request.table_address()?, &change).await.and_then(commit_reply)
 }
 
 pub async fn commit_transaction(caller: &Caller, request: &Request) -> Result<Reply> {
-    let (TransactionRequest { table_changes }, catalog) =
+    let (CommitTransactionRequest { table_changes }, catalog) =
         (request.metadata_json()?, request.catalog()?);
     let commits = table_changes.into_iter().map(|mut commit| {
         let table = commit.identifier.take();
         let table = table.ok_or_else(|| Error::illegal("Each table change needs an identifier"))?;
-        Ok(TableCommit { table: table.address(Kind::Table, &catalog), change: commit.change()? })
+        Ok(TableCommit {
+            table: Address::object(Kind::Table, &catalog, &table),
+            change: change_of(commit)?,
+        })
     });
     let commits = commits.collect::<Result<Vec<_>>>()?;
     caller.commit_transaction(&commits).await.map(|()| Reply::no_content())
@@ -142,7 +105,7 @@ pub async fn drop_table(caller: &Caller, request: &Request) -> Result<Reply> {
 }
 
 pub async fn unregister_table(caller: &Caller, request: &Request) -> Result<Reply> {
-    caller.unregister_table(&request.table_address()?).await.map(commit_reply)
+    caller.unregister_table(&request.table_address()?).await.and_then(commit_reply)
 }
 
 pub async fn rename_table(caller: &Caller, request: &Request) -> Result<Reply> {

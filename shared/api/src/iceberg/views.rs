@@ -1,36 +1,13 @@
 //! The view routes.
 
 use serac_core::{Caller, ViewDefinition};
-use serac_iceberg::{Properties, Schema, ViewChange, ViewRequirement, ViewUpdate, ViewVersion};
+use serac_iceberg::ViewChange;
 use serac_model::{Kind, Result};
-use serde::Deserialize;
+use serac_protocol::{CommitViewRequest, CreateViewRequest, RegisterViewRequest};
 
 use super::identifiers;
 use super::metadata::view_reply;
 use crate::{Reply, Request};
-
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case")]
-struct CreateRequest {
-    name: String,
-    schema: Schema,
-    view_version: ViewVersion,
-    location: Option<String>,
-    properties: Option<Properties>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case")]
-struct RegisterRequest {
-    name: String,
-    metadata_location: String,
-}
-
-#[derive(Deserialize)]
-struct CommitRequest {
-    requirements: Option<Vec<ViewRequirement>>,
-    updates: Vec<ViewUpdate>,
-}
 
 pub async fn list_views(caller: &Caller, request: &Request) -> Result<Reply> {
     let namespace = request.namespace_address()?;
@@ -38,7 +15,7 @@ pub async fn list_views(caller: &Caller, request: &Request) -> Result<Reply> {
 }
 
 pub async fn create_view(caller: &Caller, request: &Request) -> Result<Reply> {
-    let body: CreateRequest = request.metadata_json()?;
+    let body: CreateViewRequest = request.metadata_json()?;
     let definition = ViewDefinition {
         schema: body.schema,
         version: body.view_version,
@@ -48,19 +25,19 @@ pub async fn create_view(caller: &Caller, request: &Request) -> Result<Reply> {
     caller
         .create_view(&request.child_address(Kind::View, body.name)?, &definition)
         .await
-        .map(view_reply)
+        .and_then(view_reply)
 }
 
 pub async fn register_view(caller: &Caller, request: &Request) -> Result<Reply> {
-    let RegisterRequest { name, metadata_location } = request.json()?;
+    let RegisterViewRequest { name, metadata_location } = request.json()?;
     caller
         .register_view(&request.child_address(Kind::View, name)?, &metadata_location)
         .await
-        .map(view_reply)
+        .and_then(view_reply)
 }
 
 pub async fn load_view(caller: &Caller, request: &Request) -> Result<Reply> {
-    caller.load_view(&request.view_address()?).await.map(view_reply)
+    caller.load_view(&request.view_address()?).await.and_then(view_reply)
 }
 
 pub async fn view_exists(caller: &Caller, request: &Request) -> Result<Reply> {
@@ -68,9 +45,9 @@ pub async fn view_exists(caller: &Caller, request: &Request) -> Result<Reply> {
 }
 
 pub async fn replace_view(caller: &Caller, request: &Request) -> Result<Reply> {
-    let CommitRequest { requirements, updates } = request.metadata_json()?;
+    let CommitViewRequest { requirements, updates } = request.metadata_json()?;
     let change = ViewChange { requirements: requirements.unwrap_or_default(), updates };
-    caller.replace_view(&request.view_address()?, &change).await.map(view_reply)
+    caller.replace_view(&request.view_address()?, &change).await.and_then(view_reply)
 }
 
 pub async fn drop_view(caller: &Caller, request: &Request) -> Result<Reply> {

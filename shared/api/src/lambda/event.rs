@@ -37,11 +37,11 @@ pub struct ProxyRequest {
     multi_value_query_string_parameters: Option<BTreeMap<String, Vec<String>>>,
     body: Option<String>,
     is_base64_encoded: Option<bool>,
-    request_context: Option<Context>,
+    request_context: Option<GatewayContext>,
 }
 
 #[derive(Deserialize)]
-struct Context {
+struct GatewayContext {
     /// As the client sent it: with the stage, unless it came by a custom domain.
     path: Option<String>,
 }

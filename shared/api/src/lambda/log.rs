@@ -43,7 +43,7 @@ struct JsonLines {
 impl<S: Subscriber> Layer<S> for JsonLines {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
         let now = SystemClock.now();
-        let mut line = Line(Map::new());
+        let mut line = LogRecord(Map::new());
         line.0.insert("time_ms".into(), now.0.into());
         line.0.insert("level".into(), event.metadata().level().as_str().into());
         event.record(&mut line);
@@ -55,9 +55,9 @@ impl<S: Subscriber> Layer<S> for JsonLines {
     }
 }
 
-struct Line(Map<String, Value>);
+struct LogRecord(Map<String, Value>);
 
-impl Line {
+impl LogRecord {
     fn add_metrics(&mut self, stack: &str, now: Millis) {
         if !self.0.contains_key("request_id") || !self.0.contains_key("status") {
             return;
@@ -81,7 +81,7 @@ impl Line {
     }
 }
 
-impl Visit for Line {
+impl Visit for LogRecord {
     fn record_debug(&mut self, field: &Field, value: &dyn std::fmt::Debug) {
         self.set(field, format!("{value:?}"));
     }
@@ -112,7 +112,7 @@ mod tests {
     use super::*;
 
     fn with_metrics(fields: Value) -> Value {
-        let mut line = Line(fields.as_object().cloned().unwrap_or_default());
+        let mut line = LogRecord(fields.as_object().cloned().unwrap_or_default());
         line.add_metrics("prod", Millis(7));
         Value::Object(line.0)
     }

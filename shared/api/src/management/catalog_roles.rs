@@ -1,10 +1,11 @@
 use serac_core::Caller;
 use serac_model::{ErrorKind, Result};
+use serac_protocol::RoleInfo;
 
-use super::shapes::{Shown, list};
+use super::role_list;
 use super::{CATALOG, CATALOG_ROLE, created_empty};
 use crate::Base::Management;
-use crate::web::lenient::Body;
+use crate::web::lenient::LenientBody;
 use crate::{Reply, Request, Route};
 
 pub fn routes() -> Vec<Route> {
@@ -29,23 +30,25 @@ fn catalog_and_role(request: &Request) -> Result<(String, String)> {
 }
 
 async fn list_catalog_roles(caller: &Caller, request: &Request) -> Result<Reply> {
-    list("roles", &caller.list_catalog_roles(&request.segment(CATALOG)?).await?)
+    role_list(&caller.list_catalog_roles(&request.segment(CATALOG)?).await?)
 }
 
 async fn create_catalog_role(caller: &Caller, request: &Request) -> Result<Reply> {
-    let new = Body::of(request)?.unwrapped("catalogRole")?;
-    Reply::created(&caller.create_catalog_role(&request.segment(CATALOG)?, &new).await?.shown())
+    let new = LenientBody::of(request)?.unwrapped("catalogRole")?;
+    Reply::created(&RoleInfo::from(
+        &caller.create_catalog_role(&request.segment(CATALOG)?, &new).await?,
+    ))
 }
 
 async fn get_catalog_role(caller: &Caller, request: &Request) -> Result<Reply> {
     let (catalog, role) = catalog_and_role(request)?;
-    Reply::json(&caller.get_catalog_role(&catalog, &role).await?.shown())
+    Reply::json(&RoleInfo::from(&caller.get_catalog_role(&catalog, &role).await?))
 }
 
 async fn update_catalog_role(caller: &Caller, request: &Request) -> Result<Reply> {
     let (catalog, role) = catalog_and_role(request)?;
-    let update = Body::of(request)?.whole()?;
-    Reply::json(&caller.update_catalog_role(&catalog, &role, &update).await?.shown())
+    let update = LenientBody::of(request)?.whole()?;
+    Reply::json(&RoleInfo::from(&caller.update_catalog_role(&catalog, &role, &update).await?))
 }
 
 async fn delete_catalog_role(caller: &Caller, request: &Request) -> Result<Reply> {
@@ -56,7 +59,7 @@ async fn delete_catalog_role(caller: &Caller, request: &Request) -> Result<Reply
 
 async fn list_holders_of_catalog_role(caller: &Caller, request: &Request) -> Result<Reply> {
     let (catalog, role) = catalog_and_role(request)?;
-    list("roles", &caller.list_holders_of_catalog_role(&catalog, &role).await?)
+    role_list(&caller.list_holders_of_catalog_role(&catalog, &role).await?)
 }
 
 async fn list_grants(caller: &Caller, request: &Request) -> Result<Reply> {
@@ -66,13 +69,13 @@ async fn list_grants(caller: &Caller, request: &Request) -> Result<Reply> {
 
 async fn add_grant(caller: &Caller, request: &Request) -> Result<Reply> {
     let (catalog, role) = catalog_and_role(request)?;
-    caller.add_grant(&catalog, &role, &Body::of(request)?.unwrapped("grant")?).await?;
+    caller.add_grant(&catalog, &role, &LenientBody::of(request)?.unwrapped("grant")?).await?;
     Ok(created_empty())
 }
 
 async fn revoke_grant(caller: &Caller, request: &Request) -> Result<Reply> {
     let (catalog, role) = catalog_and_role(request)?;
-    let grant = Body::of(request)?.unwrapped("grant")?;
+    let grant = LenientBody::of(request)?.unwrapped("grant")?;
     if request.flag("cascade")? {
         return Err(ErrorKind::NotImplemented
             .because("cascade=true is not implemented: revoke each grant by itself"));

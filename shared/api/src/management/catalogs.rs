@@ -1,10 +1,10 @@
 use serac_core::Caller;
 use serac_model::Result;
+use serac_protocol::{CatalogInfo, CatalogList};
 
 use super::CATALOG;
-use super::shapes::{Shown, list};
 use crate::Base::Management;
-use crate::web::lenient::Body;
+use crate::web::lenient::LenientBody;
 use crate::{Reply, Request, Route};
 
 pub fn routes() -> Vec<Route> {
@@ -18,21 +18,24 @@ pub fn routes() -> Vec<Route> {
 }
 
 async fn list_catalogs(caller: &Caller, _: &Request) -> Result<Reply> {
-    list("catalogs", &caller.list_catalogs().await?)
+    let catalogs = caller.list_catalogs().await?.iter().map(CatalogInfo::from).collect();
+    Reply::json(&CatalogList { catalogs })
 }
 
 async fn create_catalog(caller: &Caller, request: &Request) -> Result<Reply> {
-    let new = Body::of(request)?.unwrapped("catalog")?;
-    Reply::created(&caller.create_catalog(&new).await?.shown())
+    let new = LenientBody::of(request)?.unwrapped("catalog")?;
+    Reply::created(&CatalogInfo::from(&caller.create_catalog(&new).await?))
 }
 
 async fn get_catalog(caller: &Caller, request: &Request) -> Result<Reply> {
-    Reply::json(&caller.get_catalog(&request.segment(CATALOG)?).await?.shown())
+    Reply::json(&CatalogInfo::from(&caller.get_catalog(&request.segment(CATALOG)?).await?))
 }
 
 async fn update_catalog(caller: &Caller, request: &Request) -> Result<Reply> {
-    let update = Body::of(request)?.whole()?;
-    Reply::json(&caller.update_catalog(&request.segment(CATALOG)?, &update).await?.shown())
+    let update = LenientBody::of(request)?.whole()?;
+    Reply::json(&CatalogInfo::from(
+        &caller.update_catalog(&request.segment(CATALOG)?, &update).await?,
+    ))
 }
 
 async fn delete_catalog(caller: &Caller, request: &Request) -> Result<Reply> {

@@ -1,10 +1,11 @@
 use serac_core::Caller;
 use serac_model::Result;
+use serac_protocol::{Reference, RoleInfo};
 
-use super::shapes::{Shown, list};
 use super::{CATALOG, CATALOG_ROLE, PRINCIPAL_ROLE, created_empty};
+use super::{principal_list, role_list};
 use crate::Base::Management;
-use crate::web::lenient::{Body, Reference};
+use crate::web::lenient::LenientBody;
 use crate::{Reply, Request, Route};
 
 pub fn routes() -> Vec<Route> {
@@ -27,21 +28,23 @@ pub fn routes() -> Vec<Route> {
 }
 
 async fn list_principal_roles(caller: &Caller, _: &Request) -> Result<Reply> {
-    list("roles", &caller.list_principal_roles().await?)
+    role_list(&caller.list_principal_roles().await?)
 }
 
 async fn create_principal_role(caller: &Caller, request: &Request) -> Result<Reply> {
-    let new = Body::of(request)?.unwrapped("principalRole")?;
-    Reply::created(&caller.create_principal_role(&new).await?.shown())
+    let new = LenientBody::of(request)?.unwrapped("principalRole")?;
+    Reply::created(&RoleInfo::from(&caller.create_principal_role(&new).await?))
 }
 
 async fn get_principal_role(caller: &Caller, request: &Request) -> Result<Reply> {
-    Reply::json(&caller.get_principal_role(&request.segment(PRINCIPAL_ROLE)?).await?.shown())
+    Reply::json(&RoleInfo::from(
+        &caller.get_principal_role(&request.segment(PRINCIPAL_ROLE)?).await?,
+    ))
 }
 
 async fn update_principal_role(caller: &Caller, request: &Request) -> Result<Reply> {
-    let (name, update) = (request.segment(PRINCIPAL_ROLE)?, Body::of(request)?.whole()?);
-    Reply::json(&caller.update_principal_role(&name, &update).await?.shown())
+    let (name, update) = (request.segment(PRINCIPAL_ROLE)?, LenientBody::of(request)?.whole()?);
+    Reply::json(&RoleInfo::from(&caller.update_principal_role(&name, &update).await?))
 }
 
 async fn delete_principal_role(caller: &Caller, request: &Request) -> Result<Reply> {
@@ -51,17 +54,17 @@ async fn delete_principal_role(caller: &Caller, request: &Request) -> Result<Rep
 
 async fn list_holders_of_principal_role(caller: &Caller, request: &Request) -> Result<Reply> {
     let role = request.segment(PRINCIPAL_ROLE)?;
-    list("principals", &caller.list_holders_of_principal_role(&role).await?)
+    principal_list(&caller.list_holders_of_principal_role(&role).await?)
 }
 
 async fn list_catalog_roles_of(caller: &Caller, request: &Request) -> Result<Reply> {
     let (holder, catalog) = (request.segment(PRINCIPAL_ROLE)?, request.segment(CATALOG)?);
-    list("roles", &caller.list_catalog_roles_of(&holder, &catalog).await?)
+    role_list(&caller.list_catalog_roles_of(&holder, &catalog).await?)
 }
 
 async fn assign_catalog_role(caller: &Caller, request: &Request) -> Result<Reply> {
     let (holder, catalog) = (request.segment(PRINCIPAL_ROLE)?, request.segment(CATALOG)?);
-    let role: Reference = Body::of(request)?.unwrapped("catalogRole")?;
+    let role: Reference = LenientBody::of(request)?.unwrapped("catalogRole")?;
     caller.assign_catalog_role(&holder, &catalog, &role.name).await?;
     Ok(created_empty())
 }

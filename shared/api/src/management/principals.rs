@@ -1,11 +1,13 @@
-use serac_core::Caller;
+use serac_core::{Caller, Credentials, PrincipalWithCredentials};
 use serac_model::Result;
-use serde::Deserialize;
+use serac_protocol::{
+    ClientCredentials, CredentialsReply, PrincipalInfo, PrincipalOptions, Reference,
+};
 
-use super::shapes::{Shown, list};
 use super::{PRINCIPAL, PRINCIPAL_ROLE, created_empty};
+use super::{principal_list, role_list};
 use crate::Base::Management;
-use crate::web::lenient::{Body, Reference};
+use crate::web::lenient::LenientBody;
 use crate::{Reply, Request, Route};
 
 pub fn routes() -> Vec<Route> {
@@ -26,32 +28,33 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct CreateOptions {
-    #[serde(default)]
-    credential_rotation_required: bool,
+fn with_secret(issued: PrincipalWithCredentials) -> CredentialsReply {
+    let Credentials { client_id, client_secret } = issued.credentials;
+    let credentials = ClientCredentials { client_id, client_secret };
+    CredentialsReply { principal: PrincipalInfo::from(&issued.principal), credentials }
 }
 
 async fn list_principals(caller: &Caller, _: &Request) -> Result<Reply> {
-    list("principals", &caller.list_principals().await?)
+    principal_list(&caller.list_principals().await?)
 }
 
 async fn create_principal(caller: &Caller, request: &Request) -> Result<Reply> {
-    let body = Body::of(request)?;
-    let (new, options) = (body.unwrapped("principal")?, body.whole::<CreateOptions>()?);
-    Reply::created(
-        &caller.create_principal(&new, options.credential_rotation_required).await?.shown(),
-    )
+    let body = LenientBody::of(request)?;
+    let (new, options) = (body.unwrapped("principal")?, body.whole::<PrincipalOptions>()?);
+    Reply::created(&with_secret(
+        caller.create_principal(&new, options.credential_rotation_required).await?,
+    ))
 }
 
 async fn get_principal(caller: &Caller, request: &Request) -> Result<Reply> {
-    Reply::json(&caller.get_principal(&request.segment(PRINCIPAL)?).await?.shown())
+    Reply::json(&PrincipalInfo::from(&caller.get_principal(&request.segment(PRINCIPAL)?).await?))
 }
 
 async fn update_principal(caller: &Caller, request: &Request) -> Result<Reply> {
-    let update = Body::of(request)?.whole()?;
-    Reply::json(&caller.update_principal(&request.segment(PRINCIPAL)?, &update).await?.shown())
+    let update = LenientBody::of(request)?.whole()?;
+    Reply::json(&PrincipalInfo::from(
+        &caller.update_principal(&request.segment(PRINCIPAL)?, &update).await?,
+    ))
 }
 
 async fn delete_principal(caller: &Caller, request: &Request) -> Result<Reply> {
@@ -60,20 +63,20 @@ async fn delete_principal(caller: &Caller, request: &Request) -> Result<Reply> {
 }
 
 async fn rotate_credentials(caller: &Caller, request: &Request) -> Result<Reply> {
-    Reply::json(&caller.rotate_credentials(&request.segment(PRINCIPAL)?).await?.shown())
+    Reply::json(&with_secret(caller.rotate_credentials(&request.segment(PRINCIPAL)?).await?))
 }
 
 async fn reset_credentials(caller: &Caller, request: &Request) -> Result<Reply> {
     let reset = request.optional_json()?.unwrap_or_default();
-    Reply::json(&caller.reset_credentials(&request.segment(PRINCIPAL)?, &reset).await?.shown())
+    Reply::json(&with_secret(caller.reset_credentials(&request.segment(PRINCIPAL)?, &reset).await?))
 }
 
 async fn list_roles_of_principal(caller: &Caller, request: &Request) -> Result<Reply> {
-    list("roles", &caller.list_roles_of_principal(&request.segment(PRINCIPAL)?).await?)
+    role_list(&caller.list_roles_of_principal(&request.segment(PRINCIPAL)?).await?)
 }
 
 async fn assign_principal_role(caller: &Caller, request: &Request) -> Result<Reply> {
-    let role: Reference = Body::of(request)?.unwrapped("principalRole")?;
+    let role: Reference = LenientBody::of(request)?.unwrapped("principalRole")?;
     caller.assign_principal_role(&request.segment(PRINCIPAL)?, &role.name).await?;
     Ok(created_empty())
 }

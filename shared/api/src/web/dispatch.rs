@@ -25,6 +25,7 @@ const REQUEST_ID_BYTES: usize = 256;
 /// For what goes around metadata that is itself at the limit.
 const FRAME_BYTES: usize = 24_000;
 
+/// Serves a set of routes: finds the handler, authenticates, and turns errors into replies.
 pub struct Api {
     serac: Arc<Services>,
     routers: HashMap<Method, matchit::Router<Route>>,
@@ -32,7 +33,7 @@ pub struct Api {
 
 /// What the log says about a request, filled in as it becomes known.
 #[derive(Default)]
-struct Trace {
+struct RequestLog {
     request_id: String,
     operation: Option<&'static str>,
     realm: Option<String>,
@@ -61,7 +62,8 @@ impl Api {
         let started = Instant::now();
         let (method, uri) = (request.method().clone(), request.uri().clone());
         let gzip = accepts_gzip(request.headers());
-        let mut trace = Trace { request_id: self.request_id(&request), ..Trace::default() };
+        let mut trace =
+            RequestLog { request_id: self.request_id(&request), ..RequestLog::default() };
 
         let work = self.dispatch(request, Deadline::after(budget), &mut trace);
         let work = AssertUnwindSafe(work).catch_unwind();
@@ -99,7 +101,7 @@ impl Api {
         &self,
         request: http::Request<Bytes>,
         deadline: Deadline,
-        trace: &mut Trace,
+        trace: &mut RequestLog,
     ) -> Result<Reply> {
         let (route, segments) = self.find(request.method(), request.uri().path())?;
         trace.operation = Some(route.operation);
@@ -148,7 +150,7 @@ impl Api {
         &self,
         route: &Route,
         request: &Request,
-        trace: &mut Trace,
+        trace: &mut RequestLog,
     ) -> Result<Caller> {
         let realm = request.realm(&self.serac).await?;
         trace.realm = Some(realm.name.clone());
@@ -167,7 +169,7 @@ impl Api {
         Ok(caller)
     }
 
-    fn refusal(&self, error: &Error, path: &str, trace: &Trace) -> Response<Bytes> {
+    fn refusal(&self, error: &Error, path: &str, trace: &RequestLog) -> Response<Bytes> {
         let mut reply = Reply::error(error, &trace.request_id);
         if error.kind == ErrorKind::MethodNotAllowed {
             reply = reply.with_header(ALLOW, &self.methods_of(path));
@@ -218,7 +220,7 @@ fn within_limit(method: &Method, response: Response<Bytes>) -> Result<Response<B
 }
 
 fn log(
-    trace: &Trace,
+    trace: &RequestLog,
     method: &Method,
     path: &str,
     response: &Response<Bytes>,

@@ -3,7 +3,7 @@
 use http::StatusCode;
 use http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use serac_model::{Error, ErrorKind};
-use serde_json::json;
+use serac_protocol::{ErrorInfo, ErrorReply};
 
 use super::Reply;
 
@@ -14,9 +14,9 @@ impl Reply {
     pub(crate) fn error(error: &Error, request_id: &str) -> Self {
         let (code, name) = status_and_type(error.kind);
         let message = shown_message(error, request_id);
-        let body = json!({ "error": { "message": message, "type": name, "code": code } });
+        let body = ErrorReply { error: ErrorInfo { message, exception: name.into(), code } };
         let status = StatusCode::from_u16(code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        let reply = Self::json_text(body.to_string()).with_status(status);
+        let reply = Self::json(&body).unwrap_or_else(|_| Self::no_content()).with_status(status);
         match code {
             401 => reply.with_header(WWW_AUTHENTICATE, "Bearer"),
             429 | 503 => reply.with_header(RETRY_AFTER, "1"),

@@ -1,21 +1,15 @@
 //! Bodies of Polaris's own APIs, read as leniently as Polaris reads them.
 
 use serac_model::{ErrorKind, Result};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::Request;
 
-pub struct Body(Map<String, Value>);
+/// A JSON body in which `null` counts as absent, and a wrapping field may be left out.
+pub struct LenientBody(Map<String, Value>);
 
-/// An entity that a body names. Its other fields are ignored.
-#[derive(Deserialize)]
-pub struct Reference {
-    pub name: String,
-}
-
-impl Body {
+impl LenientBody {
     pub fn of(request: &Request) -> Result<Self> {
         let mut fields = request.json()?;
         drop_nulls(&mut fields);

@@ -14,15 +14,16 @@ use serde::Serialize;
 /// Below this, compression saves less time than it takes.
 const COMPRESS_FROM_BYTES: usize = 8 * 1024;
 
+/// A handler's answer, before it is compressed.
 pub struct Reply {
     status: StatusCode,
     headers: HeaderMap,
-    body: Body,
+    body: ReplyBody,
     /// What went wrong, for the log, if the handler answers a failure in a format of its own.
     pub(super) cause: Option<Error>,
 }
 
-enum Body {
+enum ReplyBody {
     Empty,
     Whole(Vec<u8>),
     Framed { prefix: Vec<u8>, document: Document, suffix: Vec<u8> },
@@ -30,7 +31,7 @@ enum Body {
 
 impl Reply {
     pub fn empty(status: StatusCode) -> Self {
-        Self { status, headers: HeaderMap::new(), body: Body::Empty, cause: None }
+        Self { status, headers: HeaderMap::new(), body: ReplyBody::Empty, cause: None }
     }
 
     pub fn no_content() -> Self {
@@ -50,12 +51,12 @@ impl Reply {
 
     /// 200 with text that is JSON already.
     pub fn json_text(json: impl Into<Vec<u8>>) -> Self {
-        Self { body: Body::Whole(json.into()), ..Self::empty(StatusCode::OK) }
+        Self { body: ReplyBody::Whole(json.into()), ..Self::empty(StatusCode::OK) }
     }
 
     /// 200 with something other than JSON.
     pub fn content(media_type: &str, body: impl Into<Vec<u8>>) -> Self {
-        let reply = Self { body: Body::Whole(body.into()), ..Self::empty(StatusCode::OK) };
+        let reply = Self { body: ReplyBody::Whole(body.into()), ..Self::empty(StatusCode::OK) };
         reply.with_header(CONTENT_TYPE, media_type)
     }
 
@@ -65,7 +66,7 @@ impl Reply {
         document: Document,
         suffix: impl Into<Vec<u8>>,
     ) -> Self {
-        let body = Body::Framed { prefix: prefix.into(), document, suffix: suffix.into() };
+        let body = ReplyBody::Framed { prefix: prefix.into(), document, suffix: suffix.into() };
         Self { body, ..Self::empty(StatusCode::OK) }
     }
 
@@ -93,15 +94,17 @@ impl Reply {
         let Self { status, mut headers, body, .. } = self;
         let compress = |bytes: usize| accepts_gzip && bytes >= COMPRESS_FROM_BYTES;
         let (bytes, zipped) = match body {
-            Body::Empty => (Vec::new(), false),
-            Body::Whole(plain) => match compress(plain.len()).then(|| gzip(&plain)) {
+            ReplyBody::Empty => (Vec::new(), false),
+            ReplyBody::Whole(plain) => match compress(plain.len()).then(|| gzip(&plain)) {
                 Some(Ok(zipped)) => (zipped, true),
                 _ => (plain, false),
             },
-            Body::Framed { prefix, document, suffix } if compress(document.json().len()) => {
+            ReplyBody::Framed { prefix, document, suffix } if compress(document.json().len()) => {
                 (document.framed_gzip(&prefix, &suffix), true)
             }
-            Body::Framed { prefix, document, suffix } => (document.framed(&prefix, &suffix), false),
+            ReplyBody::Framed { prefix, document, suffix } => {
+                (document.framed(&prefix, &suffix), false)
+            }
         };
         if !bytes.is_empty() {
             headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));

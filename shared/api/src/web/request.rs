@@ -16,6 +16,7 @@ use serde::de::DeserializeOwned;
 
 use super::body;
 
+/// An HTTP request that has been matched to a route.
 pub struct Request {
     head: http::request::Parts,
     /// As sent. It is unzipped when a handler asks, so never for a caller who is turned away.

@@ -18,6 +18,7 @@ pub enum Base {
     Root,
 }
 
+/// A method and a path, with the function that answers them.
 pub struct Route {
     pub method: Method,
     pub base: Base,

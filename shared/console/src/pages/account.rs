@@ -4,22 +4,22 @@ use askama::Template;
 use serac_model::Result;
 
 use crate::parts::{Head, Page};
-use crate::web::{Outcome, PageRequest};
+use crate::web::{FormResult, PageRequest};
 
 #[derive(Template)]
 #[template(path = "account.html")]
 struct Account<'a> {
-    visit: &'a PageRequest<'a>,
+    request: &'a PageRequest<'a>,
 }
 
-pub async fn show(visit: &PageRequest<'_>) -> Result<Page> {
-    head(visit).with(&Account { visit })
+pub async fn show(request: &PageRequest<'_>) -> Result<Page> {
+    head(request).with(&Account { request })
 }
 
-pub async fn act(visit: &PageRequest<'_>) -> Result<Outcome> {
-    visit.caller.rotate_credentials(visit.caller.principal_name()).await.map(Outcome::from)
+pub async fn act(request: &PageRequest<'_>) -> Result<FormResult> {
+    request.caller.rotate_credentials(request.caller.principal_name()).await.map(FormResult::from)
 }
 
-pub(super) fn head(visit: &PageRequest<'_>) -> Head {
-    Head::titled(visit.caller.principal_name()).kind("Your account", "principal")
+pub(super) fn head(request: &PageRequest<'_>) -> Head {
+    Head::titled(request.caller.principal_name()).kind("Your account", "principal")
 }

@@ -5,7 +5,7 @@ use serac_model::Result;
 use crate::parts::{ChangeList, Head, Page, Section};
 use crate::web::PageRequest;
 
-pub async fn show(visit: &PageRequest<'_>) -> Result<Page> {
+pub async fn show(request: &PageRequest<'_>) -> Result<Page> {
     let head = Head::section(Section::Activity, "").about("Who changed what in this realm.");
-    Ok(head.page(ChangeList::of_realm(visit).await))
+    Ok(head.page(ChangeList::of_realm(request).await))
 }

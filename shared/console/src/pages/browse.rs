@@ -40,38 +40,39 @@ struct Group {
 }
 
 /// A place in a listing: the token of a page, and how many of its names to pass over.
-struct Place {
+struct ListingPosition {
     token: String,
     skip: usize,
 }
 
-pub async fn show(visit: &PageRequest<'_>) -> Result<Page> {
-    let parent = visit.container()?;
+pub async fn show(request: &PageRequest<'_>) -> Result<Page> {
+    let parent = request.container()?;
     let mut head = Head::of(&parent);
     if parent.kind == Kind::Namespace {
         let tabs: Vec<_> = [("", "All")].into_iter().chain(KINDS.map(|it| (it.1, it.2))).collect();
-        head = head.tabs(visit, &Link::of(&parent).with("q", visit.query("q")), &tabs);
-        if visit.query("tab").is_empty()
-            && visit.caller_info.in_catalog.is_some_and(|it| it.lists_roles)
-            && let Ok(mount) = visit.caller.get_mount(&parent).await
+        head = head.tabs(request, &Link::of(&parent).with("q", request.query("q")), &tabs);
+        if request.query("tab").is_empty()
+            && request.caller_info.in_catalog.is_some_and(|it| it.lists_roles)
+            && let Ok(mount) = request.caller.get_mount(&parent).await
         {
             head = head.about(&format!("Mounted from {}", format::remote(&mount.connection)));
         }
     }
-    Ok(head.page(body(visit, &parent).await))
+    Ok(head.page(body(request, &parent).await))
 }
 
-async fn body(visit: &PageRequest<'_>, parent: &Address) -> Result<Html> {
+async fn body(request: &PageRequest<'_>, parent: &Address) -> Result<Html> {
     let is_catalog = parent.kind == Kind::Catalog;
-    let kinds: Vec<_> = match visit.query("tab") {
+    let kinds: Vec<_> = match request.query("tab") {
         _ if is_catalog => KINDS.iter().take(1).collect(),
         "" => KINDS.iter().collect(),
         tab => vec![KINDS.iter().find(|it| it.1 == tab).ok_or_else(super::no_such_page)?],
     };
-    let (filter, is_alone) = (Filter::new(visit, "Filter by name"), kinds.len() == 1);
-    let listings = join_all(kinds.iter().map(|it| find(visit, parent, it.0, &filter, is_alone)));
+    let (filter, is_alone) = (Filter::new(request, "Filter by name"), kinds.len() == 1);
+    let listings = join_all(kinds.iter().map(|it| find(request, parent, it.0, &filter, is_alone)));
     let properties = async {
-        let namespace = (!is_catalog && !is_alone).then(|| visit.caller.load_namespace(parent))?;
+        let namespace =
+            (!is_catalog && !is_alone).then(|| request.caller.load_namespace(parent))?;
         Some(namespace.await.map(|it| Facts::properties(&it.properties)))
     };
     let (listings, properties) = join(listings, properties).await;
@@ -88,16 +89,16 @@ async fn body(visit: &PageRequest<'_>, parent: &Address) -> Result<Html> {
         }
     }
     let group = |(&(kind, tab, title), listing): (&(Kind, &str, &'static str), Result<_>)| {
-        let (children, next): (_, Option<Place>) = match visit.offered(listing)? {
+        let (children, next): (_, Option<ListingPosition>) = match request.offered(listing)? {
             Ok((children, next)) => (Ok(children), next),
             Err(problem) => (Err(problem), None),
         };
-        let next = next.map(|Place { token, skip }| {
-            let here = visit.here().with("tab", if is_catalog { "" } else { tab });
+        let next = next.map(|ListingPosition { token, skip }| {
+            let here = request.here().with("tab", if is_catalog { "" } else { tab });
             if is_alone { here.with("page", token).with("from", skip) } else { here }
         });
         let pager = match is_alone {
-            true => Pager::by_token(visit, next),
+            true => Pager::by_token(request, next),
             false => {
                 Pager { links: Vec::from_iter(next.map(|it| ("Show all", it))), ..Pager::default() }
             }
@@ -109,38 +110,38 @@ async fn body(visit: &PageRequest<'_>, parent: &Address) -> Result<Html> {
         is_catalog,
         filter: &filter,
         groups: kinds.into_iter().zip(listings).filter_map(group).collect(),
-        properties: properties.and_then(|properties| visit.offered(properties)),
+        properties: properties.and_then(|properties| request.offered(properties)),
     })
 }
 
 /// The children that pass the filter, and where more of them may be.
 async fn find(
-    visit: &PageRequest<'_>,
+    request: &PageRequest<'_>,
     parent: &Address,
     kind: Kind,
     filter: &Filter,
     is_alone: bool,
-) -> Result<(Vec<Address>, Option<Place>)> {
+) -> Result<(Vec<Address>, Option<ListingPosition>)> {
     let (rows, token, skip) = match is_alone {
-        true => (ROWS_ALONE, visit.query("page"), visit.query("from").parse().unwrap_or(0)),
+        true => (ROWS_ALONE, request.query("page"), request.query("from").parse().unwrap_or(0)),
         false => (ROWS_SHARED, "", 0),
     };
     let size = if filter.is_set() { SCAN_NAMES } else { rows };
-    let (mut place, mut found) = (Place { token: token.to_owned(), skip }, Vec::new());
+    let (mut place, mut found) = (ListingPosition { token: token.to_owned(), skip }, Vec::new());
     for _ in 0..SCANS {
         let paging = Paging { token: Some(place.token.clone()), size: size.try_into().ok() };
         // With paging turned off, or from another catalog, this can be longer than was asked.
-        let Listed { names, next_token } = list(visit, parent, kind, &paging).await?;
+        let Listed { names, next_token } = list(request, parent, kind, &paging).await?;
         let names = names.into_iter().enumerate().skip(place.skip);
         for (skip, name) in names.filter(|(_, name)| filter.passes(name)) {
             if found.len() == rows {
-                return Ok((found, Some(Place { skip, ..place })));
+                return Ok((found, Some(ListingPosition { skip, ..place })));
             }
             let path = parent.path.iter().cloned().chain([name]).collect();
             found.push(Address { kind, catalog: parent.catalog.clone(), path });
         }
         let Some(token) = next_token else { return Ok((found, None)) };
-        place = Place { token, skip: 0 };
+        place = ListingPosition { token, skip: 0 };
         if found.len() == rows {
             break;
         }
@@ -149,16 +150,16 @@ async fn find(
 }
 
 async fn list(
-    visit: &PageRequest<'_>,
+    request: &PageRequest<'_>,
     parent: &Address,
     kind: Kind,
     paging: &Paging,
 ) -> Result<Listed> {
     match kind {
-        Kind::Catalog | Kind::Namespace => visit.caller.list_namespaces(parent, paging).await,
-        Kind::Table => visit.caller.list_tables(parent, paging).await,
-        Kind::View => visit.caller.list_views(parent, paging).await,
-        Kind::GenericTable => visit.caller.list_generic_tables(parent, paging).await,
-        Kind::Policy => visit.caller.list_policies(parent, None, paging).await,
+        Kind::Catalog | Kind::Namespace => request.caller.list_namespaces(parent, paging).await,
+        Kind::Table => request.caller.list_tables(parent, paging).await,
+        Kind::View => request.caller.list_views(parent, paging).await,
+        Kind::GenericTable => request.caller.list_generic_tables(parent, paging).await,
+        Kind::Policy => request.caller.list_policies(parent, None, paging).await,
     }
 }

@@ -6,11 +6,11 @@ use serac_core::DroppedRef;
 use serac_model::{Address, CATALOG_ADMIN, Error, Kind, NamespacePath, ObjectName, Result};
 use serac_protocol::{DroppedSecurable, Grant, RoleGrants, Securable};
 
-use super::members::{Directory, Entry, Input, Member, Members};
+use super::members::{Directory, DirectoryRow, Input, Member, Members};
 use crate::parts::{
     Filter, Head, Page, PrivilegeOptions, Section, Window, format, parse_privilege,
 };
-use crate::web::{Done, Link, Outcome, PageRequest};
+use crate::web::{Done, FormResult, Link, PageRequest};
 
 const KIND: (&str, &str) = ("Catalog role", "key");
 const SECURABLES: [Kind; 5] =
@@ -19,7 +19,7 @@ const SECURABLES: [Kind; 5] =
 #[derive(Template)]
 #[template(path = "catalog_role.html")]
 struct Details<'a> {
-    visit: &'a PageRequest<'a>,
+    request: &'a PageRequest<'a>,
     filter: Filter,
     grants: Window<(Address, Grant, Option<DroppedSecurable>)>,
     securables: [Kind; 5],
@@ -28,33 +28,35 @@ struct Details<'a> {
     can_delete: bool,
 }
 
-pub async fn list(visit: &PageRequest<'_>) -> Result<Page> {
-    let catalog = visit.catalog()?;
-    let entries = visit.caller.list_catalog_roles(catalog).await?.into_iter().map(|it| Entry {
-        link: Link::catalog_role(catalog, &it.name),
-        note: if it.name == CATALOG_ADMIN { "Administers the catalog" } else { "" }.into(),
-        name: it.name,
-        version: it.version,
-    });
+pub async fn list(request: &PageRequest<'_>) -> Result<Page> {
+    let catalog = request.catalog()?;
+    let entries =
+        request.caller.list_catalog_roles(catalog).await?.into_iter().map(|it| DirectoryRow {
+            link: Link::catalog_role(catalog, &it.name),
+            note: if it.name == CATALOG_ADMIN { "Administers the catalog" } else { "" }.into(),
+            name: it.name,
+            version: it.version,
+        });
     Head::section(Section::CatalogRoles, catalog)
         .about("A catalog role holds grants in this catalog. Principal roles hold catalog roles.")
-        .with(&Directory::new(visit, KIND, None, entries))
+        .with(&Directory::new(request, KIND, None, entries))
 }
 
-pub async fn create(visit: &PageRequest<'_>) -> Result<Outcome> {
-    let role = visit.caller.create_catalog_role(visit.catalog()?, &super::named(visit)).await?;
-    Ok(Outcome::Go(Link::catalog_role(&role.catalog, &role.name), Done::Created))
+pub async fn create(request: &PageRequest<'_>) -> Result<FormResult> {
+    let role =
+        request.caller.create_catalog_role(request.catalog()?, &super::named(request)).await?;
+    Ok(FormResult::Go(Link::catalog_role(&role.catalog, &role.name), Done::Created))
 }
 
-pub async fn show(visit: &PageRequest<'_>) -> Result<Page> {
-    let (caller, catalog, name) = (&visit.caller, visit.catalog()?, visit.required("name")?);
+pub async fn show(request: &PageRequest<'_>) -> Result<Page> {
+    let (caller, catalog, name) = (&request.caller, request.catalog()?, request.required("name")?);
     let (grants, holders, all) = join3(
         caller.list_grants(catalog, name),
         caller.list_holders_of_catalog_role(catalog, name),
         caller.list_principal_roles(),
     )
     .await;
-    let filter = Filter::new(visit, "Filter grants");
+    let filter = Filter::new(request, "Filter grants");
     let RoleGrants { grants, dropped_grants } = grants?;
     let dropped = dropped_grants.into_iter().map(|it| (it.grant, Some(it.dropped)));
     let grants = grants.into_iter().map(|grant| (grant, None)).chain(dropped);
@@ -63,18 +65,18 @@ pub async fn show(visit: &PageRequest<'_>) -> Result<Page> {
         filter.passes(&format!("{on} {} {}", grant.privilege, dropped.map_or("", |_| "dropped")))
     });
     let holders = holders.map(|all| {
-        Window::sized(visit, "holders", 50, all)
+        Window::sized(request, "holders", 50, all)
             .map(|it| Member::named(it.name, Link::principal_role))
     });
     let head = Head::section(Section::CatalogRoles, catalog).below(catalog, name);
     head.kind(KIND.0, KIND.1).with(&Details {
-        visit,
-        grants: Window::of(visit, grants),
+        request,
+        grants: Window::of(request, grants),
         filter,
         securables: SECURABLES,
-        privileges: PrivilegeOptions::on(&SECURABLES, visit.field("privilege")),
+        privileges: PrivilegeOptions::on(&SECURABLES, request.field("privilege")),
         holders: Members {
-            visit,
+            request,
             title: "Held by",
             icon: "role",
             if_none: "No principal role holds it, so its grants reach nobody.",
@@ -84,49 +86,49 @@ pub async fn show(visit: &PageRequest<'_>) -> Result<Page> {
                 "Principal role",
                 all.into_iter().flatten().map(|it| it.name),
             )],
-            members: visit.shown(holders),
+            members: request.shown(holders),
         },
         can_delete: name != CATALOG_ADMIN,
     })
 }
 
-pub async fn act(visit: &PageRequest<'_>) -> Result<Outcome> {
-    let (caller, catalog, name) = (&visit.caller, visit.catalog()?, visit.required("name")?);
-    let holder = visit.field("holder");
-    let done = match visit.action() {
+pub async fn act(request: &PageRequest<'_>) -> Result<FormResult> {
+    let (caller, catalog, name) = (&request.caller, request.catalog()?, request.required("name")?);
+    let holder = request.field("holder");
+    let done = match request.action() {
         "grant" => {
-            caller.add_grant(catalog, name, &typed_grant(visit)?).await.and(Ok(Done::Granted))
+            caller.add_grant(catalog, name, &typed_grant(request)?).await.and(Ok(Done::Granted))
         }
         "revoke" => {
-            let grant = serde_json::from_str(visit.field("grant"));
+            let grant = serde_json::from_str(request.field("grant"));
             let grant = grant.map_err(|_| Error::illegal("The form names no grant"))?;
             caller.revoke_grant(catalog, name, &grant).await.and(Ok(Done::Revoked))
         }
         "revoke-dropped" => {
             let id =
-                visit.field("id").parse().map_err(|_| Error::illegal("The form names no id"))?;
+                request.field("id").parse().map_err(|_| Error::illegal("The form names no id"))?;
             let which = DroppedRef::Id { catalog: catalog.to_owned(), id };
-            let privilege = parse_privilege(visit.field("revoked"))?;
+            let privilege = parse_privilege(request.field("revoked"))?;
             caller.revoke_dropped(&which, name, Some(privilege)).await.and(Ok(Done::Revoked))
         }
         "bind" => caller.assign_catalog_role(holder, catalog, name).await.and(Ok(Done::Granted)),
         "unbind" => caller.revoke_catalog_role(holder, catalog, name).await.and(Ok(Done::Revoked)),
         "delete" => {
             caller.delete_catalog_role(catalog, name).await?;
-            return Ok(Outcome::Go(Section::CatalogRoles.link(catalog), Done::Deleted));
+            return Ok(FormResult::Go(Section::CatalogRoles.link(catalog), Done::Deleted));
         }
-        _ => Err(visit.unknown_action()),
+        _ => Err(request.unknown_action()),
     };
-    Ok(visit.done(done?))
+    Ok(request.done(done?))
 }
 
-fn typed_grant(visit: &PageRequest<'_>) -> Result<Grant> {
-    let kind = SECURABLES.into_iter().find(|kind| kind.noun() == visit.field("kind"));
+fn typed_grant(request: &PageRequest<'_>) -> Result<Grant> {
+    let kind = SECURABLES.into_iter().find(|kind| kind.noun() == request.field("kind"));
     let kind = kind.ok_or_else(|| Error::illegal("Choose what the grant is on"))?;
-    let privilege = parse_privilege(visit.field("privilege"))?;
-    let path = match visit.field("path").trim() {
+    let privilege = parse_privilege(request.field("privilege"))?;
+    let path = match request.field("path").trim() {
         "" if kind == Kind::Catalog => return Ok(Grant { on: Securable::Catalog, privilege }),
-        _ => NamespacePath(super::typed_path(visit, "path")?),
+        _ => NamespacePath(super::typed_path(request, "path")?),
     };
     let object = path.split_last().filter(|(namespace, _)| !namespace.is_root());
     let on = match (kind, object.map(|(namespace, name)| (namespace, name.to_owned()))) {

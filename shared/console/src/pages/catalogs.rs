@@ -21,20 +21,20 @@ struct Card {
     badges: Vec<String>,
 }
 
-pub async fn show(visit: &PageRequest<'_>) -> Result<Page> {
-    let (cards, sees_all): (Vec<Card>, _) = match visit.caller.list_catalogs().await {
+pub async fn show(request: &PageRequest<'_>) -> Result<Page> {
+    let (cards, sees_all): (Vec<Card>, _) = match request.caller.list_catalogs().await {
         Ok(all) => (all.iter().map(Card::from).collect(), true),
         Err(error) if error.kind == ErrorKind::Forbidden => {
-            let own = visit.caller.own_catalogs().await?.into_iter();
+            let own = request.caller.own_catalogs().await?.into_iter();
             (own.map(|name| Card { name, ..Card::default() }).collect(), false)
         }
         Err(error) => return Err(error),
     };
-    let filter = Filter::new(visit, "Filter catalogs");
-    let catalogs = Window::of(visit, cards.into_iter().filter(|card| filter.passes(&card.name)));
+    let filter = Filter::new(request, "Filter catalogs");
+    let catalogs = Window::of(request, cards.into_iter().filter(|card| filter.passes(&card.name)));
     Head::section(Section::Catalogs, "")
         .about("A catalog is what an engine names as its warehouse.")
-        .button(visit.caller_info.administers.then(|| ("New catalog", Link::to("new-catalog"))))
+        .button(request.caller_info.administers.then(|| ("New catalog", Link::to("new-catalog"))))
         .with(&Catalogs { filter, catalogs, sees_all })
 }
 

@@ -13,16 +13,16 @@ const SUGGESTIONS: usize = 300;
 #[derive(Template)]
 #[template(path = "directory.html")]
 pub struct Directory<'a> {
-    visit: &'a PageRequest<'a>,
+    request: &'a PageRequest<'a>,
     noun: &'static str,
     icon: &'static str,
     /// The name and the label of the form's checkbox.
     switch: Option<(&'static str, &'static str)>,
     filter: Filter,
-    entries: Window<Entry>,
+    entries: Window<DirectoryRow>,
 }
 
-pub struct Entry {
+pub struct DirectoryRow {
     pub name: String,
     pub link: Link,
     pub note: String,
@@ -31,14 +31,14 @@ pub struct Entry {
 
 impl<'a> Directory<'a> {
     pub fn new(
-        visit: &'a PageRequest<'a>,
+        request: &'a PageRequest<'a>,
         (noun, icon): (&'static str, &'static str),
         switch: Option<(&'static str, &'static str)>,
-        all: impl Iterator<Item = Entry>,
+        all: impl Iterator<Item = DirectoryRow>,
     ) -> Self {
-        let filter = Filter::new(visit, "Filter by name");
-        let entries = Window::of(visit, all.filter(|entry| filter.passes(&entry.name)));
-        Self { visit, noun, icon, switch, filter, entries }
+        let filter = Filter::new(request, "Filter by name");
+        let entries = Window::of(request, all.filter(|entry| filter.passes(&entry.name)));
+        Self { request, noun, icon, switch, filter, entries }
     }
 }
 
@@ -46,7 +46,7 @@ impl<'a> Directory<'a> {
 #[derive(Template)]
 #[template(path = "parts/members.html")]
 pub struct Members<'a> {
-    pub visit: &'a PageRequest<'a>,
+    pub request: &'a PageRequest<'a>,
     pub title: &'static str,
     pub icon: &'static str,
     pub if_none: &'static str,

@@ -32,12 +32,12 @@ fn no_such_page() -> Error {
 }
 
 /// What a form that creates a principal or a role asks for.
-fn named(visit: &PageRequest<'_>) -> Named {
-    Named { name: visit.field("name").trim().to_owned(), properties: Properties::new() }
+fn named(request: &PageRequest<'_>) -> Named {
+    Named { name: request.field("name").trim().to_owned(), properties: Properties::new() }
 }
 
 /// A field that holds a name with dots between its levels.
-fn typed_path(visit: &PageRequest<'_>, field: &str) -> Result<Vec<String>> {
-    let text = visit.field(field).trim();
+fn typed_path(request: &PageRequest<'_>, field: &str) -> Result<Vec<String>> {
+    let text = request.field(field).trim();
     split_typed_name(text).map_err(|why| Error::illegal(format!("Invalid name {text:?}: {why}")))
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::settings::StorageCheck;
 use crate::parts::{Head, Html, Page, Problem, Section};
-use crate::web::{Link, Outcome, PageRequest};
+use crate::web::{FormResult, Link, PageRequest};
 
 /// A kind of storage, with the fields of `storageConfigInfo` that the form asks for.
 struct Backend {
@@ -54,7 +54,7 @@ const BACKENDS: [Backend; 3] = [
 #[derive(Template)]
 #[template(path = "new_catalog.html")]
 struct Form<'a> {
-    visit: &'a PageRequest<'a>,
+    request: &'a PageRequest<'a>,
     backends: &'static [Backend],
     /// The storage of the catalog that `like` in the query names.
     example: Value,
@@ -69,44 +69,46 @@ struct Created {
     check: StorageCheck,
 }
 
-pub async fn show(visit: &PageRequest<'_>) -> Result<Page> {
+pub async fn show(request: &PageRequest<'_>) -> Result<Page> {
     let head = Head::section(Section::Catalogs, "");
-    if let Some(created) = visit.report() {
-        let head = head.below("", visit.field("name").trim()).kind("Catalog", "catalog");
+    if let Some(created) = request.report() {
+        let head = head.below("", request.field("name").trim()).kind("Catalog", "catalog");
         return Ok(head.page(Ok(created.clone())));
     }
-    let example = example(visit).await?;
-    head.below("", "New catalog").with(&Form { visit, backends: &BACKENDS, example })
+    let example = example(request).await?;
+    head.below("", "New catalog").with(&Form { request, backends: &BACKENDS, example })
 }
 
 /// All of its storage settings but its folders, or null.
-async fn example(visit: &PageRequest<'_>) -> Result<Value> {
-    Ok(match visit.query("like") {
+async fn example(request: &PageRequest<'_>) -> Result<Value> {
+    Ok(match request.query("like") {
         "" => Value::Null,
         catalog => {
-            let storage = visit.caller.get_catalog(catalog).await?.storage;
+            let storage = request.caller.get_catalog(catalog).await?.storage;
             json!(StorageConfig { allowed_locations: Vec::new(), ..storage })
         }
     })
 }
 
-pub async fn act(visit: &PageRequest<'_>) -> Result<Outcome> {
-    let catalog = visit.caller.create_catalog(&read(visit, example(visit).await?)?).await?;
+pub async fn act(request: &PageRequest<'_>) -> Result<FormResult> {
+    let catalog = request.caller.create_catalog(&read(request, example(request).await?)?).await?;
     let name = catalog.name();
     let mut not_granted = None;
-    if !visit.field("content").is_empty() {
+    if !request.field("content").is_empty() {
         let grant = Grant { on: Securable::Catalog, privilege: Privilege::CatalogManageContent };
-        not_granted = visit.shown(visit.caller.add_grant(name, CATALOG_ADMIN, &grant).await).err();
+        not_granted =
+            request.shown(request.caller.add_grant(name, CATALOG_ADMIN, &grant).await).err();
     }
-    let check = StorageCheck::run(visit, name).await;
-    Html::of(&Created { catalog: Address::catalog(name), not_granted, check }).map(Outcome::Report)
+    let check = StorageCheck::run(request, name).await;
+    Html::of(&Created { catalog: Address::catalog(name), not_granted, check })
+        .map(FormResult::Report)
 }
 
 /// Lays the form over the example, so that settings which it has no field for are kept.
-fn read(visit: &PageRequest<'_>, example: Value) -> Result<NewCatalog> {
-    let backend = BACKENDS.iter().find(|it| it.name == visit.field("storageType"));
+fn read(request: &PageRequest<'_>, example: Value) -> Result<NewCatalog> {
+    let backend = BACKENDS.iter().find(|it| it.name == request.field("storageType"));
     let backend = backend.ok_or_else(|| Error::illegal("Choose a kind of storage"))?;
-    let given = |field: &str| Some(visit.field(field).trim()).filter(|text| !text.is_empty());
+    let given = |field: &str| Some(request.field(field).trim()).filter(|text| !text.is_empty());
     let is_alike = example["storageType"] == backend.name;
     let mut storage = if is_alike { example } else { json!({ "storageType": backend.name }) };
     for field in backend.texts.iter().map(|(field, ..)| *field).chain(["storageName"]) {
@@ -120,8 +122,8 @@ fn read(visit: &PageRequest<'_>, example: Value) -> Result<NewCatalog> {
         }
     }
     let catalog = json!({
-        "name": visit.field("name").trim(),
-        "properties": { Catalog::BASE_LOCATION: visit.field("location").trim() },
+        "name": request.field("name").trim(),
+        "properties": { Catalog::BASE_LOCATION: request.field("location").trim() },
         "storageConfigInfo": storage,
     });
     serde_json::from_value(catalog)
@@ -130,13 +132,13 @@ fn read(visit: &PageRequest<'_>, example: Value) -> Result<NewCatalog> {
 
 impl Form<'_> {
     fn is_new(&self) -> bool {
-        self.visit.action().is_empty()
+        self.request.action().is_empty()
     }
 
     /// What was typed, if the form has come back, or else what the example has.
     fn value(&self, field: &str) -> &str {
         match &self.example[field] {
-            _ if !self.is_new() => self.visit.field(field),
+            _ if !self.is_new() => self.request.field(field),
             Value::Bool(true) => "on",
             value => value.as_str().unwrap_or_default(),
         }

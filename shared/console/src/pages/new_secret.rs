@@ -14,9 +14,9 @@ struct NewSecret {
     next: Link,
 }
 
-pub fn show(visit: &PageRequest<'_>, principal: &str, credentials: Credentials) -> Result<Page> {
-    let (head, next) = match visit.here().page {
-        "account" => (super::account::head(visit), visit.here()),
+pub fn show(request: &PageRequest<'_>, principal: &str, credentials: Credentials) -> Result<Page> {
+    let (head, next) = match request.here().page {
+        "account" => (super::account::head(request), request.here()),
         _ => (super::principals::head(principal), Link::principal(principal)),
     };
     head.with(&NewSecret { credentials, next })

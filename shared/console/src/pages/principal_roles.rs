@@ -5,9 +5,9 @@ use futures_util::future::{join5, try_join_all};
 use serac_model::{Result, SERVICE_ADMIN};
 use serac_protocol::NewPrincipalRole;
 
-use super::members::{Directory, Entry, Input, Member, Members};
+use super::members::{Directory, DirectoryRow, Input, Member, Members};
 use crate::parts::{Facts, Head, Page, Section, Window};
-use crate::web::{Done, Link, Outcome, PageRequest};
+use crate::web::{Done, FormResult, Link, PageRequest};
 
 const KIND: (&str, &str) = ("Principal role", "role");
 /// Each costs a few reads.
@@ -16,15 +16,15 @@ const CATALOGS: usize = 10;
 #[derive(Template)]
 #[template(path = "principal_role.html")]
 struct Details<'a> {
-    visit: &'a PageRequest<'a>,
+    request: &'a PageRequest<'a>,
     holders: Members<'a>,
     catalog_roles: Members<'a>,
     properties: Facts,
     can_delete: bool,
 }
 
-pub async fn list(visit: &PageRequest<'_>) -> Result<Page> {
-    let entries = visit.caller.list_principal_roles().await?.into_iter().map(|it| Entry {
+pub async fn list(request: &PageRequest<'_>) -> Result<Page> {
+    let entries = request.caller.list_principal_roles().await?.into_iter().map(|it| DirectoryRow {
         link: Link::principal_role(&it.name),
         note: if it.name == SERVICE_ADMIN { "Administers the realm" } else { "" }.into(),
         name: it.name,
@@ -32,21 +32,21 @@ pub async fn list(visit: &PageRequest<'_>) -> Result<Page> {
     });
     Head::section(Section::PrincipalRoles, "")
         .about("A principal role stands for a team or a job. It holds catalog roles, and those hold grants.")
-        .with(&Directory::new(visit, KIND, None, entries))
+        .with(&Directory::new(request, KIND, None, entries))
 }
 
-pub async fn create(visit: &PageRequest<'_>) -> Result<Outcome> {
-    let new = NewPrincipalRole { named: super::named(visit), federated: false };
-    let role = visit.caller.create_principal_role(&new).await?;
-    Ok(Outcome::Go(Link::principal_role(&role.name), Done::Created))
+pub async fn create(request: &PageRequest<'_>) -> Result<FormResult> {
+    let new = NewPrincipalRole { named: super::named(request), federated: false };
+    let role = request.caller.create_principal_role(&new).await?;
+    Ok(FormResult::Go(Link::principal_role(&role.name), Done::Created))
 }
 
-pub async fn show(visit: &PageRequest<'_>) -> Result<Page> {
-    let (caller, name) = (&visit.caller, visit.required("name")?);
+pub async fn show(request: &PageRequest<'_>) -> Result<Page> {
+    let (caller, name) = (&request.caller, request.required("name")?);
     let (role, holders, held, principals, catalogs) = join5(
         caller.get_principal_role(name),
         caller.list_holders_of_principal_role(name),
-        catalog_roles(visit, name),
+        catalog_roles(request, name),
         caller.list_principals(),
         caller.list_catalogs(),
     )
@@ -54,22 +54,22 @@ pub async fn show(visit: &PageRequest<'_>) -> Result<Page> {
     let role = role?;
     let others = principals.into_iter().flatten().filter(|it| !it.roles.contains_key(&role.id));
     let catalogs = catalogs.into_iter().flatten().map(|catalog| catalog.name().to_owned());
-    let holders =
-        holders.map(|all| Window::of(visit, all).map(|it| Member::named(it.name, Link::principal)));
+    let holders = holders
+        .map(|all| Window::of(request, all).map(|it| Member::named(it.name, Link::principal)));
     let head = Head::section(Section::PrincipalRoles, "").below("", name).kind(KIND.0, KIND.1);
     head.with(&Details {
-        visit,
+        request,
         holders: Members {
-            visit,
+            request,
             title: "Principals",
             icon: "principal",
             if_none: "Nobody holds this role yet.",
             actions: ["assign", "unassign"],
             inputs: vec![Input::new("principal", "Principal", others.map(|it| it.name))],
-            members: visit.shown(holders),
+            members: request.shown(holders),
         },
         catalog_roles: Members {
-            visit,
+            request,
             title: "Catalog roles",
             icon: "key",
             if_none: "It holds no catalog role, so it gives no access to any table.",
@@ -78,17 +78,17 @@ pub async fn show(visit: &PageRequest<'_>) -> Result<Page> {
                 Input::new("catalog", "Catalog", catalogs),
                 Input::new("role", "Catalog role", []),
             ],
-            members: visit.shown(held),
+            members: request.shown(held),
         },
         properties: Facts::properties(&role.properties),
         can_delete: name != SERVICE_ADMIN,
     })
 }
 
-async fn catalog_roles(visit: &PageRequest<'_>, holder: &str) -> Result<Window<Member>> {
-    let catalogs = visit.caller.catalogs_of_principal_role(holder).await?;
-    let Window { items, total, mut pager } = Window::sized(visit, "catalogs", CATALOGS, catalogs);
-    let roles = items.iter().map(|catalog| visit.caller.list_catalog_roles_of(holder, catalog));
+async fn catalog_roles(request: &PageRequest<'_>, holder: &str) -> Result<Window<Member>> {
+    let catalogs = request.caller.catalogs_of_principal_role(holder).await?;
+    let Window { items, total, mut pager } = Window::sized(request, "catalogs", CATALOGS, catalogs);
+    let roles = items.iter().map(|catalog| request.caller.list_catalog_roles_of(holder, catalog));
     let members = try_join_all(roles).await?.into_iter().flatten().map(|role| Member {
         link: Link::catalog_role(&role.catalog, &role.name),
         values: vec![role.catalog, role.name],
@@ -97,19 +97,19 @@ async fn catalog_roles(visit: &PageRequest<'_>, holder: &str) -> Result<Window<M
     Ok(Window { items: members.collect(), total, pager })
 }
 
-pub async fn act(visit: &PageRequest<'_>) -> Result<Outcome> {
-    let (caller, name) = (&visit.caller, visit.required("name")?);
-    let [principal, catalog, role] = ["principal", "catalog", "role"].map(|it| visit.field(it));
-    let done = match visit.action() {
+pub async fn act(request: &PageRequest<'_>) -> Result<FormResult> {
+    let (caller, name) = (&request.caller, request.required("name")?);
+    let [principal, catalog, role] = ["principal", "catalog", "role"].map(|it| request.field(it));
+    let done = match request.action() {
         "assign" => caller.assign_principal_role(principal, name).await.and(Ok(Done::Granted)),
         "unassign" => caller.revoke_principal_role(principal, name).await.and(Ok(Done::Revoked)),
         "bind" => caller.assign_catalog_role(name, catalog, role).await.and(Ok(Done::Granted)),
         "unbind" => caller.revoke_catalog_role(name, catalog, role).await.and(Ok(Done::Revoked)),
         "delete" => {
             caller.delete_principal_role(name).await?;
-            return Ok(Outcome::Go(Section::PrincipalRoles.link(""), Done::Deleted));
+            return Ok(FormResult::Go(Section::PrincipalRoles.link(""), Done::Deleted));
         }
-        _ => Err(visit.unknown_action()),
+        _ => Err(request.unknown_action()),
     };
-    Ok(visit.done(done?))
+    Ok(request.done(done?))
 }

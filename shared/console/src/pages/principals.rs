@@ -5,16 +5,16 @@ use futures_util::future::join3;
 use serac_model::{ROOT, Result};
 use serac_protocol::CredentialReset;
 
-use super::members::{Directory, Entry, Input, Member, Members};
+use super::members::{Directory, DirectoryRow, Input, Member, Members};
 use crate::parts::{Facts, Head, Page, Section, Window, format};
-use crate::web::{Done, Link, Outcome, PageRequest};
+use crate::web::{Done, FormResult, Link, PageRequest};
 
 const KIND: (&str, &str) = ("Principal", "principal");
 
 #[derive(Template)]
 #[template(path = "principal.html")]
 struct Details<'a> {
-    visit: &'a PageRequest<'a>,
+    request: &'a PageRequest<'a>,
     details: Facts,
     properties: Facts,
     roles: Members<'a>,
@@ -22,8 +22,8 @@ struct Details<'a> {
     can_delete: bool,
 }
 
-pub async fn list(visit: &PageRequest<'_>) -> Result<Page> {
-    let entries = visit.caller.list_principals().await?.into_iter().map(|it| Entry {
+pub async fn list(request: &PageRequest<'_>) -> Result<Page> {
+    let entries = request.caller.list_principals().await?.into_iter().map(|it| DirectoryRow {
         link: Link::principal(&it.name),
         note: format::clipped_to(&it.roles.into_values().collect::<Vec<_>>().join(", "), 120),
         name: it.name,
@@ -32,16 +32,16 @@ pub async fn list(visit: &PageRequest<'_>) -> Result<Page> {
     let switch = ("rotation", "It must replace its first secret before it can do anything else");
     Head::section(Section::Principals, "")
         .about("The people and programs that sign in. They get their access from principal roles.")
-        .with(&Directory::new(visit, KIND, Some(switch), entries))
+        .with(&Directory::new(request, KIND, Some(switch), entries))
 }
 
-pub async fn create(visit: &PageRequest<'_>) -> Result<Outcome> {
-    let must_rotate = !visit.field("rotation").is_empty();
-    visit.caller.create_principal(&super::named(visit), must_rotate).await.map(Outcome::from)
+pub async fn create(request: &PageRequest<'_>) -> Result<FormResult> {
+    let must_rotate = !request.field("rotation").is_empty();
+    request.caller.create_principal(&super::named(request), must_rotate).await.map(FormResult::from)
 }
 
-pub async fn show(visit: &PageRequest<'_>) -> Result<Page> {
-    let (caller, name) = (&visit.caller, visit.required("name")?);
+pub async fn show(request: &PageRequest<'_>) -> Result<Page> {
+    let (caller, name) = (&request.caller, request.required("name")?);
     let (principal, held, all) = join3(
         caller.get_principal(name),
         caller.list_roles_of_principal(name),
@@ -51,10 +51,10 @@ pub async fn show(visit: &PageRequest<'_>) -> Result<Page> {
     let principal = principal?;
     let others = all.into_iter().flatten().filter(|role| !principal.roles.contains_key(&role.id));
     let members = held.map(|held| {
-        Window::of(visit, held).map(|role| Member::named(role.name, Link::principal_role))
+        Window::of(request, held).map(|role| Member::named(role.name, Link::principal_role))
     });
     head(name).with(&Details {
-        visit,
+        request,
         details: Facts::of([
             ("Client id", principal.client_id.clone()),
             ("Secret", if principal.rotation_required { "Must be rotated" } else { "" }.into()),
@@ -62,36 +62,36 @@ pub async fn show(visit: &PageRequest<'_>) -> Result<Page> {
         ]),
         properties: Facts::properties(&principal.properties),
         roles: Members {
-            visit,
+            request,
             title: "Principal roles",
             icon: "role",
             if_none: "It holds no role, so it can sign in and see nothing.",
             actions: ["assign", "unassign"],
             inputs: vec![Input::new("role", "Principal role", others.map(|role| role.name))],
-            members: visit.shown(members),
+            members: request.shown(members),
         },
         can_reset: caller.principal_name() == ROOT,
         can_delete: name != ROOT,
     })
 }
 
-pub async fn act(visit: &PageRequest<'_>) -> Result<Outcome> {
-    let (caller, name, role) = (&visit.caller, visit.required("name")?, visit.field("role"));
-    match visit.action() {
+pub async fn act(request: &PageRequest<'_>) -> Result<FormResult> {
+    let (caller, name, role) = (&request.caller, request.required("name")?, request.field("role"));
+    match request.action() {
         "assign" => {
-            caller.assign_principal_role(name, role).await.map(|()| visit.done(Done::Granted))
+            caller.assign_principal_role(name, role).await.map(|()| request.done(Done::Granted))
         }
         "unassign" => {
-            caller.revoke_principal_role(name, role).await.map(|()| visit.done(Done::Revoked))
+            caller.revoke_principal_role(name, role).await.map(|()| request.done(Done::Revoked))
         }
         "reset" => {
-            caller.reset_credentials(name, &CredentialReset::default()).await.map(Outcome::from)
+            caller.reset_credentials(name, &CredentialReset::default()).await.map(FormResult::from)
         }
         "delete" => {
             caller.delete_principal(name).await?;
-            Ok(Outcome::Go(Section::Principals.link(""), Done::Deleted))
+            Ok(FormResult::Go(Section::Principals.link(""), Done::Deleted))
         }
-        _ => Err(visit.unknown_action()),
+        _ => Err(request.unknown_action()),
     }
 }
 

@@ -15,9 +15,9 @@ struct Record {
     content: Option<String>,
 }
 
-pub async fn generic_table(visit: &PageRequest<'_>) -> Result<Page> {
-    let address = visit.object(Kind::GenericTable)?;
-    let body = visit.caller.load_generic_table(&address).await.and_then(|table| {
+pub async fn generic_table(request: &PageRequest<'_>) -> Result<Page> {
+    let address = request.object(Kind::GenericTable)?;
+    let body = request.caller.load_generic_table(&address).await.and_then(|table| {
         let details = Facts::of([
             ("Format", table.format),
             ("Location", table.base_location.unwrap_or_default()),
@@ -29,9 +29,9 @@ pub async fn generic_table(visit: &PageRequest<'_>) -> Result<Page> {
     Ok(Head::of(&address).page(body))
 }
 
-pub async fn policy(visit: &PageRequest<'_>) -> Result<Page> {
-    let address = visit.object(Kind::Policy)?;
-    let body = visit.caller.load_policy(&address).await.and_then(|policy| {
+pub async fn policy(request: &PageRequest<'_>) -> Result<Page> {
+    let address = request.object(Kind::Policy)?;
+    let body = request.caller.load_policy(&address).await.and_then(|policy| {
         let details = Facts::of([
             ("Type", format::api_name(&policy.policy_type)),
             ("Version", policy.version.to_string()),

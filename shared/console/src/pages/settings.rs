@@ -3,17 +3,17 @@
 use askama::Template;
 use askama::filters::HtmlSafe;
 use serac_model::{Catalog, Result};
+use serac_protocol::display::text;
 use serac_protocol::{CheckOutcome, CheckStep};
 use serde_json::{Value, json};
 
-use crate::metadata::text;
 use crate::parts::{Facts, Head, Html, Page, Section, Shown, format};
-use crate::web::{Done, Link, Outcome, PageRequest};
+use crate::web::{Done, FormResult, Link, PageRequest};
 
 #[derive(Template)]
 #[template(path = "settings.html")]
 struct Settings<'a> {
-    visit: &'a PageRequest<'a>,
+    request: &'a PageRequest<'a>,
     catalog: &'a Catalog,
     details: Facts,
     storage: Facts,
@@ -29,8 +29,8 @@ pub struct StorageCheck {
 impl HtmlSafe for StorageCheck {}
 
 impl StorageCheck {
-    pub async fn run(visit: &PageRequest<'_>, catalog: &str) -> Self {
-        Self { steps: visit.shown(visit.caller.check_catalog_storage(catalog).await) }
+    pub async fn run(request: &PageRequest<'_>, catalog: &str) -> Self {
+        Self { steps: request.shown(request.caller.check_catalog_storage(catalog).await) }
     }
 
     fn has_failed(&self) -> bool {
@@ -38,22 +38,22 @@ impl StorageCheck {
     }
 }
 
-pub async fn act(visit: &PageRequest<'_>) -> Result<Outcome> {
-    let catalog = visit.catalog()?;
-    match visit.action() {
-        "check" => Html::of(&StorageCheck::run(visit, catalog).await).map(Outcome::Report),
+pub async fn act(request: &PageRequest<'_>) -> Result<FormResult> {
+    let catalog = request.catalog()?;
+    match request.action() {
+        "check" => Html::of(&StorageCheck::run(request, catalog).await).map(FormResult::Report),
         "delete" => {
-            visit.caller.delete_catalog(catalog).await?;
-            Ok(Outcome::Go(Section::Catalogs.link(""), Done::Deleted))
+            request.caller.delete_catalog(catalog).await?;
+            Ok(FormResult::Go(Section::Catalogs.link(""), Done::Deleted))
         }
-        _ => Err(visit.unknown_action()),
+        _ => Err(request.unknown_action()),
     }
 }
 
-pub async fn show(visit: &PageRequest<'_>) -> Result<Page> {
-    let catalog = visit.caller.get_catalog(visit.catalog()?).await?;
+pub async fn show(request: &PageRequest<'_>) -> Result<Page> {
+    let catalog = request.caller.get_catalog(request.catalog()?).await?;
     Head::section(Section::Settings, catalog.name()).with(&Settings {
-        visit,
+        request,
         catalog: &catalog,
         details: Facts::of([
             ("Type", format::words(&format::api_name(&catalog.catalog_kind))),

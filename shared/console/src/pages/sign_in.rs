@@ -22,7 +22,7 @@ const NEXT_BYTES: usize = 2000;
 #[template(path = "sign_in.html")]
 struct SignIn<'a> {
     site: &'a Site<'a>,
-    wish: &'a SignInTarget,
+    target: &'a SignInTarget,
     /// Absent until the browser has named one that exists.
     realm: Option<Arc<Realm>>,
     client_id: &'a str,
@@ -40,7 +40,8 @@ struct SignInTarget {
 /// What the browser holds while it is away at the provider.
 #[derive(Serialize, Deserialize)]
 struct Attempt {
-    wish: SignInTarget,
+    #[serde(rename = "wish")]
+    target: SignInTarget,
     state: String,
     verifier: String,
 }
@@ -50,35 +51,35 @@ pub async fn show_sign_in(serac: &Arc<Services>, request: &Request) -> Result<Re
 }
 
 pub async fn sign_in(serac: &Arc<Services>, request: &Request) -> Result<Reply> {
-    let (site, wish) = (Site::new(serac, request), SignInTarget::of(request));
+    let (site, target) = (Site::new(serac, request), SignInTarget::of(request));
     let form = match site.form() {
         Ok(form) => form,
-        Err(error) => return show(&site, &wish, "", Some(error)).await,
+        Err(error) => return show(&site, &target, "", Some(error)).await,
     };
     let field = |name: &str| form.get(name).map_or("", |value| value.trim());
     let attempt = async {
-        let realm = wish.realm(&site).await?;
+        let realm = target.realm(&site).await?;
         let grant = TokenGrant::Session(Credentials {
             client_id: field("client_id").to_owned(),
             client_secret: Secret::new(field("client_secret")),
         });
         let issued = serac.issue_token(realm.clone(), grant, None, request.deadline()).await;
-        begin(&site, &realm, issued.map_err(refusal)?.token, &wish).await
+        begin(&site, &realm, issued.map_err(refusal)?.token, &target).await
     };
     match attempt.await {
-        Err(error) => show(&site, &wish, field("client_id"), Some(error)).await,
+        Err(error) => show(&site, &target, field("client_id"), Some(error)).await,
         reply => reply,
     }
 }
 
 pub async fn go_to_provider(serac: &Arc<Services>, request: &Request) -> Result<Reply> {
-    let (site, mut wish) = (Site::new(serac, request), SignInTarget::of(request));
-    if wish.next.len() > NEXT_BYTES {
-        wish.next.clear();
+    let (site, mut target) = (Site::new(serac, request), SignInTarget::of(request));
+    if target.next.len() > NEXT_BYTES {
+        target.next.clear();
     }
-    let attempt = Attempt { wish, state: site.random(), verifier: site.random() };
+    let attempt = Attempt { target, state: site.random(), verifier: site.random() };
     let url = async {
-        let realm = attempt.wish.realm(&site).await?;
+        let realm = attempt.target.realm(&site).await?;
         provider(&site, &realm)?.start(&attempt.state, &Secret::new(&attempt.verifier)).await
     };
     match url.await {
@@ -87,7 +88,7 @@ pub async fn go_to_provider(serac: &Arc<Services>, request: &Request) -> Result<
             let cookie = site.cookie_for(ATTEMPT_COOKIE, &text, Some(ATTEMPT_SECONDS));
             Ok(Site::send_to(&url).with_cookie(&cookie))
         }
-        Err(error) => show(&site, &attempt.wish, "", Some(error)).await,
+        Err(error) => show(&site, &attempt.target, "", Some(error)).await,
     }
 }
 
@@ -96,7 +97,7 @@ pub async fn return_from_provider(serac: &Arc<Services>, request: &Request) -> R
     let attempt = (site.cookie(ATTEMPT_COOKIE))
         .and_then(|text| serde_json::from_slice(&URL_SAFE_NO_PAD.decode(text).ok()?).ok())
         .filter(|attempt: &Attempt| request.query("state") == Some(&attempt.state));
-    let Some(Attempt { wish, verifier, .. }) = attempt else {
+    let Some(Attempt { target, verifier, .. }) = attempt else {
         let why = "This sign-in did not start in this browser, or took too long. Start again";
         return show(&site, &SignInTarget::default(), "", Some(Error::bad_request(why))).await;
     };
@@ -106,12 +107,12 @@ pub async fn return_from_provider(serac: &Arc<Services>, request: &Request) -> R
             let why = why.unwrap_or("it sent no code");
             Error::forbidden(format!("The identity provider refused the sign-in: {why}"))
         })?;
-        let realm = wish.realm(&site).await?;
+        let realm = target.realm(&site).await?;
         let token = provider(&site, &realm)?.redeem(code, &Secret::new(verifier)).await?;
-        begin(&site, &realm, token, &wish).await
+        begin(&site, &realm, token, &target).await
     };
     let reply = match finish.await {
-        Err(error) => show(&site, &wish, "", Some(error)).await,
+        Err(error) => show(&site, &target, "", Some(error)).await,
         reply => reply,
     };
     Ok(reply?.with_cookie(&site.cookie_for(ATTEMPT_COOKIE, "", None)))
@@ -134,16 +135,16 @@ pub async fn sign_out(serac: &Arc<Services>, request: &Request) -> Result<Reply>
 
 async fn show(
     site: &Site<'_>,
-    wish: &SignInTarget,
+    target: &SignInTarget,
     client_id: &str,
     failure: Option<Error>,
 ) -> Result<Reply> {
-    let must_choose = wish.realm.is_empty() && site.serac.settings().require_realm_header;
-    let realm = wish.realm(site).await;
+    let must_choose = target.realm.is_empty() && site.serac.settings().require_realm_header;
+    let realm = target.realm(site).await;
     let failure = failure.or(realm.clone().err().filter(|_| !must_choose));
     let reply = site.reply(&SignIn {
         site,
-        wish,
+        target,
         realm: realm.ok(),
         client_id,
         has_ended: site.request.query("ended").is_some(),
@@ -157,11 +158,11 @@ async fn begin(
     site: &Site<'_>,
     realm: &Realm,
     token: Secret,
-    wish: &SignInTarget,
+    target: &SignInTarget,
 ) -> Result<Reply> {
     let session = Session { realm: realm.name.clone(), token };
     let caller_info = session.caller(site).await?.caller_info(None).await?;
-    let next = if caller_info.must_rotate { "account" } else { &wish.next };
+    let next = if caller_info.must_rotate { "account" } else { &target.next };
     let reply = session.begin(site, site.go_back(Some(next)))?;
     // Once its cookie is replaced, nobody could sign the earlier session out.
     if let Some(earlier) =

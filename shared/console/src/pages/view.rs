@@ -2,10 +2,10 @@
 
 use askama::Template;
 use serac_model::{Address, Kind, Result};
+use serac_protocol::display::{self, View, ViewVersion};
 
 use super::table::schema::Columns;
-use crate::metadata::schema::Schema;
-use crate::metadata::{self, View, ViewVersion, text};
+use crate::metadata::{columns_of, readable};
 use crate::parts::{ChangeList, Facts, Head, Html, Page, Window, format};
 use crate::web::{Link, PageRequest};
 
@@ -14,7 +14,7 @@ const VERSIONS: usize = 10;
 #[derive(Template)]
 #[template(path = "view.html")]
 struct Overview<'a> {
-    visit: &'a PageRequest<'a>,
+    request: &'a PageRequest<'a>,
     shown: i32,
     current: i32,
     /// By dialect.
@@ -25,41 +25,42 @@ struct Overview<'a> {
     properties: Facts,
 }
 
-pub async fn show(visit: &PageRequest<'_>) -> Result<Page> {
-    let address = visit.object(Kind::View)?;
-    let body = match visit.query("tab") {
-        "" => overview(visit, &address).await,
-        "history" => ChangeList::of(visit, &address).await,
+pub async fn show(request: &PageRequest<'_>) -> Result<Page> {
+    let address = request.object(Kind::View)?;
+    let body = match request.query("tab") {
+        "" => overview(request, &address).await,
+        "history" => ChangeList::of(request, &address).await,
         _ => Err(super::no_such_page()),
     };
     let tabs = [("", "Overview"), ("history", "History")];
-    Ok(Head::of(&address).tabs(visit, &Link::of(&address), &tabs).page(body))
+    Ok(Head::of(&address).tabs(request, &Link::of(&address), &tabs).page(body))
 }
 
-async fn overview(visit: &PageRequest<'_>, address: &Address) -> Result<Html> {
-    let loaded = visit.caller.load_view(address).await?;
-    let view: View = metadata::parse(&loaded.document)?;
-    let shown = visit.query("version").parse().unwrap_or(view.current_version_id);
-    let version = view.versions.iter().find(|it| it.version_id == shown);
-    let version = version.ok_or_else(super::no_such_page)?;
-    let schema = view.schemas.iter().find(|schema| schema.id() == version.schema_id);
+async fn overview(request: &PageRequest<'_>, address: &Address) -> Result<Html> {
+    let loaded = request.caller.load_view(address).await?;
+    let view: View = readable(display::parse(loaded.document.json()))?;
+    let shown = request.query("version").parse().unwrap_or(view.current_version_id);
+    let version = view.version(shown).ok_or_else(super::no_such_page)?;
+    let schema = view.schema_of(version);
     // Never cut, since people copy it to run it.
-    let queries = version
-        .representations
-        .iter()
-        .map(|it| (format::clipped(&text(&it["dialect"])), text(&it["sql"])));
+    let queries = version.representations.iter().map(|it| {
+        (
+            format::clipped(it.dialect.as_deref().unwrap_or_default()),
+            it.sql.clone().unwrap_or_default(),
+        )
+    });
     Html::of(&Overview {
-        visit,
+        request,
         shown,
         current: view.current_version_id,
         queries: queries.collect(),
-        columns: Columns::new(visit, schema.map(Schema::columns).unwrap_or_default()),
-        versions: Window::sized(visit, "versions", VERSIONS, view.versions.iter().rev()),
+        columns: Columns::new(request, schema.map(columns_of).unwrap_or_default()),
+        versions: Window::sized(request, "versions", VERSIONS, view.versions.iter().rev()),
         details: Facts::of([
             ("Default namespace", version.default_namespace.join(".")),
             ("UUID", view.view_uuid.clone()),
             ("Location", view.location.clone()),
         ]),
-        properties: Facts::properties(&view.properties),
+        properties: Facts::properties(&view.properties.clone().into_iter().collect()),
     })
 }

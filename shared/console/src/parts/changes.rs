@@ -18,13 +18,17 @@ pub struct ChangeList {
 impl ChangeList {
     const ROWS: i64 = 50;
 
-    pub async fn of_realm(visit: &PageRequest<'_>) -> Result<Html> {
-        Self::render(visit, visit.caller.realm_changes(&visit.paging(Self::ROWS)).await?, true)
+    pub async fn of_realm(request: &PageRequest<'_>) -> Result<Html> {
+        Self::render(
+            request,
+            request.caller.realm_changes(&request.paging(Self::ROWS)).await?,
+            true,
+        )
     }
 
-    pub async fn of(visit: &PageRequest<'_>, address: &Address) -> Result<Html> {
-        let changes = visit.caller.history(address, None, &visit.paging(Self::ROWS)).await?;
-        Self::render(visit, changes, false)
+    pub async fn of(request: &PageRequest<'_>, address: &Address) -> Result<Html> {
+        let changes = request.caller.history(address, None, &request.paging(Self::ROWS)).await?;
+        Self::render(request, changes, false)
     }
 
     /// Without the qualifiers of Polaris's names, which the detail makes plain.
@@ -34,9 +38,9 @@ impl ChangeList {
         format::words(plain.unwrap_or(&change.action))
     }
 
-    fn render(visit: &PageRequest<'_>, changes: Changes, is_of_realm: bool) -> Result<Html> {
-        let next = changes.next_page_token.map(|token| visit.here().with("page", token));
-        let pager = Pager::by_token(visit, next);
+    fn render(request: &PageRequest<'_>, changes: Changes, is_of_realm: bool) -> Result<Html> {
+        let next = changes.next_page_token.map(|token| request.here().with("page", token));
+        let pager = Pager::by_token(request, next);
         Html::of(&Self { changes: changes.changes, pager, is_of_realm })
     }
 }

@@ -8,6 +8,7 @@ use super::format::clipped;
 
 const MAX_PROPERTIES: usize = 200;
 
+/// A list of labels and their values.
 #[derive(Template)]
 #[template(path = "parts/facts.html")]
 pub struct Facts {

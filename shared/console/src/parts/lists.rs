@@ -20,9 +20,9 @@ pub struct Filter {
 impl HtmlSafe for Filter {}
 
 impl Filter {
-    pub fn new(visit: &PageRequest<'_>, label: &'static str) -> Self {
-        let text = visit.query("q").trim().to_owned();
-        let unfiltered = visit.here().without("q").without("page").without("from");
+    pub fn new(request: &PageRequest<'_>, label: &'static str) -> Self {
+        let text = request.query("q").trim().to_owned();
+        let unfiltered = request.here().without("q").without("page").without("from");
         Self { label, lower_case: text.to_lowercase(), text, unfiltered }
     }
 
@@ -46,9 +46,10 @@ impl HtmlSafe for Pager {}
 
 impl Pager {
     /// For a list that is read with tokens, which only lead forwards.
-    pub fn by_token(visit: &PageRequest<'_>, next: Option<Link>) -> Self {
-        let has_moved = !visit.query("page").is_empty() || !visit.query("from").is_empty();
-        let first = has_moved.then(|| ("First page", visit.here().without("page").without("from")));
+    pub fn by_token(request: &PageRequest<'_>, next: Option<Link>) -> Self {
+        let has_moved = !request.query("page").is_empty() || !request.query("from").is_empty();
+        let first =
+            has_moved.then(|| ("First page", request.here().without("page").without("from")));
         let links = first.into_iter().chain(next.map(|link| ("Next", link))).collect();
         Self { note: String::new(), links }
     }
@@ -64,13 +65,13 @@ pub struct Window<T> {
 impl<T> Window<T> {
     const ROWS: usize = 100;
 
-    pub fn of(visit: &PageRequest<'_>, all: impl IntoIterator<Item = T>) -> Self {
-        Self::sized(visit, "from", Self::ROWS, all)
+    pub fn of(request: &PageRequest<'_>, all: impl IntoIterator<Item = T>) -> Self {
+        Self::sized(request, "from", Self::ROWS, all)
     }
 
     /// The query's `parameter` says where it starts.
     pub fn sized(
-        visit: &PageRequest<'_>,
+        request: &PageRequest<'_>,
         parameter: &str,
         size: usize,
         all: impl IntoIterator<Item = T>,
@@ -78,7 +79,7 @@ impl<T> Window<T> {
         let all: Vec<T> = all.into_iter().collect();
         let total = all.len();
         let last = total.saturating_sub(1) / size * size;
-        let start = visit.query(parameter).parse().unwrap_or(0).min(last);
+        let start = request.query(parameter).parse().unwrap_or(0).min(last);
         let end = total.min(start + size);
         let moves = [
             ("First", start > size, 0),
@@ -89,7 +90,9 @@ impl<T> Window<T> {
         let links = moves.into_iter().filter(|(_, leads_away, _)| *leads_away);
         let pager = Pager {
             note: format!("{} to {} of {}", count(start + 1), count(end), count(total)),
-            links: links.map(|(label, _, to)| (label, visit.here().with(parameter, to))).collect(),
+            links: links
+                .map(|(label, _, to)| (label, request.here().with(parameter, to)))
+                .collect(),
         };
         Self { items: all.into_iter().skip(start).take(size).collect(), total, pager }
     }

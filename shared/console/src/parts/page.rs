@@ -7,11 +7,13 @@ use serac_model::{Address, Error, ErrorKind, Kind, Result};
 use super::{Html, Problem, Shown, format};
 use crate::web::{Link, PageRequest, Site, THEMES};
 
+/// A rendered page, before the navigation is put around it.
 pub struct Page {
     head: Head,
     body: Result<Html>,
 }
 
+/// The top of a page: its title, breadcrumbs and tabs.
 #[derive(Default)]
 pub struct Head {
     section: Option<Section>,
@@ -20,7 +22,7 @@ pub struct Head {
     kind: Option<(&'static str, &'static str)>,
     about: String,
     crumbs: Vec<(String, Link)>,
-    tabs: Vec<Entry>,
+    tabs: Vec<NavigationLink>,
     button: Option<(&'static str, Link)>,
 }
 
@@ -43,7 +45,7 @@ pub enum Notice {
     Failed(Error),
 }
 
-struct Entry {
+struct NavigationLink {
     label: &'static str,
     icon: &'static str,
     link: Link,
@@ -54,10 +56,10 @@ struct Entry {
 #[template(path = "frame.html")]
 struct Frame<'a> {
     site: &'a Site<'a>,
-    visit: &'a PageRequest<'a>,
+    request: &'a PageRequest<'a>,
     head: &'a Head,
     /// Groups of entries, each under its heading.
-    navigation: Vec<(&'a str, Vec<Entry>)>,
+    navigation: Vec<(&'a str, Vec<NavigationLink>)>,
     notice: Option<Shown<&'static str>>,
     body: Shown<Html>,
 }
@@ -123,12 +125,17 @@ impl Head {
     }
 
     /// Each is its value of `tab` in the query, and its label. The first one's value is empty.
-    pub fn tabs(self, visit: &PageRequest<'_>, base: &Link, tabs: &[(&str, &'static str)]) -> Self {
-        let entry = |&(name, label): &(&str, &'static str)| Entry {
+    pub fn tabs(
+        self,
+        request: &PageRequest<'_>,
+        base: &Link,
+        tabs: &[(&str, &'static str)],
+    ) -> Self {
+        let entry = |&(name, label): &(&str, &'static str)| NavigationLink {
             label,
             icon: "",
             link: base.clone().with("tab", name),
-            is_current: visit.query("tab") == name,
+            is_current: request.query("tab") == name,
         };
         Self { tabs: tabs.iter().map(entry).collect(), ..self }
     }
@@ -159,8 +166,8 @@ impl Page {
         Head::default().page(Err(error))
     }
 
-    pub fn reply(self, visit: &PageRequest<'_>, notice: Option<Notice>) -> Result<Reply> {
-        let (site, Self { head, body }) = (visit.site, self);
+    pub fn reply(self, request: &PageRequest<'_>, notice: Option<Notice>) -> Result<Reply> {
+        let (site, Self { head, body }) = (request.site, self);
         let cause = match (&notice, &body) {
             (Some(Notice::Failed(error)), _) | (_, Err(error)) => Some(error.clone()),
             _ => None,
@@ -170,9 +177,9 @@ impl Page {
         }
         let reply = site.reply(&Frame {
             site,
-            visit,
+            request,
             head: &head,
-            navigation: navigation(visit, head.section),
+            navigation: navigation(request, head.section),
             notice: notice.map(|notice| match notice {
                 Notice::Done(words) => Ok(words),
                 Notice::Failed(error) => Err(Problem::new(site, &error)),
@@ -185,15 +192,20 @@ impl Page {
 
 /// Only what the caller may open.
 fn navigation<'a>(
-    visit: &'a PageRequest<'_>,
+    request: &'a PageRequest<'_>,
     current: Option<Section>,
-) -> Vec<(&'a str, Vec<Entry>)> {
+) -> Vec<(&'a str, Vec<NavigationLink>)> {
     use Section::*;
-    let may = &visit.caller_info;
+    let may = &request.caller_info;
     let group = |catalog: &'a str, sections: [(Section, bool); 4]| {
         let entries = sections.into_iter().filter(|(_, is_open)| *is_open).map(|(section, _)| {
             let (label, icon, _) = section.facts();
-            Entry { label, icon, link: section.link(catalog), is_current: current == Some(section) }
+            NavigationLink {
+                label,
+                icon,
+                link: section.link(catalog),
+                is_current: current == Some(section),
+            }
         });
         (catalog, entries.collect())
     };
@@ -206,7 +218,7 @@ fn navigation<'a>(
             (Dropped, true),
             (Settings, may.reads),
         ];
-        group(visit.query("catalog"), sections)
+        group(request.query("catalog"), sections)
     });
     [group("", realm)].into_iter().chain(catalog).collect()
 }

@@ -7,6 +7,7 @@ use serac_model::{Error, ErrorKind, Result};
 
 use crate::web::{PageRequest, Site};
 
+/// An error, as a page shows it.
 #[derive(Template)]
 #[template(path = "parts/problem.html")]
 pub struct Problem {

@@ -7,6 +7,7 @@ use serac_model::{Address, Kind, NamespacePath};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
+/// A relative link to a page of the console, with its query.
 #[derive(Debug, Clone)]
 pub struct Link {
     pub page: &'static str,

@@ -2,10 +2,10 @@
 
 pub mod assets;
 mod link;
-mod screen;
+mod page_request;
+mod page_route;
 mod session;
 mod site;
-mod visit;
 
 use std::sync::Arc;
 
@@ -14,10 +14,10 @@ use serac_core::Services;
 use serac_model::Result;
 
 pub use link::Link;
-pub use screen::{Done, Outcome, PageRoute};
+pub use page_request::PageRequest;
+pub use page_route::{Done, FormResult, PageRoute};
 pub use session::Session;
 pub use site::Site;
-pub use visit::PageRequest;
 
 pub const HOME: &str = "catalogs";
 pub const THEMES: [&str; 3] = ["auto", "light", "dark"];

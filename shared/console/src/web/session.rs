@@ -13,6 +13,7 @@ use super::Site;
 const COOKIES: [&str; 2] = ["serac-session", "serac-session-2"];
 const COOKIE_BYTES: usize = 3900;
 
+/// The realm and the token that a signed-in browser's cookie holds.
 pub struct Session {
     pub realm: String,
     pub token: Secret,

@@ -19,6 +19,7 @@ use crate::parts::Html;
 const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; \
     form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
+/// The console as it serves one request: its URL, cookies and headers. Needs no session.
 pub struct Site<'a> {
     pub serac: &'a Arc<Services>,
     pub request: &'a Request,

@@ -7,16 +7,16 @@ use serac_protocol::GrantChain;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Named, Tool};
-use crate::paging::Page;
+use super::{ObjectArguments, Tool};
+use crate::paging::PageArguments;
 
 #[derive(Deserialize, JsonSchema)]
-struct Asked {
+struct AccessQuestion {
     /// Such as TABLE_WRITE_DATA or TABLE_DROP. TABLE_READ_DATA by default.
     privilege: Option<String>,
 }
 
-impl Asked {
+impl AccessQuestion {
     fn privilege(&self) -> Result<Privilege> {
         let Some(name) = &self.privilege else { return Ok(Privilege::TableReadData) };
         serde_json::from_value(name.as_str().into())
@@ -29,13 +29,13 @@ impl Asked {
 #[derive(Deserialize, JsonSchema)]
 pub struct ExplainAccess {
     #[serde(flatten)]
-    table: Named,
+    table: ObjectArguments,
     /// You by default. Asking about another needs TABLE_LIST_GRANTS.
     principal: Option<String>,
     #[serde(flatten)]
-    asked: Asked,
+    asked: AccessQuestion,
     #[serde(flatten)]
-    page: Page,
+    page: PageArguments,
 }
 
 impl Tool for ExplainAccess {
@@ -61,11 +61,11 @@ impl Tool for ExplainAccess {
 #[derive(Deserialize, JsonSchema)]
 pub struct ListReaders {
     #[serde(flatten)]
-    table: Named,
+    table: ObjectArguments,
     #[serde(flatten)]
-    asked: Asked,
+    asked: AccessQuestion,
     #[serde(flatten)]
-    page: Page,
+    page: PageArguments,
 }
 
 impl Tool for ListReaders {

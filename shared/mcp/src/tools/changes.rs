@@ -7,7 +7,7 @@ use serac_model::{Address, Kind, NamespacePath, Properties, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Named, Tool};
+use super::{ObjectArguments, Tool};
 
 /// Creates a namespace. Its parent must exist.
 #[derive(Deserialize, JsonSchema)]
@@ -33,7 +33,7 @@ impl Tool for CreateNamespace {
 #[derive(Deserialize, JsonSchema)]
 pub struct SetTableProperties {
     #[serde(flatten)]
-    table: Named,
+    table: ObjectArguments,
     #[serde(default)]
     set: Properties,
     #[serde(default)]
@@ -60,7 +60,7 @@ impl Tool for SetTableProperties {
 #[derive(Deserialize, JsonSchema)]
 pub struct DropTable {
     #[serde(flatten)]
-    table: Named,
+    table: ObjectArguments,
 }
 
 impl Tool for DropTable {
@@ -74,7 +74,7 @@ impl Tool for DropTable {
 #[derive(Deserialize, JsonSchema)]
 pub struct UndropTable {
     #[serde(flatten)]
-    table: Named,
+    table: ObjectArguments,
 }
 
 impl Tool for UndropTable {

@@ -1,19 +1,18 @@
 //! What a table or view is like now.
 
-use std::collections::BTreeMap;
-
 use schemars::JsonSchema;
-use serac_core::{Caller, Loaded};
+use serac_core::Caller;
 use serac_model::{Kind, Result};
+use serac_protocol::display::{self, Column, Ref, Schema, Table, Term, View};
 use serde::Deserialize;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::past::current_snapshot;
-use super::{Named, Tool, metadata};
-use crate::output::{clipped, entries, id, items, moment, redacted, text};
-use crate::paging::Page;
+use super::past::summary;
+use super::{ObjectArguments, Tool, readable};
+use crate::output::{clipped, entries, id, moment, redacted, text};
+use crate::paging::PageArguments;
 
+const NAME_CHARS: usize = 300;
 const SQL_CHARS: usize = 20_000;
 const DIALECTS: usize = 4;
 /// Of a partition spec or a sort order.
@@ -25,41 +24,35 @@ const TERMS: usize = 50;
 #[derive(Deserialize, JsonSchema)]
 pub struct DescribeTable {
     #[serde(flatten)]
-    table: Named,
+    table: ObjectArguments,
     #[serde(flatten)]
-    page: Page,
+    page: PageArguments,
 }
 
 impl Tool for DescribeTable {
     async fn run(self, caller: &Caller) -> Result<Value> {
         let loaded = self.table.load_table(caller).await?;
-        let table = without_history(&loaded)?;
-        let current = |list: &str, key, chosen: &str| find(&table[list], key, &table[chosen]);
-        let columns = columns(current("schemas", "schema-id", "current-schema-id"));
-        let terms = |of: &Value| -> Value {
-            items(&of["fields"]).iter().take(TERMS).map(|it| term(&columns, it)).collect()
+        let table = readable(Table::with_totals(loaded.document.json()))?;
+        let columns = columns_of(table.current_schema());
+        let terms = |all: &[Term]| -> Value {
+            all.iter().take(TERMS).map(|it| term(&columns, it)).collect()
         };
-        let (snapshot_id, snapshot) = current_snapshot(&loaded)?.unzip();
-        let reference = |_: &str, it: &Value| json!({ "type": text(&it["type"]), "snapshot_id": id(it["snapshot-id"].as_i64()) });
+        let snapshot = table.current_snapshot();
+        let reference = |_: &str, it: &Ref| json!({ "type": text(&it.kind), "snapshot_id": id(Some(it.snapshot_id)) });
         let own = json!({
-            "format_version": table["format-version"],
-            "updated": moment(table["last-updated-ms"].as_i64()),
-            "partitioned_by": terms(current("partition-specs", "spec-id", "default-spec-id")),
-            "sorted_by": terms(current("sort-orders", "order-id", "default-sort-order-id")),
-            "current_snapshot_id": id(snapshot_id),
-            "current_snapshot": snapshot,
-            "refs": entries(&table["refs"], reference),
+            "format_version": table.format_version,
+            "updated": moment(Some(table.last_updated_ms.0)),
+            "partitioned_by": terms(table.partitioning()),
+            "sorted_by": terms(table.sort_order()),
+            "current_snapshot_id": id(snapshot.map(|it| it.snapshot_id)),
+            "current_snapshot": snapshot.map(summary),
+            "refs": entries(&table.refs, reference),
+            "location": text(&table.location),
+            "metadata_location": loaded.metadata_location,
+            "properties": redacted(&table.properties),
         });
-        described(own, &loaded, &table, &columns, &self.page)
+        with_columns(own, &columns, &self.page)
     }
-}
-
-/// A long history would take many times its size as a `Value`.
-fn without_history(loaded: &Loaded) -> Result<Value> {
-    let mut fields: BTreeMap<String, &RawValue> = metadata(loaded)?;
-    fields.retain(|key, _| !["snapshots", "snapshot-log", "metadata-log"].contains(&key.as_str()));
-    let parsed = |raw: &RawValue| raw.get().parse::<Value>().unwrap_or_default();
-    Ok(fields.into_iter().map(|(key, raw)| (key, parsed(raw))).collect())
 }
 
 /// Describes a view: its SQL in each dialect, its columns and its properties. Only the columns are
@@ -67,115 +60,69 @@ fn without_history(loaded: &Loaded) -> Result<Value> {
 #[derive(Deserialize, JsonSchema)]
 pub struct DescribeView {
     #[serde(flatten)]
-    view: Named,
+    view: ObjectArguments,
     #[serde(flatten)]
-    page: Page,
+    page: PageArguments,
 }
 
 impl Tool for DescribeView {
     async fn run(self, caller: &Caller) -> Result<Value> {
         let loaded = caller.load_view(&self.view.address(Kind::View)).await?;
-        let view: Value = metadata(&loaded)?;
-        let version = find(&view["versions"], "version-id", &view["current-version-id"]);
-        let definitions = items(&version["representations"]).iter().take(DIALECTS).map(|it| {
-            let sql = it["sql"].as_str().map(|sql| clipped(sql, SQL_CHARS));
-            json!({ "dialect": text(&it["dialect"]), "sql": sql })
-        });
+        let view: View = readable(display::parse(loaded.document.json()))?;
+        let version = view.version(view.current_version_id);
+        let definitions =
+            version.iter().flat_map(|it| &it.representations).take(DIALECTS).map(|it| {
+                let sql = it.sql.as_ref().map(|sql| clipped(sql, SQL_CHARS));
+                json!({ "dialect": it.dialect.as_deref().map(text), "sql": sql })
+            });
         let own = json!({
-            "updated": moment(version["timestamp-ms"].as_i64()),
+            "updated": moment(version.map(|it| it.timestamp_ms.0)),
             "definitions": definitions.collect::<Value>(),
+            "location": text(&view.location),
+            "metadata_location": loaded.metadata_location,
+            "properties": redacted(&view.properties),
         });
-        let columns = columns(find(&view["schemas"], "schema-id", &version["schema-id"]));
-        described(own, &loaded, &view, &columns, &self.page)
+        with_columns(own, &columns_of(version.and_then(|it| view.schema_of(it))), &self.page)
     }
 }
 
-/// Adds what tables and views share. A later page has only the columns.
-fn described(
-    mut own: Value,
-    loaded: &Loaded,
-    metadata: &Value,
-    columns: &[Column],
-    page: &Page,
-) -> Result<Value> {
+/// Adds one page of the columns. A later page has nothing else.
+fn with_columns(mut own: Value, columns: &[Column], page: &PageArguments) -> Result<Value> {
     if page.position::<usize>()?.is_some() {
         own = json!({});
-    } else {
-        own["location"] = text(&metadata["location"]);
-        own["metadata_location"] = json!(loaded.metadata_location);
-        own["properties"] = redacted(&metadata["properties"]);
     }
     let (shown, next) = page.of(columns.iter().enumerate())?;
     own["column_count"] = columns.len().into();
-    own["columns"] = shown.into_iter().map(Column::shown).collect();
+    own["columns"] = shown.into_iter().map(column).collect();
     own["next_cursor"] = next.into();
     Ok(own)
 }
 
-struct Column<'a> {
-    id: &'a Value,
-    name: String,
-    kind: &'a Value,
-    required: bool,
-    doc: &'a Value,
+fn columns_of(schema: Option<&Schema<'_>>) -> Vec<Column> {
+    schema.map(|it| it.columns(short_name)).unwrap_or_default()
 }
 
-impl Column<'_> {
-    fn shown(&self) -> Value {
-        let kind = text(self.kind.get("type").unwrap_or(self.kind));
-        let mut shown = json!({ "name": self.name, "type": kind, "required": self.required });
-        if self.doc.is_string() {
-            shown["doc"] = text(self.doc);
-        }
-        shown
+fn short_name(name: &str) -> String {
+    clipped(name, NAME_CHARS)
+}
+
+fn column(column: &Column) -> Value {
+    let name = short_name(&column.path());
+    let mut shown =
+        json!({ "name": name, "type": text(&column.kind), "required": column.required });
+    if let Some(doc) = &column.doc {
+        shown["doc"] = text(doc);
     }
-}
-
-/// Every field at every depth, each before those inside it.
-fn columns(schema: &Value) -> Vec<Column<'_>> {
-    let (mut all, mut pending) = (Vec::new(), inside(schema, ""));
-    while let Some(column) = pending.pop() {
-        pending.extend(inside(column.kind, &format!("{}.", column.name)));
-        all.push(column);
-    }
-    all
-}
-
-/// Last first.
-fn inside<'a>(kind: &'a Value, prefix: &str) -> Vec<Column<'a>> {
-    const NAME_CHARS: usize = 300;
-    let named = |name: &str| clipped(&format!("{prefix}{name}"), NAME_CHARS);
-    let fields = items(&kind["fields"]).iter().map(|field| Column {
-        id: &field["id"],
-        name: named(field["name"].as_str().unwrap_or_default()),
-        kind: &field["type"],
-        required: field["required"] == true,
-        doc: &field["doc"],
-    });
-    let parts = ["element", "key", "value"].into_iter().filter_map(|part| {
-        Some(Column {
-            kind: kind.get(part)?,
-            id: &kind[format!("{part}-id")],
-            name: named(part),
-            required: part == "key" || kind[format!("{part}-required")] == true,
-            doc: &Value::Null,
-        })
-    });
-    fields.chain(parts).rev().collect()
+    shown
 }
 
 /// A partition field or a sort field.
-fn term(columns: &[Column], field: &Value) -> Value {
-    let source = field.get("source-id").unwrap_or(&field["source-ids"][0]);
-    let column = columns.iter().find(|column| column.id == source).map(|column| &column.name);
-    let mut term = json!({ "column": column, "transform": text(&field["transform"]) });
-    if field["direction"].is_string() {
-        term["direction"] = text(&field["direction"]);
+fn term(columns: &[Column], field: &Term) -> Value {
+    let source = field.source_ids().first().and_then(|id| Column::find(columns, *id));
+    let column = source.map(|it| short_name(&it.path()));
+    let mut term = json!({ "column": column, "transform": text(&field.transform) });
+    if let Some(direction) = &field.direction {
+        term["direction"] = text(direction);
     }
     term
-}
-
-/// The element of `list` whose `key` is `id`, or null.
-fn find<'a>(list: &'a Value, key: &str, id: &Value) -> &'a Value {
-    items(list).iter().find(|item| item[key] == *id).unwrap_or(&Value::Null)
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Tool;
-use crate::paging::{Page, cursor, foreign_cursor};
+use crate::paging::{PageArguments, cursor, foreign_cursor};
 
 /// A search that has made this many listings, or has only this long left, hands back a cursor.
 const LISTINGS_PER_CALL: usize = 200;
@@ -20,7 +20,7 @@ const TIME_IN_RESERVE: Duration = Duration::from_secs(12);
 #[derive(Deserialize, JsonSchema)]
 pub struct ListCatalogs {
     #[serde(flatten)]
-    page: Page,
+    page: PageArguments,
 }
 
 impl Tool for ListCatalogs {
@@ -42,7 +42,7 @@ pub struct ListNamespaces {
     #[serde(default)]
     namespace: Vec<String>,
     #[serde(flatten)]
-    page: Page,
+    page: PageArguments,
 }
 
 impl Tool for ListNamespaces {
@@ -69,7 +69,7 @@ pub struct FindTables {
     #[serde(default)]
     name_contains: String,
     #[serde(flatten)]
-    page: Page,
+    page: PageArguments,
 }
 
 /// A place in the search, which takes a namespace's tables, its views, and then its children.

@@ -20,7 +20,7 @@ use serde_json::Value;
 
 use crate::output;
 
-pub static ALL: &[Definition] = &[
+pub static ALL: &[ToolDefinition] = &[
     define::<find::ListCatalogs>("list_catalogs", Effect::Reads),
     define::<find::ListNamespaces>("list_namespaces", Effect::Reads),
     define::<find::FindTables>("find_tables", Effect::Reads),
@@ -48,15 +48,15 @@ enum Effect {
     Replaces,
 }
 
-pub struct Definition {
+pub struct ToolDefinition {
     pub name: &'static str,
     effect: Effect,
     schema: fn() -> Arc<JsonObject>,
     run: for<'a> fn(&'a Caller, JsonObject) -> BoxFuture<'a, Result<Value>>,
 }
 
-const fn define<T: Tool>(name: &'static str, effect: Effect) -> Definition {
-    Definition { name, effect, schema: schema_for_type::<T>, run: parse_and_run::<T> }
+const fn define<T: Tool>(name: &'static str, effect: Effect) -> ToolDefinition {
+    ToolDefinition { name, effect, schema: schema_for_type::<T>, run: parse_and_run::<T> }
 }
 
 fn parse_and_run<T: Tool>(caller: &Caller, arguments: JsonObject) -> BoxFuture<'_, Result<Value>> {
@@ -67,7 +67,7 @@ fn parse_and_run<T: Tool>(caller: &Caller, arguments: JsonObject) -> BoxFuture<'
     })
 }
 
-impl Definition {
+impl ToolDefinition {
     pub fn only_reads(&self) -> bool {
         self.effect == Effect::Reads
     }
@@ -96,7 +96,7 @@ impl Definition {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Named {
+struct ObjectArguments {
     catalog: String,
     /// The namespace's levels, outermost first, such as ["sales", "eu"].
     namespace: Vec<String>,
@@ -104,7 +104,7 @@ struct Named {
     name: String,
 }
 
-impl Named {
+impl ObjectArguments {
     fn address(&self, kind: Kind) -> Address {
         let name = ObjectName::new(NamespacePath(self.namespace.clone()), self.name.clone());
         Address::object(kind, &self.catalog, &name)
@@ -117,7 +117,6 @@ impl Named {
     }
 }
 
-fn metadata<'a, T: Deserialize<'a>>(loaded: &'a Loaded) -> Result<T> {
-    serde_json::from_slice(loaded.document.json())
-        .map_err(|error| Error::bad_request(format!("The metadata cannot be read: {error}")))
+fn readable<T>(parsed: serde_json::Result<T>) -> Result<T> {
+    parsed.map_err(|error| Error::bad_request(format!("The metadata cannot be read: {error}")))
 }

@@ -6,7 +6,7 @@ use serac_model::{Address, Kind, ObjectName, Privilege, Result};
 use serac_protocol::{Explanation, Grant, GrantChain, Reader, Securable};
 
 use crate::parts::{Html, PrivilegeOptions, Shown, Window, format, parse_privilege};
-use crate::web::{Done, Link, Outcome, PageRequest};
+use crate::web::{Done, FormResult, Link, PageRequest};
 
 const NAMED_PRINCIPALS: usize = 20;
 const CHAINS: usize = 20;
@@ -15,7 +15,7 @@ const OFFERED_ROLES: usize = 500;
 #[derive(Template)]
 #[template(path = "table/access.html")]
 struct Access<'a> {
-    visit: &'a PageRequest<'a>,
+    request: &'a PageRequest<'a>,
     table: &'a Address,
     privilege: Privilege,
     /// Its query is what the form that asks keeps.
@@ -28,40 +28,40 @@ struct Access<'a> {
     roles: Vec<String>,
 }
 
-pub(super) async fn show(visit: &PageRequest<'_>, table: &Address) -> Result<Html> {
-    let privilege = match visit.query("privilege") {
+pub(super) async fn show(request: &PageRequest<'_>, table: &Address) -> Result<Html> {
+    let privilege = match request.query("privilege") {
         "" => Privilege::TableReadData,
         name => parse_privilege(name)?,
     };
-    let principal = Some(visit.query("principal").trim()).filter(|name| !name.is_empty());
+    let principal = Some(request.query("principal").trim()).filter(|name| !name.is_empty());
     let (explanation, readers, roles) = join3(
-        visit.caller.explain_access(table, principal, privilege),
-        visit.caller.table_readers(table, privilege),
-        visit.caller.list_catalog_roles(&table.catalog),
+        request.caller.explain_access(table, principal, privilege),
+        request.caller.table_readers(table, privilege),
+        request.caller.list_catalog_roles(&table.catalog),
     )
     .await;
     if let Some(missing) = readers.as_ref().err().filter(|it| it.kind == table.missing().kind) {
         return Err(missing.clone());
     }
     Html::of(&Access {
-        visit,
+        request,
         table,
         privilege,
         tab: Link::of(table).with("tab", "access"),
         options: PrivilegeOptions::on(&[Kind::Table], privilege.name()),
-        explanation: visit.shown(explanation),
-        readers: visit.offered(readers.map(|all| Window::of(visit, all.readers))),
+        explanation: request.shown(explanation),
+        readers: request.offered(readers.map(|all| Window::of(request, all.readers))),
         roles: roles.into_iter().flatten().take(OFFERED_ROLES).map(|role| role.name).collect(),
     })
 }
 
-pub async fn act(visit: &PageRequest<'_>) -> Result<Outcome> {
-    let table = visit.object(Kind::Table)?;
+pub async fn act(request: &PageRequest<'_>) -> Result<FormResult> {
+    let table = request.object(Kind::Table)?;
     let ObjectName { namespace, name } = table.object_name();
-    let privilege = parse_privilege(visit.field("privilege"))?;
+    let privilege = parse_privilege(request.field("privilege"))?;
     let grant = Grant { on: Securable::Table { namespace, table_name: name }, privilege };
-    visit.caller.add_grant(&table.catalog, visit.field("role"), &grant).await?;
-    Ok(Outcome::Go(visit.here().with("privilege", privilege), Done::Granted))
+    request.caller.add_grant(&table.catalog, request.field("role"), &grant).await?;
+    Ok(FormResult::Go(request.here().with("privilege", privilege), Done::Granted))
 }
 
 impl Access<'_> {

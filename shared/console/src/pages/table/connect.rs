@@ -12,9 +12,9 @@ const CREDENTIAL: &str = "CLIENT_ID:CLIENT_SECRET";
 const DELEGATION: (&str, &str) = ("header.X-Iceberg-Access-Delegation", "vended-credentials");
 
 type Snippets = Vec<(&'static str, String)>;
-type Write = fn(&Facts<'_>) -> Snippets;
+type SnippetWriter = fn(&ConnectionFacts<'_>) -> Snippets;
 
-const ENGINES: [(&str, Write); 8] = [
+const ENGINES: [(&str, SnippetWriter); 8] = [
     ("PyIceberg", pyiceberg),
     ("DuckDB", duckdb),
     ("Polars", polars),
@@ -36,7 +36,7 @@ struct Connect<'a> {
     table_storage_info: TableStorageInfo,
 }
 
-struct Facts<'a> {
+struct ConnectionFacts<'a> {
     uri: String,
     tokens: String,
     table: &'a Address,
@@ -45,21 +45,21 @@ struct Facts<'a> {
     storage: Properties,
 }
 
-pub(super) async fn show(visit: &PageRequest<'_>, table: &Address) -> Result<Html> {
-    let table_storage_info = visit.caller.table_storage_info(table).await?;
-    let (settings, realm) = (visit.site.serac.settings(), visit.caller.realm().name.as_str());
-    let uri = format!("{}/api/catalog", visit.site.request.service_url());
-    let facts = Facts {
+pub(super) async fn show(request: &PageRequest<'_>, table: &Address) -> Result<Html> {
+    let table_storage_info = request.caller.table_storage_info(table).await?;
+    let (settings, realm) = (request.site.serac.settings(), request.caller.realm().name.as_str());
+    let uri = format!("{}/api/catalog", request.site.request.service_url());
+    let facts = ConnectionFacts {
         tokens: format!("{uri}/v1/oauth/tokens"),
         uri,
         table,
         realm: Some(realm)
             .filter(|it| settings.require_realm_header || *it != settings.default_realm),
-        storage: visit.caller.config(&table.catalog).await?.defaults,
+        storage: request.caller.config(&table.catalog).await?.defaults,
     };
-    let chosen = ENGINES.into_iter().find(|(name, _)| *name == visit.query("engine"));
+    let chosen = ENGINES.into_iter().find(|(name, _)| *name == request.query("engine"));
     let (chosen, write) = chosen.unwrap_or(ENGINES[0]);
-    let engine = |(name, _)| (name, visit.here().with("engine", name), name == chosen);
+    let engine = |(name, _)| (name, request.here().with("engine", name), name == chosen);
     let snippets = write(&facts);
     let names_realm = snippets.iter().any(|(_, code)| code.contains("header.Polaris-Realm"));
     let unnamed_realm = facts.realm.filter(|_| !names_realm);
@@ -71,7 +71,7 @@ pub(super) async fn show(visit: &PageRequest<'_>, table: &Address) -> Result<Htm
     })
 }
 
-impl Facts<'_> {
+impl ConnectionFacts<'_> {
     /// What every client built on Iceberg's own libraries takes.
     fn common(&self) -> Vec<(&str, &str)> {
         let common = [
@@ -122,7 +122,7 @@ fn select(name: String) -> (&'static str, String) {
     ("Then query it", format!("SELECT * FROM serac.{name} LIMIT 10;"))
 }
 
-fn python(facts: &Facts<'_>, import: &str, read: &str) -> String {
+fn python(facts: &ConnectionFacts<'_>, import: &str, read: &str) -> String {
     let entries = [vec![("type", "rest")], facts.common()].concat();
     let lines = entries.iter().map(|(key, value)| format!("    \"{key}\": {},\n", string(value)));
     format!(
@@ -135,14 +135,14 @@ fn python(facts: &Facts<'_>, import: &str, read: &str) -> String {
     )
 }
 
-fn pyiceberg(facts: &Facts<'_>) -> Snippets {
+fn pyiceberg(facts: &ConnectionFacts<'_>) -> Snippets {
     vec![
         ("Install", r#"pip install "pyiceberg[pyarrow,pyiceberg-core]""#.into()),
         ("Python", python(facts, "", "table.scan(limit=10).to_arrow()")),
     ]
 }
 
-fn polars(facts: &Facts<'_>) -> Snippets {
+fn polars(facts: &ConnectionFacts<'_>) -> Snippets {
     let read = "pl.scan_iceberg(table).head(10).collect()";
     vec![
         ("Install", r#"pip install polars "pyiceberg[pyarrow,pyiceberg-core]""#.into()),
@@ -150,7 +150,7 @@ fn polars(facts: &Facts<'_>) -> Snippets {
     ]
 }
 
-fn duckdb(facts: &Facts<'_>) -> Snippets {
+fn duckdb(facts: &ConnectionFacts<'_>) -> Snippets {
     let [uri, tokens, catalog] =
         [&facts.uri, &facts.tokens, &facts.table.catalog].map(|text| quoted('\'', text));
     let setup = format!(
@@ -174,7 +174,7 @@ ATTACH {catalog} AS serac (
     vec![("SQL", setup), select(facts.flat_name())]
 }
 
-fn spark(facts: &Facts<'_>) -> Snippets {
+fn spark(facts: &ConnectionFacts<'_>) -> Snippets {
     let setup = format!(
         "spark.jars.packages=org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.12.0,\
          org.apache.iceberg:iceberg-aws-bundle:1.12.0\n\
@@ -189,7 +189,7 @@ fn spark(facts: &Facts<'_>) -> Snippets {
     vec![("conf/spark-defaults.conf", setup), select(facts.nested_name())]
 }
 
-fn flink(facts: &Facts<'_>) -> Snippets {
+fn flink(facts: &ConnectionFacts<'_>) -> Snippets {
     let entries = [vec![("type", "iceberg"), ("catalog-type", "rest")], facts.for_java()].concat();
     let lines = entries.iter().map(|(key, value)| format!("    '{key}' = {}", quoted('\'', value)));
     let lines = lines.collect::<Vec<_>>().join(",\n");
@@ -197,7 +197,7 @@ fn flink(facts: &Facts<'_>) -> Snippets {
     vec![("Flink SQL", setup), select(facts.nested_name())]
 }
 
-fn trino(facts: &Facts<'_>) -> Snippets {
+fn trino(facts: &ConnectionFacts<'_>) -> Snippets {
     let mut entries = vec![
         ("connector.name", "iceberg"),
         ("iceberg.catalog.type", "rest"),
@@ -220,7 +220,7 @@ fn trino(facts: &Facts<'_>) -> Snippets {
     vec![("etc/catalog/serac.properties", properties("", &entries)), select(facts.flat_name())]
 }
 
-fn clickhouse(facts: &Facts<'_>) -> Snippets {
+fn clickhouse(facts: &ConnectionFacts<'_>) -> Snippets {
     // Its strings and names take backslash escapes as well.
     let literal = |mark, text: &str| quoted(mark, &text.replace('\\', "\\\\"));
     let [uri, tokens, catalog] =
@@ -237,7 +237,7 @@ SETTINGS catalog_type = 'rest',
     vec![("SQL", setup), select(literal('"', &facts.table.to_string()))]
 }
 
-fn java(facts: &Facts<'_>) -> Snippets {
+fn java(facts: &ConnectionFacts<'_>) -> Snippets {
     let entries = [facts.for_java(), vec![("io-impl", "org.apache.iceberg.aws.s3.S3FileIO")]];
     let load = format!("catalog.loadTable(TableIdentifier.of({}));", facts.levels_as_strings());
     vec![("Properties of a RESTCatalog", properties("", &entries.concat())), ("Then load it", load)]

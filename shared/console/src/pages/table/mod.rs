@@ -9,12 +9,12 @@ use askama::Template;
 use serac_core::{ApplicablePolicy, Load, Loaded};
 use serac_model::{Address, Error, ErrorKind, Kind, Result};
 use serac_protocol::PolicyTarget;
+use serac_protocol::display::{self, Table};
 
 pub use self::access::act;
 use self::schema::Columns;
-use crate::metadata::chart::{DELETE_FILES, MEASURES};
-use crate::metadata::schema::{Schema, describe};
-use crate::metadata::{self, Table};
+use crate::diagrams::chart::{DELETE_FILES, MEASURES};
+use crate::metadata::{columns_of, describe, readable};
 use crate::parts::{ChangeList, Facts, Head, Html, Page, format};
 use crate::web::{Link, PageRequest};
 
@@ -46,49 +46,53 @@ struct Policies {
     policies: Vec<ApplicablePolicy>,
 }
 
-pub async fn show(visit: &PageRequest<'_>) -> Result<Page> {
-    let address = visit.object(Kind::Table)?;
-    let head = Head::of(&address).tabs(visit, &Link::of(&address), &TABS);
-    let body = tab(visit, &address).await;
+pub async fn show(request: &PageRequest<'_>) -> Result<Page> {
+    let address = request.object(Kind::Table)?;
+    let head = Head::of(&address).tabs(request, &Link::of(&address), &TABS);
+    let body = tab(request, &address).await;
     // A grant does not say which kind of table it is on, and so nor does its link.
     if body.as_ref().is_err_and(|error| error.kind == ErrorKind::NoSuchTable)
-        && visit.caller.load_generic_table(&visit.object(Kind::GenericTable)?).await.is_ok()
+        && request.caller.load_generic_table(&request.object(Kind::GenericTable)?).await.is_ok()
     {
-        return super::records::generic_table(visit).await;
+        return super::records::generic_table(request).await;
     }
     Ok(head.page(body))
 }
 
-async fn tab(visit: &PageRequest<'_>, address: &Address) -> Result<Html> {
-    match visit.query("tab") {
-        "" => overview(visit, &load(visit, address).await?),
-        "schema" => schema::show(visit, &metadata::parse(&load(visit, address).await?.document)?),
-        "snapshots" => {
-            snapshots::show(visit, &Table::with_totals(&load(visit, address).await?.document)?)
-        }
-        "history" => ChangeList::of(visit, address).await,
+async fn tab(request: &PageRequest<'_>, address: &Address) -> Result<Html> {
+    match request.query("tab") {
+        "" => overview(request, &load(request, address).await?),
+        "schema" => schema::show(
+            request,
+            &readable(display::parse(load(request, address).await?.document.json()))?,
+        ),
+        "snapshots" => snapshots::show(
+            request,
+            &readable(Table::with_totals(load(request, address).await?.document.json()))?,
+        ),
+        "history" => ChangeList::of(request, address).await,
         "policies" => {
             let target = PolicyTarget::table(address);
             let policies =
-                visit.caller.applicable_policies(&address.catalog, &target, None).await?;
+                request.caller.applicable_policies(&address.catalog, &target, None).await?;
             Html::of(&Policies { policies })
         }
-        "access" => access::show(visit, address).await,
-        "connect" => connect::show(visit, address).await,
+        "access" => access::show(request, address).await,
+        "connect" => connect::show(request, address).await,
         _ => Err(super::no_such_page()),
     }
 }
 
 /// Asks for no storage credentials.
-async fn load(visit: &PageRequest<'_>, address: &Address) -> Result<Loaded> {
-    let table = visit.caller.load_table(address, &Load::default()).await?;
+async fn load(request: &PageRequest<'_>, address: &Address) -> Result<Loaded> {
+    let table = request.caller.load_table(address, &Load::default()).await?;
     table.map(|it| it.loaded).map_err(|_| Error::internal("A load without a tag was not modified"))
 }
 
-fn overview(visit: &PageRequest<'_>, loaded: &Loaded) -> Result<Html> {
+fn overview(request: &PageRequest<'_>, loaded: &Loaded) -> Result<Html> {
     const EARLIER_SPECS: usize = 5;
-    let table = Table::with_totals(&loaded.document)?;
-    let columns = table.current_schema().map(Schema::columns).unwrap_or_default();
+    let table = readable(Table::with_totals(loaded.document.json()))?;
+    let columns = table.current_schema().map(columns_of).unwrap_or_default();
     let current = table.current_snapshot();
     let deletes = current.filter(|it| it.totals.delete_files.min > 0).map(|_| &DELETE_FILES);
     let totals = MEASURES
@@ -112,7 +116,7 @@ fn overview(visit: &PageRequest<'_>, loaded: &Loaded) -> Result<Html> {
     Html::of(&Overview {
         tiles: totals.chain([("Snapshots", format::count(table.snapshots.len()))]).collect(),
         has_hidden_rows: current.is_some_and(|it| it.totals.rows.max > Some(it.totals.rows.min)),
-        columns: Columns::new(visit, columns),
+        columns: Columns::new(request, columns),
         layout,
         details: Facts::of([
             ("Last changed", format::time(table.last_updated_ms)),
@@ -121,6 +125,6 @@ fn overview(visit: &PageRequest<'_>, loaded: &Loaded) -> Result<Html> {
             ("Location", table.location.clone()),
             ("Metadata file", loaded.metadata_location.iter().map(ToString::to_string).collect()),
         ]),
-        properties: Facts::properties(&table.properties),
+        properties: Facts::properties(&table.properties.clone().into_iter().collect()),
     })
 }

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use askama::Template;
 use askama::filters::HtmlSafe;
 use serac_model::{Millis, Result};
+use serac_protocol::display::{Column, Schema, Table};
 
-use crate::metadata::Table;
-use crate::metadata::schema::{Change, Column, Schema, changes};
+use crate::metadata::{Change, changes, columns_of};
 use crate::parts::{Filter, Html, Window, format};
 use crate::web::PageRequest;
 
@@ -45,29 +45,29 @@ struct Version {
 }
 
 impl Columns {
-    pub fn new(visit: &PageRequest<'_>, all: Vec<Column>) -> Self {
-        let filter = Filter::new(visit, "Filter columns");
-        let columns = Window::of(visit, all.into_iter().filter(|it| filter.passes(&it.path())));
+    pub fn new(request: &PageRequest<'_>, all: Vec<Column>) -> Self {
+        let filter = Filter::new(request, "Filter columns");
+        let columns = Window::of(request, all.into_iter().filter(|it| filter.passes(&it.path())));
         Self { filter, columns }
     }
 }
 
-pub(super) fn show(visit: &PageRequest<'_>, table: &Table<'_>) -> Result<Html> {
+pub(super) fn show(request: &PageRequest<'_>, table: &Table<'_>) -> Result<Html> {
     let (schemas, current) = (table.schemas(), table.current_schema());
     let is_current = |schema: &Schema<'_>| current.map(Schema::id) == Some(schema.id());
-    let past = schemas.iter().find(|it| it.id().to_string() == visit.query("schema"));
+    let past = schemas.iter().find(|it| it.id().to_string() == request.query("schema"));
     let past = past.filter(|schema| !is_current(schema));
     let first_uses: HashMap<_, _> =
         table.newest_first().iter().filter_map(|it| Some((it.schema_id?, it.time()))).collect();
 
     let version = |at: usize| {
-        let (schema, columns) = (&schemas[at], schemas[at].columns());
-        let mut changes = schemas[..at].last().map(|old| changes(&old.columns(), &columns));
+        let (schema, columns) = (&schemas[at], columns_of(&schemas[at]));
+        let mut changes = schemas[..at].last().map(|old| changes(&columns_of(old), &columns));
         let count = changes.as_ref().map_or(0, Vec::len);
         changes.iter_mut().for_each(|changes| changes.truncate(CHANGES));
         Version {
             id: schema.id(),
-            link: visit.here().without("from").with("schema", schema.id()).to_string(),
+            link: request.here().without("from").with("schema", schema.id()).to_string(),
             is_current: is_current(schema),
             column_count: columns.len(),
             first_used: first_uses.get(&schema.id()).copied(),
@@ -77,7 +77,8 @@ pub(super) fn show(visit: &PageRequest<'_>, table: &Table<'_>) -> Result<Html> {
     };
     Html::of(&Evolution {
         past: past.map(Schema::id),
-        columns: Columns::new(visit, past.or(current).map(Schema::columns).unwrap_or_default()),
-        versions: Window::sized(visit, "versions", VERSIONS, (0..schemas.len()).rev()).map(version),
+        columns: Columns::new(request, past.or(current).map(columns_of).unwrap_or_default()),
+        versions: Window::sized(request, "versions", VERSIONS, (0..schemas.len()).rev())
+            .map(version),
     })
 }

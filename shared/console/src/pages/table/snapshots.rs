@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use askama::Template;
 use serac_model::{ErrorKind, Result};
+use serac_protocol::display::{MAIN, Snapshot, Table};
 
-use crate::metadata::chart::{Chart, DELETE_FILES, MEASURES};
-use crate::metadata::{MAIN, Snapshot, Table, graph};
+use crate::diagrams::chart::{Chart, DELETE_FILES, MEASURES};
+use crate::diagrams::graph;
 use crate::parts::{Html, Window, format};
 use crate::web::{Link, PageRequest};
 
@@ -44,8 +45,8 @@ struct Row<'a> {
     labels_left_out: usize,
 }
 
-pub(super) fn show(visit: &PageRequest<'_>, table: &Table<'_>) -> Result<Html> {
-    let (refs, chosen) = (table.refs(), visit.query("ref"));
+pub(super) fn show(request: &PageRequest<'_>, table: &Table<'_>) -> Result<Html> {
+    let (refs, chosen) = (table.refs_with_main(), request.query("ref"));
     let head = refs.get(if chosen.is_empty() { MAIN } else { chosen }).map(|it| it.snapshot_id);
     if head.is_none() && !chosen.is_empty() {
         return Err(ErrorKind::NotFound.because(format!("The table has no branch or tag {chosen}")));
@@ -57,7 +58,7 @@ pub(super) fn show(visit: &PageRequest<'_>, table: &Table<'_>) -> Result<Html> {
     // `main`, the other branches, then the tags.
     let mut refs: Vec<_> = refs.iter().collect();
     refs.sort_by_key(|(name, reference)| (*name != MAIN, reference.is_tag()));
-    let everything = visit.here().without("ref").without("from");
+    let everything = request.here().without("ref").without("from");
     let label = |at: usize| Label {
         name: format::clipped_to(refs[at].0, REF_CHARS),
         kind: if refs[at].1.is_tag() { "tag" } else { "branch" },
@@ -68,7 +69,7 @@ pub(super) fn show(visit: &PageRequest<'_>, table: &Table<'_>) -> Result<Html> {
     for (at, (_, reference)) in refs.iter().enumerate() {
         named.entry(reference.snapshot_id).or_default().push(at);
     }
-    let rows = Window::sized(visit, "from", ROWS, shown.into_iter().zip(drawings));
+    let rows = Window::sized(request, "from", ROWS, shown.into_iter().zip(drawings));
     let rows = rows.map(|(snapshot, drawing)| {
         let names = named.get(&snapshot.snapshot_id).map_or(&[][..], Vec::as_slice);
         let labels = names.iter().copied().take(REFS_PER_ROW).map(label).collect();
@@ -77,7 +78,7 @@ pub(super) fn show(visit: &PageRequest<'_>, table: &Table<'_>) -> Result<Html> {
     Html::of(&Snapshots {
         chosen,
         charts: MEASURES.iter().filter_map(|measure| measure.chart(&line)).collect(),
-        refs: Window::sized(visit, "refs", LISTED_REFS, 0..refs.len()).map(label),
+        refs: Window::sized(request, "refs", LISTED_REFS, 0..refs.len()).map(label),
         graph_width: graph::width(rows.items.iter().map(|row| &row.drawing)),
         has_deletes: rows.items.iter().any(|row| row.snapshot.totals.delete_files.min > 0),
         everything,

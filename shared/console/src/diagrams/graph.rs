@@ -4,7 +4,7 @@
 
 use std::collections::HashSet;
 
-use super::Snapshot;
+use serac_protocol::display::Snapshot;
 
 /// A line that would need one more is not drawn.
 const LANES: usize = 8;
@@ -14,11 +14,11 @@ const LANE_WIDTH: usize = 18;
 pub struct Row {
     /// Where the snapshot's dot is.
     pub lane: usize,
-    pub lines: Vec<Line>,
+    pub lines: Vec<Edge>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Line {
+pub enum Edge {
     /// Down this lane, past the dot.
     Through(usize),
     /// From a child, which comes down this lane.
@@ -40,11 +40,11 @@ pub fn lay_out(snapshots: &[&Snapshot], trunk: &[&Snapshot]) -> Vec<Row> {
         let mut first_child = None;
         for (lane, goal) in awaited.iter_mut().enumerate().filter(|(_, goal)| goal.is_some()) {
             if *goal == Some(id) {
-                lines.push(Line::FromChild(lane));
+                lines.push(Edge::FromChild(lane));
                 first_child = first_child.or(Some(lane));
                 *goal = None;
             } else {
-                lines.push(Line::Through(lane));
+                lines.push(Edge::Through(lane));
             }
         }
         let free = (usize::from(!trunk.is_empty())..LANES).find(|lane| awaited[*lane].is_none());
@@ -54,7 +54,7 @@ pub fn lay_out(snapshots: &[&Snapshot], trunk: &[&Snapshot]) -> Vec<Row> {
             let shared = awaited.iter().position(|goal| *goal == Some(parent));
             if let Some(down) = if trunk.contains(&id) { lane } else { shared.or(lane) } {
                 awaited[down] = Some(parent);
-                lines.push(Line::ToParent(down));
+                lines.push(Edge::ToParent(down));
             }
         }
         Row { lane: lane.unwrap_or(LANES), lines }
@@ -64,7 +64,7 @@ pub fn lay_out(snapshots: &[&Snapshot], trunk: &[&Snapshot]) -> Vec<Row> {
 
 /// Of the drawing that holds these rows.
 pub fn width<'a>(rows: impl Iterator<Item = &'a Row>) -> usize {
-    let lanes = rows.flat_map(|row| row.lines.iter().map(Line::lane).chain([row.lane]));
+    let lanes = rows.flat_map(|row| row.lines.iter().map(Edge::lane).chain([row.lane]));
     centre(lanes.max().unwrap_or(0)) + LANE_WIDTH / 2
 }
 
@@ -79,19 +79,19 @@ impl Row {
 
     /// The lane that gives each line its colour, and its SVG path in a row 100 high.
     pub fn paths(&self) -> Vec<(usize, String)> {
-        let path = |line: &Line| {
+        let path = |line: &Edge| {
             let (dot, x) = (self.x(), centre(line.lane()));
             match line {
-                Line::Through(lane) => (*lane, format!("M{x} 0V100")),
-                Line::FromChild(lane) => (*lane, format!("M{x} 0C{x} 35 {dot} 15 {dot} 50")),
-                Line::ToParent(_) => (self.lane, format!("M{dot} 50C{dot} 85 {x} 65 {x} 100")),
+                Edge::Through(lane) => (*lane, format!("M{x} 0V100")),
+                Edge::FromChild(lane) => (*lane, format!("M{x} 0C{x} 35 {dot} 15 {dot} 50")),
+                Edge::ToParent(_) => (self.lane, format!("M{dot} 50C{dot} 85 {x} 65 {x} 100")),
             }
         };
         self.lines.iter().map(path).collect()
     }
 }
 
-impl Line {
+impl Edge {
     fn lane(&self) -> usize {
         let (Self::Through(lane) | Self::FromChild(lane) | Self::ToParent(lane)) = *self;
         lane
@@ -100,11 +100,11 @@ impl Line {
 
 #[cfg(test)]
 mod tests {
-    use super::Line::*;
+    use super::Edge::*;
     use super::*;
 
     /// Takes each snapshot's id and its parent's, newest first.
-    fn rows(edges: &[(i64, i64)], trunk: &[i64]) -> Vec<(usize, Vec<Line>)> {
+    fn rows(edges: &[(i64, i64)], trunk: &[i64]) -> Vec<(usize, Vec<Edge>)> {
         let snapshot = |&(snapshot_id, parent): &(i64, i64)| Snapshot {
             snapshot_id,
             parent_snapshot_id: Some(parent),

@@ -14,15 +14,16 @@ use crate::parts::{Html, Notice, Outage, Page};
 
 type Handler<T> = for<'a> fn(&'a PageRequest<'a>) -> BoxFuture<'a, Result<T>>;
 
+/// A page that needs a session: its path, what shows it, and what handles its forms.
 #[derive(Clone, Copy)]
 pub struct PageRoute {
     path: &'static str,
     show: Handler<Page>,
-    act: Option<Handler<Outcome>>,
+    act: Option<Handler<FormResult>>,
 }
 
 /// What follows a form that has done its work.
-pub enum Outcome {
+pub enum FormResult {
     Go(Link, Done),
     /// The same page, with something that cannot be looked up again. It is stored for repeats.
     Report(Html),
@@ -60,18 +61,20 @@ impl Done {
     }
 }
 
-impl From<PrincipalWithCredentials> for Outcome {
+impl From<PrincipalWithCredentials> for FormResult {
     fn from(issued: PrincipalWithCredentials) -> Self {
         Self::Secret(Box::new(issued))
     }
 }
 
-impl From<Outcome> for Acted {
-    fn from(outcome: Outcome) -> Self {
+impl From<FormResult> for Acted {
+    fn from(outcome: FormResult) -> Self {
         match outcome {
-            Outcome::Go(link, done) => Self::Redirect(link.with("done", done.name()).to_string()),
-            Outcome::Report(html) => Self::Report(html.to_string()),
-            Outcome::Secret(issued) => {
+            FormResult::Go(link, done) => {
+                Self::Redirect(link.with("done", done.name()).to_string())
+            }
+            FormResult::Report(html) => Self::Report(html.to_string()),
+            FormResult::Secret(issued) => {
                 Self::Secret { principal: issued.principal.name, credentials: issued.credentials }
             }
         }
@@ -83,7 +86,7 @@ impl PageRoute {
         Self { path, show, act: None }
     }
 
-    pub fn with_forms(self, act: Handler<Outcome>) -> Self {
+    pub fn with_forms(self, act: Handler<FormResult>) -> Self {
         Self { act: Some(act), ..self }
     }
 
@@ -114,39 +117,39 @@ impl PageRoute {
     }
 
     async fn answer(self, site: &Site<'_>, session: &Session, here: Link) -> Result<Reply> {
-        let mut visit = PageRequest::new(site, session, session.caller(site).await?, here);
-        let caller_info = visit.caller.caller_info(site.request.query("catalog")).await;
+        let mut request = PageRequest::new(site, session, session.caller(site).await?, here);
+        let caller_info = request.caller.caller_info(site.request.query("catalog")).await;
         let Some(act) = self.act.filter(|_| site.request.method() == Method::POST) else {
-            visit.caller_info = caller_info?;
-            let done = Done::ALL.into_iter().find(|it| visit.query("done") == it.name());
-            return self.page(&visit, done.map(|done| Notice::Done(done.words()))).await;
+            request.caller_info = caller_info?;
+            let done = Done::ALL.into_iter().find(|it| request.query("done") == it.name());
+            return self.page(&request, done.map(|done| Notice::Done(done.words()))).await;
         };
-        let acted = match (caller_info, visit.take_form(session)) {
+        let acted = match (caller_info, request.take_form(session)) {
             // The form's first sending may be what ended the token, by replacing its secret.
             (Err(error), Ok(form)) if error.kind == ErrorKind::NotAuthenticated => {
-                Ok(visit.caller.own_new_secret(&form).await?.ok_or(error)?)
+                Ok(request.caller.own_new_secret(&form).await?.ok_or(error)?)
             }
             (caller_info, form) => {
-                visit.caller_info = caller_info?;
-                let acting = async { act(&visit).await.map(Acted::from) };
-                async { visit.caller.once(&form?, acting).await }.await
+                request.caller_info = caller_info?;
+                let acting = async { act(&request).await.map(Acted::from) };
+                async { request.caller.once(&form?, acting).await }.await
             }
         };
         match acted {
             Ok(Acted::Redirect(page)) => Ok(site.redirect(page)),
             Ok(Acted::Report(report)) => {
-                visit.report = Some(Html::recorded(report));
-                self.page(&visit, None).await
+                request.report = Some(Html::recorded(report));
+                self.page(&request, None).await
             }
             Ok(Acted::Secret { principal, credentials }) => {
-                new_secret::show(&visit, &principal, credentials)?.reply(&visit, None)
+                new_secret::show(&request, &principal, credentials)?.reply(&request, None)
             }
-            Err(error) => self.page(&visit, Some(Notice::Failed(error))).await,
+            Err(error) => self.page(&request, Some(Notice::Failed(error))).await,
         }
     }
 
-    async fn page(self, visit: &PageRequest<'_>, notice: Option<Notice>) -> Result<Reply> {
-        (self.show)(visit).await.unwrap_or_else(Page::failed).reply(visit, notice)
+    async fn page(self, request: &PageRequest<'_>, notice: Option<Notice>) -> Result<Reply> {
+        (self.show)(request).await.unwrap_or_else(Page::failed).reply(request, notice)
     }
 
     /// The page that was asked for, without the notice of how the browser got there.

@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use serac_iceberg::{Figure, Totals};
 use serac_model::Millis;
+use serac_protocol::display::Snapshot;
 
-use super::Snapshot;
 use crate::parts::format;
 
 /// The drawing's own units. It is stretched to fit.

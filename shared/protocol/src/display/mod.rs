@@ -1,28 +1,25 @@
-//! A table's or view's metadata, read for display.
+//! A table's or view's metadata, read for display by the console, MCP and the command.
 //!
 //! The catalog has validated the file, or another catalog has served it. Either way nothing here
 //! relies on it: a parent may be missing, and a summary may hold anything.
 
-pub mod chart;
-pub mod graph;
-pub mod schema;
+mod schema;
 
 use std::collections::{BTreeMap, HashMap};
 
-use serac_core::Document;
-use serac_iceberg::{TableTotals, Totals};
-use serac_model::{Error, Millis, Properties, Result};
+use indexmap::IndexMap;
+use serac_iceberg::{Properties, TableTotals, Totals};
+use serac_model::Millis;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use self::schema::Schema;
+pub use self::schema::{Column, Schema};
 
 pub const MAIN: &str = "main";
 
-pub fn parse<'a, T: Deserialize<'a>>(document: &'a Document) -> Result<T> {
-    let json = document.json();
+/// Reads a [`Table`] or a [`View`] from the text of its metadata.
+pub fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> serde_json::Result<T> {
     serde_json::from_slice(json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json))
-        .map_err(|error| Error::bad_request(format!("The metadata cannot be shown: {error}")))
 }
 
 #[derive(Deserialize)]
@@ -50,9 +47,12 @@ pub struct Table<'a> {
     default_sort_order_id: Option<i32>,
     #[serde(default, deserialize_with = "or_default")]
     pub snapshots: Vec<Snapshot>,
-    current_snapshot_id: Option<i64>,
+    pub current_snapshot_id: Option<i64>,
     #[serde(default, deserialize_with = "or_default")]
-    refs: BTreeMap<String, Ref>,
+    pub refs: IndexMap<String, Ref>,
+    /// Of the current snapshot. Filled in by [`Table::with_totals`].
+    #[serde(skip)]
+    pub totals: Totals,
 }
 
 #[derive(Deserialize)]
@@ -74,8 +74,8 @@ struct Order {
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Term {
-    pub source_id: Option<i32>,
-    pub source_ids: Option<Vec<i32>>,
+    source_id: Option<i32>,
+    source_ids: Option<Vec<i32>>,
     pub transform: String,
     pub direction: Option<String>,
 }
@@ -85,8 +85,8 @@ pub struct Term {
 pub struct Snapshot {
     pub snapshot_id: i64,
     pub parent_snapshot_id: Option<i64>,
-    sequence_number: Option<i64>,
-    timestamp_ms: i64,
+    pub sequence_number: Option<i64>,
+    pub timestamp_ms: i64,
     pub schema_id: Option<i32>,
     #[serde(default, deserialize_with = "or_default")]
     pub summary: Summary,
@@ -100,6 +100,8 @@ pub struct Snapshot {
 pub struct Summary {
     pub operation: Option<String>,
     pub added_records: Count,
+    pub added_data_files: Count,
+    pub deleted_data_files: Count,
 }
 
 /// A number in a summary, if that is what the writer put there.
@@ -112,7 +114,7 @@ pub struct Count(pub Option<u64>);
 pub struct Ref {
     pub snapshot_id: i64,
     #[serde(rename = "type")]
-    kind: String,
+    pub kind: String,
 }
 
 #[derive(Deserialize)]
@@ -136,15 +138,24 @@ pub struct ViewVersion {
     pub schema_id: i32,
     #[serde(default)]
     pub default_namespace: Vec<String>,
-    pub representations: Vec<Value>,
+    pub representations: Vec<Representation>,
+}
+
+/// A view's query in one dialect of SQL.
+#[derive(Deserialize)]
+pub struct Representation {
+    pub dialect: Option<String>,
+    pub sql: Option<String>,
 }
 
 impl<'a> Table<'a> {
-    pub fn with_totals(document: &'a Document) -> Result<Self> {
-        let (mut table, totals): (Self, TableTotals) = (parse(document)?, parse(document)?);
+    /// Like [`parse`], and also works out each snapshot's rows, files and bytes.
+    pub fn with_totals(json: &'a [u8]) -> serde_json::Result<Self> {
+        let (mut table, totals): (Self, TableTotals) = (parse(json)?, parse(json)?);
         for snapshot in &mut table.snapshots {
             snapshot.totals = totals.of(Some(snapshot.snapshot_id));
         }
+        table.totals = totals.of(table.current_snapshot().map(|it| it.snapshot_id));
         Ok(table)
     }
 
@@ -173,8 +184,8 @@ impl<'a> Table<'a> {
     }
 
     /// With `main`, which old files only imply.
-    pub fn refs(&self) -> BTreeMap<String, Ref> {
-        let mut refs = self.refs.clone();
+    pub fn refs_with_main(&self) -> BTreeMap<String, Ref> {
+        let mut refs = BTreeMap::from_iter(self.refs.clone());
         if let Some(&Snapshot { snapshot_id, .. }) = self.current_snapshot() {
             refs.entry(MAIN.into()).or_insert(Ref { snapshot_id, kind: "branch".into() });
         }
@@ -194,6 +205,33 @@ impl<'a> Table<'a> {
             self.snapshots.iter().map(|it| (it.snapshot_id, it)).collect();
         let first = head.and_then(|id| unvisited.remove(&id));
         std::iter::successors(first, |child| unvisited.remove(&child.parent_snapshot_id?)).collect()
+    }
+}
+
+impl<'a> View<'a> {
+    pub fn version(&self, id: i32) -> Option<&ViewVersion> {
+        self.versions.iter().find(|it| it.version_id == id)
+    }
+
+    pub fn schema_of(&self, version: &ViewVersion) -> Option<&Schema<'a>> {
+        self.schemas.iter().find(|it| it.id() == version.schema_id)
+    }
+}
+
+impl Term {
+    /// The ids of the columns that it is computed from.
+    pub fn source_ids(&self) -> &[i32] {
+        self.source_ids.as_deref().unwrap_or(self.source_id.as_slice())
+    }
+
+    /// As SQL would write it, such as `day(taken)`. A column that is gone is named by `missing`.
+    pub fn expression(&self, columns: &[Column], missing: impl Fn(i32) -> String) -> String {
+        let name = |id: &i32| Column::find(columns, *id).map_or_else(|| missing(*id), Column::path);
+        let sources = self.source_ids().iter().map(name).collect::<Vec<_>>().join(", ");
+        match self.transform.as_str() {
+            "identity" => sources,
+            transform => format!("{transform}({sources})"),
+        }
     }
 }
 
@@ -226,7 +264,7 @@ where
 
 /// Some writers put numbers and booleans among properties.
 fn texts<'de, D: Deserializer<'de>>(from: D) -> Result<Properties, D::Error> {
-    let values: BTreeMap<String, Value> = or_default(from)?;
+    let values: IndexMap<String, Value> = or_default(from)?;
     Ok(values.into_iter().map(|(key, value)| (key, text(&value))).collect())
 }
 
@@ -259,10 +297,10 @@ mod tests {
             }"#,
         )
         .unwrap();
-        let columns = table.current_schema().unwrap().columns();
-        assert_eq!(schema::describe(table.partitioning(), &columns), "month(at)");
+        let columns = table.current_schema().unwrap().columns(str::to_owned);
+        assert_eq!(table.partitioning()[0].expression(&columns, |id| id.to_string()), "month(at)");
         assert_eq!(table.properties["retries"], "4");
-        assert_eq!(table.refs()[MAIN].snapshot_id, 7);
+        assert_eq!(table.refs_with_main()[MAIN].snapshot_id, 7);
         assert_eq!(Vec::from_iter(table.newest_first().iter().map(|it| it.snapshot_id)), [7, 8]);
         assert_eq!(table.ancestry(Some(7)).len(), 1);
     }

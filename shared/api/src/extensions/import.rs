@@ -1,25 +1,10 @@
-//! Names travel in the body, since an imported one may hold anything.
+//! The route that imports a namespace, table or view from another catalog.
 
 use serac_core::{Caller, ImportMode};
-use serac_model::{Address, Error, Kind, NamespacePath, Properties, Result};
-use serde::Deserialize;
+use serac_model::{Address, Error, Kind, NamespacePath, Result};
+use serac_protocol::ImportRequest;
 
 use crate::{Reply, Request};
-
-/// A misspelt `dry-run` must not write.
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case", deny_unknown_fields)]
-struct ImportRequest {
-    kind: Kind,
-    path: Vec<String>,
-    metadata_location: Option<String>,
-    #[serde(default)]
-    properties: Properties,
-    #[serde(default)]
-    sync: bool,
-    #[serde(default)]
-    dry_run: bool,
-}
 
 pub async fn import(caller: &Caller, request: &Request) -> Result<Reply> {
     let ImportRequest { kind, path, metadata_location, properties, sync, dry_run } =

@@ -6,9 +6,10 @@ use serac_core::{Caller, CallerInfo, Paging};
 use serac_model::{Address, Error, Kind, NamespacePath, ObjectName, Result, Secret};
 use serde_json::json;
 
-use super::{Done, Link, Outcome, Session, Site};
+use super::{Done, FormResult, Link, Session, Site};
 use crate::parts::{FormFields, Html};
 
+/// One request for a page, by someone who is signed in.
 pub struct PageRequest<'a> {
     pub site: &'a Site<'a>,
     pub caller: Caller,
@@ -48,8 +49,8 @@ impl<'a> PageRequest<'a> {
     }
 
     /// Shows this page again, now that a form has done its work.
-    pub fn done(&self, done: Done) -> Outcome {
-        Outcome::Go(self.here(), done)
+    pub fn done(&self, done: Done) -> FormResult {
+        FormResult::Go(self.here(), done)
     }
 
     /// The hidden fields with which a form asks for `action`.

@@ -1,0 +1,4 @@
+//! The drawings of a table's snapshots.
+
+pub mod chart;
+pub mod graph;
