@@ -13,6 +13,7 @@ mod governance;
 mod iceberg;
 mod identity;
 mod import;
+mod layers;
 #[cfg(target_os = "linux")]
 mod limits;
 mod main_job;

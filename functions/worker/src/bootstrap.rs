@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use serac_core::{
-    Admin, Caller, Credentials, RequestOptions, Services, Settings, TokenError, TokenGrant,
+    Admin, Caller, Credentials, ReplyLimit, RequestOptions, Services, Settings, TokenError,
+    TokenGrant,
 };
 use serac_model::{
     Backend, CATALOG_ADMIN, Catalog, CatalogKind, ErrorKind, Location, OperatorLimits, Privilege,
@@ -116,8 +117,12 @@ impl Bootstrap {
             Err(_) => return Ok(None),
         };
         let request_id = "bootstrap".to_owned();
-        let options =
-            RequestOptions { request_id, deadline, idempotency: None, accepts_gzip: false };
+        let options = RequestOptions {
+            request_id,
+            deadline,
+            idempotency: None,
+            reply_limit: ReplyLimit::Plain,
+        };
         self.serac.caller(realm, &issued.token, options).await.map(Some)
     }
 

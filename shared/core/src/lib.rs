@@ -1,18 +1,61 @@
-//! Serac's operations: resolve, authorize, act.
+//! Serac's operations and background jobs.
 //!
-//! [`gate`] owns every client of DynamoDB and storage, and lends them only through a permit.
-//! [`ops`] has a function for each API call, and `content` has the rules that those share.
+//! Each module imports only those before it in this list, and a test holds them to that.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `keys` | Cached keys for signing and verifying tokens |
+//! | `context` | Access to one realm's store and files, for a request or a job |
+//! | `links` | Removes the references to a role or a policy |
+//! | `tables` | Metadata files, locations, folder claims and commits |
+//! | `mounts` | Connections to remote catalogs, and the rules for their tables |
+//! | `authn` | Tokens and identity providers |
+//! | `authz` | Actions, grants, OPA and permits |
+//! | `ops` | The operations of the API, by subject |
+//! | `jobs` | History, events, purges and maintenance |
+//! | `admin` | Realms, backups and checks |
 
-mod content;
-mod gate;
+mod admin;
+mod authn;
+mod authz;
+mod context;
+mod jobs;
+mod keys;
+mod links;
+mod mounts;
 mod ops;
-mod work;
+mod tables;
 
-pub use content::document::Document;
-pub use content::paging::{Listed, Paging};
-pub use gate::auth::*;
-pub use gate::*;
-pub use ops::governance::*;
-pub use ops::iceberg::*;
-pub use ops::management::*;
-pub use ops::own::*;
+pub use admin::archive::Seal;
+pub use admin::check::CheckOptions;
+pub use admin::{Admin, ROOT_CREDENTIALS};
+pub use authn::credentials::Credentials;
+pub use authn::issue::{IssuedToken, TokenError, TokenGrant};
+pub use authn::oidc::sign_in::ProviderSignIn;
+pub use authz::action::{Read, Write};
+pub use authz::caller::{Caller, RequestOptions};
+pub use authz::data_permit::DataPermit;
+pub use authz::dropped::DroppedRef;
+pub use authz::idempotency::Idempotent;
+pub use authz::permit::Permit;
+pub use authz::submission::Acted;
+pub use context::document::Document;
+pub use context::idempotency_key::IdempotencyKey;
+pub use context::reply_limit::ReplyLimit;
+pub use context::services::Services;
+pub use context::settings::Settings;
+pub use jobs::worker::Worker;
+pub use ops::caller_info::{CallerCatalogInfo, CallerInfo, TableStorageInfo};
+pub use ops::catalogs::config::Config;
+pub use ops::loaded::{Loaded, Snapshots};
+pub use ops::paging::{Listed, Paging};
+pub use ops::policies::attachments::ApplicablePolicy;
+pub use ops::principals::credentials::PrincipalWithCredentials;
+pub use ops::tables::commit::TableCommit;
+pub use ops::tables::create::{Registration, TableDefinition};
+pub use ops::tables::credentials::{Delegated, Delegation, StorageAccess};
+pub use ops::tables::import::ImportMode;
+pub use ops::tables::load::{Load, LoadResult, LoadedTable, Report};
+pub use ops::tables::notifications::Notification;
+pub use ops::views::ViewDefinition;
+pub use tables::files::TableFiles;

@@ -195,6 +195,15 @@ impl Address {
         ErrorKind::AlreadyExists
             .because(format!("{}{same_name} already exists: {self}", holder.noun()))
     }
+
+    /// The catalog, then each namespace, then this. Cut short where nothing can exist.
+    pub fn lineage(&self) -> Vec<Self> {
+        let depth = self.path.len().min(crate::limits::NAMESPACE_DEPTH + 1);
+        let ancestors = (0..depth).map(|depth| {
+            Self::namespace(&self.catalog, &NamespacePath(self.path[..depth].to_vec()))
+        });
+        ancestors.chain([self.clone()]).collect()
+    }
 }
 
 impl fmt::Display for Address {

@@ -62,6 +62,8 @@ pub enum ErrorKind {
 
     /// A write may have landed, so the client must keep its files.
     OutcomeUnknown,
+    /// Stops an operation whose `Idempotency-Key` has an answer, which is then sent instead.
+    AlreadyAnswered,
     /// Our fault. The message goes to the log, not to the caller.
     Internal,
 }
@@ -80,6 +82,7 @@ impl ErrorKind {
                 | Self::Throttled
                 | Self::Unavailable
                 | Self::OutcomeUnknown
+                | Self::AlreadyAnswered
                 | Self::Internal
         )
     }

@@ -15,7 +15,7 @@ use serde_json::Value;
 use crate::failure::Failure;
 use crate::item::{EXPIRES, decode, number};
 use crate::key::{PARTITION, REALMS, RawKey, SORT};
-use crate::{Key, Keys, Store, Stored};
+use crate::{Key, Keys, Store, StoreReader, Stored};
 
 /// The layout of items that this code reads and writes.
 pub const FORMAT_VERSION: u64 = 1;
@@ -38,7 +38,7 @@ impl Database {
     }
 
     pub fn store(&self, realm: RealmId, deadline: Deadline) -> Store {
-        Store { database: self.clone(), realm, deadline }
+        Store(StoreReader { database: self.clone(), realm, deadline })
     }
 
     /// For the items that belong to no realm. No realm has this id.

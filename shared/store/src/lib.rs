@@ -36,10 +36,28 @@ pub use series::{Series, Slice};
 pub use stream::{EventKind, StreamEvent};
 pub use transaction::Transaction;
 
-/// One realm's part of the table, for the length of one request.
+/// Reads and writes one realm's part of the table, for the length of one request.
 #[derive(Clone)]
-pub struct Store {
+pub struct Store(StoreReader);
+
+/// The half of a [`Store`] that reads.
+#[derive(Clone)]
+pub struct StoreReader {
     database: Database,
     realm: RealmId,
     deadline: Deadline,
+}
+
+impl Store {
+    pub fn into_reader(self) -> StoreReader {
+        self.0
+    }
+}
+
+impl std::ops::Deref for Store {
+    type Target = StoreReader;
+
+    fn deref(&self) -> &StoreReader {
+        &self.0
+    }
 }

@@ -12,7 +12,7 @@ use crate::failure::{Failure, Repeat, call};
 use crate::item::{Item, decode, json, text};
 use crate::key::{COUNT_SHARDS, PARTITION, RawKey, SORT, in_realm};
 use crate::transaction::CHILDREN;
-use crate::{Key, Keys, LinkKind, Listing, Record, Store, Stored};
+use crate::{Key, Keys, LinkKind, Listing, Record, StoreReader, Stored};
 
 const KEYS_PER_BATCH: usize = 100;
 const PARALLEL_BATCHES: usize = 8;
@@ -47,7 +47,7 @@ impl Batch {
     }
 }
 
-impl Store {
+impl StoreReader {
     pub async fn get<T: Record>(&self, key: &Key<T>) -> Result<Option<Stored<T>>> {
         self.get_raw(&key.raw).await?.as_ref().map(decode).transpose()
     }

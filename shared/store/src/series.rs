@@ -9,7 +9,7 @@ use crate::item::decode;
 use crate::key::{RawKey, SORT};
 use crate::lost_reply::VOID;
 use crate::read::Range;
-use crate::{DroppedName, JournalEntry, Store, Stored};
+use crate::{DroppedName, JournalEntry, StoreReader, Stored};
 
 pub struct Series<T> {
     partition: String,
@@ -64,7 +64,7 @@ impl Series<Task> {
     }
 }
 
-impl Store {
+impl StoreReader {
     /// Up to `limit` items, from just past where an earlier slice ended.
     pub async fn slice<T: DeserializeOwned>(
         &self,

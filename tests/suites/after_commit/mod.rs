@@ -3,6 +3,7 @@
 mod access;
 mod events;
 mod history;
+mod jobs;
 mod purge;
 mod undrop;
 mod upkeep;

@@ -2,7 +2,9 @@
 
 use http::StatusCode;
 use http::header::IF_NONE_MATCH;
-use serac_core::{Caller, Load, Registration, Report, Snapshots, TableCommit, TableDefinition};
+use serac_core::{
+    Caller, Load, LoadResult, Registration, Report, Snapshots, TableCommit, TableDefinition,
+};
 use serac_iceberg::TableChange;
 use serac_model::{Address, Error, Kind, Result};
 use serac_protocol::{
@@ -70,8 +72,8 @@ pub async fn load_table(caller: &Caller, request: &Request) -> Result<Reply> {
         Load { snapshots, delegation: delegation(request), known_tags: known_tags(request)? };
     let address = request.table_address()?;
     Ok(match caller.load_table(&address, &load).await? {
-        Ok(table) => table_reply(request, &address, table)?,
-        Err(tag) => tagged(Reply::empty(StatusCode::NOT_MODIFIED), &tag),
+        LoadResult::Table(table) => table_reply(request, &address, *table)?,
+        LoadResult::NotModified(tag) => tagged(Reply::empty(StatusCode::NOT_MODIFIED), &tag),
     })
 }
 

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use futures_util::FutureExt;
 use http::header::ALLOW;
 use http::{HeaderName, HeaderValue, Method, Response};
-use serac_core::{Caller, RequestOptions, Services};
+use serac_core::{Caller, Idempotent, ReplyLimit, RequestOptions, Services};
 use serac_model::{Error, ErrorKind, Outcome, Result, Secret, limits};
 use serac_platform::{Deadline, Dependency, Timings};
 use tokio::time::Instant;
@@ -115,11 +115,9 @@ impl Api {
             }
             Handler::Authenticated(handler) => {
                 let caller = self.authenticate(route, &request, trace).await?;
-                match handler(&caller, &request).await {
-                    Err(error) if caller.options().idempotency.is_some() => {
-                        replay(&caller, error).await
-                    }
-                    result => result,
+                match caller.idempotent(handler(&caller, &request)).await? {
+                    Idempotent::Done(reply) => Ok(reply),
+                    Idempotent::Repeated(outcome) => replay(outcome),
                 }
             }
         }
@@ -162,7 +160,10 @@ impl Api {
             request_id: trace.request_id.clone(),
             deadline: request.deadline(),
             idempotency: idempotency.transpose()?.flatten(),
-            accepts_gzip: route.summarizes || request.accepts_gzip(),
+            reply_limit: match route.summarizes || request.accepts_gzip() {
+                true => ReplyLimit::Compressed,
+                false => ReplyLimit::Plain,
+            },
         };
         let caller = self.serac.caller(realm, &token, options).await?;
         trace.principal = Some(caller.principal_name().to_owned());
@@ -193,17 +194,16 @@ fn routed(path: &str) -> &str {
     path.strip_suffix('/').unwrap_or(path)
 }
 
-/// The answer that stands for the request's `Idempotency-Key`.
-async fn replay(caller: &Caller, error: Error) -> Result<Reply> {
-    match caller.replay_or_record(error.clone()).await? {
+/// The reply that an earlier request with the same `Idempotency-Key` got.
+fn replay(outcome: Outcome) -> Result<Reply> {
+    match outcome {
         Outcome::Done => Ok(Reply::no_content()),
         Outcome::Reply(json) => Ok(Reply::json_text(json)),
         Outcome::Refused(error) => Err(error),
         // The change was made, so no status that calls it refused may go out.
-        Outcome::Metadata { .. } => Err(ErrorKind::OutcomeUnknown.because(format!(
-            "A request with this Idempotency-Key succeeded, and its reply cannot be repeated: \
-             {error}"
-        ))),
+        Outcome::Metadata { .. } => Err(ErrorKind::OutcomeUnknown.because(
+            "A request with this Idempotency-Key succeeded, and its reply cannot be repeated",
+        )),
     }
 }
 

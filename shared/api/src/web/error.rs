@@ -85,7 +85,7 @@ pub(super) fn status_and_type(kind: ErrorKind) -> (u16, &'static str) {
         ErrorKind::Unprocessable => (422, "UnprocessableEntityException"),
         ErrorKind::Throttled => (429, "TooManyRequestsException"),
         ErrorKind::OutcomeUnknown => (500, "CommitStateUnknownException"),
-        ErrorKind::Internal => (500, "IllegalStateException"),
+        ErrorKind::AlreadyAnswered | ErrorKind::Internal => (500, "IllegalStateException"),
         ErrorKind::NotImplemented => (501, "NotImplementedException"),
         ErrorKind::Contended => (503, "PolarisServiceUnavailableException"),
         ErrorKind::WriteFailed | ErrorKind::Unavailable => (503, "ServiceUnavailableException"),

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use http::header::{ACCEPT_ENCODING, AUTHORIZATION, CONTENT_ENCODING, HOST};
 use http::{HeaderMap, Method};
 use percent_encoding::percent_decode_str;
-use serac_core::{Caller, IdempotencyKey, Paging, RequestOptions, Services};
+use serac_core::{Caller, IdempotencyKey, Paging, ReplyLimit, RequestOptions, Services};
 use serac_model::{Error, ErrorKind, NamespacePath, ObjectName, Realm, Result, Secret, limits};
 use serac_platform::Deadline;
 use serde::de::DeserializeOwned;
@@ -86,7 +86,7 @@ impl Request {
             deadline: self.deadline,
             idempotency: None,
             // Metadata is read, and not sent on, so the size of a reply does not bound it.
-            accepts_gzip: true,
+            reply_limit: ReplyLimit::Compressed,
         };
         let caller = serac.caller(realm, token, options).await?;
         self.authenticated_as

@@ -116,7 +116,7 @@ impl Base {
 
 impl Route {
     /// Honours `Idempotency-Key`. Refusals and the outcomes `Done` (204) and `Reply` (200) are
-    /// replayed for the handler. One that answers with metadata calls [`Caller::replay_or_record`] itself.
+    /// replayed for the handler. One that answers with metadata calls [`Caller::idempotent`] itself.
     pub fn idempotent(self) -> Self {
         Self { takes_idempotency_key: true, ..self }
     }

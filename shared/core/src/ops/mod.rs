@@ -1,6 +1,20 @@
-//! One method on [`Caller`](crate::Call) for each API operation.
+//! The operations of the API, filed by subject. Each is a method on [`Caller`](crate::Caller).
+//!
+//! An operation looks up its target, gets a permit for its action, and acts through that permit.
 
-pub mod governance;
-pub mod iceberg;
-pub mod management;
-pub mod own;
+pub mod caller_info;
+pub mod catalogs;
+mod free_text;
+mod generic_tables;
+mod history;
+pub mod loaded;
+mod management;
+mod mounts;
+mod namespaces;
+pub mod paging;
+pub mod policies;
+pub mod principals;
+mod replay;
+pub mod roles;
+pub mod tables;
+pub mod views;

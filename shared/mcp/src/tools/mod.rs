@@ -12,7 +12,7 @@ use futures_util::future::BoxFuture;
 use rmcp::handler::server::common::schema_for_type;
 use rmcp::model::{JsonObject, ToolAnnotations};
 use schemars::JsonSchema;
-use serac_core::{Caller, Load, Loaded};
+use serac_core::{Caller, Loaded};
 use serac_model::{Address, Error, Kind, NamespacePath, ObjectName, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -112,8 +112,7 @@ impl ObjectArguments {
 
     /// Asks for no access to storage, and drops the settings that come without it.
     async fn load_table(&self, caller: &Caller) -> Result<Loaded> {
-        let table = caller.load_table(&self.address(Kind::Table), &Load::default()).await?;
-        table.map(|table| table.loaded).map_err(|_| Error::internal("A load gave only its tag"))
+        caller.table_metadata(&self.address(Kind::Table)).await
     }
 }
 

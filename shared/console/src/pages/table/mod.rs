@@ -6,8 +6,8 @@ pub mod schema;
 mod snapshots;
 
 use askama::Template;
-use serac_core::{ApplicablePolicy, Load, Loaded};
-use serac_model::{Address, Error, ErrorKind, Kind, Result};
+use serac_core::{ApplicablePolicy, Loaded};
+use serac_model::{Address, ErrorKind, Kind, Result};
 use serac_protocol::PolicyTarget;
 use serac_protocol::display::{self, Table};
 
@@ -85,8 +85,7 @@ async fn tab(request: &PageRequest<'_>, address: &Address) -> Result<Html> {
 
 /// Asks for no storage credentials.
 async fn load(request: &PageRequest<'_>, address: &Address) -> Result<Loaded> {
-    let table = request.caller.load_table(address, &Load::default()).await?;
-    table.map(|it| it.loaded).map_err(|_| Error::internal("A load without a tag was not modified"))
+    request.caller.table_metadata(address).await
 }
 
 fn overview(request: &PageRequest<'_>, loaded: &Loaded) -> Result<Html> {

@@ -1,0 +1,59 @@
+//! Checks that a realm's items agree with each other and with storage.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serac_model::{Realm, Result, Warehouse};
+use serac_platform::Deadline;
+use serac_storage::Storage;
+use serac_store::{Finding, Progress, Store};
+
+use super::Admin;
+use super::check_files::check_files;
+
+const PARALLEL_READS: usize = 8;
+/// For tasks that take as long as the realm is large.
+const LONG_BUDGET: Duration = Duration::from_secs(7 * 24 * 3600);
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct CheckOptions {
+    pub repair: bool,
+    /// For an operator who may not read the catalogs' storage.
+    pub skip_files: bool,
+}
+
+impl Admin {
+    /// The realm stays in use meanwhile.
+    pub async fn check(
+        &self,
+        name: &str,
+        options: CheckOptions,
+        progress: Progress<'_>,
+    ) -> Result<Vec<Finding>> {
+        let realm = Arc::new(self.live(name).await?.value);
+        let repair = options.repair.then(|| self.change(&realm, realm.id.0, "REPAIR", name));
+        let store = self.long_running_store(&realm);
+        let mut checked = store.check(&realm, repair.as_ref(), progress).await?;
+        if options.skip_files {
+            return Ok(checked.findings);
+        }
+        let storage = Storage::new(self.platform.clone(), self.secrets.clone());
+        let warehouses: HashMap<_, _> = (checked.catalogs.iter())
+            .map(|it| (it.name(), Warehouse::open(realm.clone(), it.name(), &it.storage)))
+            .collect();
+        let mut looks = Vec::new();
+        for table in &checked.tables {
+            let warehouse = warehouses.get(table.node.address.catalog.as_str());
+            looks.extend(warehouse.map(|it| check_files(&store, &storage, it, table)));
+        }
+        let missing = stream::iter(looks).buffered(PARALLEL_READS).inspect(|_| progress(1));
+        checked.findings.extend(missing.try_collect::<Vec<_>>().await?.into_iter().flatten());
+        Ok(checked.findings)
+    }
+
+    pub(super) fn long_running_store(&self, realm: &Realm) -> Store {
+        self.database.store(realm.id, Deadline::after(LONG_BUDGET))
+    }
+}

@@ -1,0 +1,27 @@
+//! Authentication: issues tokens, and turns the token of a request into an [`Identity`].
+
+pub mod credentials;
+pub mod issue;
+pub mod oidc;
+pub mod rotation;
+mod scope;
+pub mod session;
+mod token;
+
+use serac_model::Id;
+
+use self::scope::TokenScope;
+use self::session::Session;
+
+/// What a verified token claims. The principal's item still decides.
+#[derive(Debug, Clone)]
+pub struct Identity {
+    pub principal: String,
+    /// The principal's id and credential generation when the token was issued.
+    pub issued_to: Option<(Id, u32)>,
+    pub scope: TokenScope,
+    /// The principal's roles as far as known, so that their bindings join the first read.
+    pub role_hint: Vec<Id>,
+    /// Present if the token can be in the console's cookie, as any provider's can.
+    pub session: Option<Session>,
+}

@@ -1,0 +1,100 @@
+//! One authenticated request.
+
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
+
+use serac_model::{Id, IdempotencyRecord, Realm, Result, Secret};
+use serac_platform::{Deadline, Platform};
+use serac_store::Store;
+
+use super::submission::FormLease;
+use crate::authn::Identity;
+use crate::context::idempotency_key::IdempotencyKey;
+use crate::context::reply_limit::ReplyLimit;
+use crate::context::retry::retry;
+use crate::context::services::Services;
+
+/// What the receiver of a request knows about it, apart from its token.
+pub struct RequestOptions {
+    pub request_id: String,
+    pub deadline: Deadline,
+    pub idempotency: Option<IdempotencyKey>,
+    pub reply_limit: ReplyLimit,
+}
+
+/// A request whose token is valid. Each operation of the API is a method on it.
+#[derive(Clone)]
+pub struct Caller(Arc<Request>);
+
+pub struct Request {
+    pub(super) services: Arc<Services>,
+    pub(super) realm: Arc<Realm>,
+    pub(super) identity: Identity,
+    pub(super) options: RequestOptions,
+    /// Set once the principal's item has confirmed the token.
+    pub(super) principal: OnceLock<Id>,
+    /// Set if an earlier request with the same idempotency key has been answered.
+    pub(super) answered: OnceLock<IdempotencyRecord>,
+    /// Set if this request is the one that acts on a form of the console.
+    pub(super) lease: OnceLock<FormLease>,
+}
+
+impl Deref for Caller {
+    type Target = Request;
+
+    fn deref(&self) -> &Request {
+        &self.0
+    }
+}
+
+impl Services {
+    pub async fn caller(
+        self: &Arc<Self>,
+        mut realm: Arc<Realm>,
+        token: &Secret,
+        options: RequestOptions,
+    ) -> Result<Caller> {
+        let identity = self.authenticate(&mut realm, token, options.deadline).await?;
+        let (principal, answered, lease) = Default::default();
+        let services = self.clone();
+        Ok(Caller(Arc::new(Request {
+            services,
+            realm,
+            identity,
+            options,
+            principal,
+            answered,
+            lease,
+        })))
+    }
+}
+
+impl Caller {
+    pub fn realm(&self) -> &Arc<Realm> {
+        &self.realm
+    }
+
+    pub fn principal_name(&self) -> &str {
+        &self.identity.principal
+    }
+
+    pub fn options(&self) -> &RequestOptions {
+        &self.options
+    }
+
+    pub(crate) fn platform(&self) -> &Platform {
+        &self.services.platform
+    }
+
+    /// See [`retry`].
+    pub(crate) async fn retrying<T, F: Future<Output = Result<T>>>(
+        &self,
+        attempt: impl Fn() -> F,
+    ) -> Result<T> {
+        retry(self.platform(), self.options.deadline, attempt).await
+    }
+
+    pub(super) fn store(&self) -> Store {
+        self.services.database.store(self.realm.id, self.options.deadline)
+    }
+}

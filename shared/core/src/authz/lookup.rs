@@ -1,0 +1,253 @@
+//! One batch read that authenticates the caller, finds the entities that a request names,
+//! and gathers the grants on the way down to them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serac_model::{
+    Address, CatalogRole, Error, ErrorKind, Id, Kind, Namespace, Node, Principal, PrincipalRole,
+    Privilege, Privileges, Result, Switch,
+};
+use serac_store::{Key, Keys, Record, Stored};
+
+use super::authorizer::{Resource, ResourceKind};
+use super::caller::{Caller, Request, RequestOptions};
+use crate::context::actor::Actor;
+use crate::context::read::{Invocation, ReadContext, Resolved};
+
+/// What one request read. It shows an entity only as a [`Target`].
+#[derive(Clone)]
+pub struct Lookup {
+    pub(super) caller: Caller,
+    pub(super) context: ReadContext,
+    pub(super) grantee: Arc<Grantee>,
+}
+
+/// The caller, with the roles through which grants reach it.
+pub(super) struct Grantee {
+    pub principal: Principal,
+    /// The principal roles that the token may use.
+    pub roles: BTreeMap<Id, String>,
+    /// The catalog roles that those hold in the request's catalog.
+    pub catalog_roles: BTreeSet<Id>,
+}
+
+/// An entity that exists, and that stays hidden until an action on it is permitted.
+pub struct Target<T> {
+    pub(super) lookup: Lookup,
+    pub(super) entity: T,
+    pub(super) resource: Resource,
+}
+
+impl Caller {
+    /// Reads the caller, `addresses` (all in one catalog) with their ancestors, and `keys`.
+    pub(crate) async fn look_up(&self, addresses: &[&Address], mut keys: Keys) -> Result<Lookup> {
+        let catalog_name = addresses.first().map(|address| address.catalog.as_str());
+        Resolved::add_keys(&mut keys, addresses);
+        let principal_key = Key::principal(&self.identity.principal);
+        keys.add(&principal_key);
+        self.identity.add_session_key(&mut keys);
+        let hinted_id = self.identity.issued_to.map(|(id, _)| id);
+        self.add_caller_keys(&mut keys, hinted_id, &self.identity.role_hint, catalog_name);
+        let store = self.store();
+        let mut batch = store.read(keys).await?;
+        self.identity.check_signed_in(&batch)?;
+
+        let principal = batch.get(&principal_key)?.filter(|it| self.identity.belongs_to(it));
+        let principal = principal.map(|it| it.value).ok_or_else(|| {
+            ErrorKind::NotAuthenticated
+                .because("The token's principal does not exist, or its credentials were reset")
+        })?;
+        // First, so that a lost role cannot turn the repeat of a success into a refusal.
+        self.principal.get_or_init(|| principal.id);
+        let roles = self.identity.scope.active_roles(&principal)?;
+
+        // A stale hint costs a second read. A complete one leaves no keys for it.
+        let mut missed = Keys::default();
+        let unhinted: Vec<Id> =
+            roles.keys().copied().filter(|role| !self.identity.role_hint.contains(role)).collect();
+        let unhinted_id = hinted_id.is_none().then_some(principal.id);
+        self.add_caller_keys(&mut missed, unhinted_id, &unhinted, catalog_name);
+        batch.merge(store.read(missed).await?);
+
+        if let Some(idempotency) = &self.options.idempotency
+            && let Some(answer) =
+                batch.get(&Key::idempotency_record(principal.id, &idempotency.key))?
+            && self.answered.set(answer.value).is_ok()
+        {
+            return Err(ErrorKind::AlreadyAnswered.because("The Idempotency-Key has an answer"));
+        }
+
+        let RequestOptions { request_id, deadline, reply_limit, .. } = &self.options;
+        let context = ReadContext::new(
+            self.services.clone(),
+            self.realm.clone(),
+            Actor::Principal { id: principal.id, name: principal.name.clone() },
+            Invocation { id: request_id.clone(), deadline: *deadline, reply_limit: *reply_limit },
+            Resolved::new(batch, addresses)?,
+        );
+        let mut catalog_roles = BTreeSet::new();
+        if let Ok(catalog) = context.catalog() {
+            for role in roles.keys() {
+                let binding = context.seen(&Key::binding(*role, catalog.name()))?;
+                let binding = binding.filter(|binding| binding.catalog_id == catalog.node.id);
+                catalog_roles.extend(binding.into_iter().flat_map(|binding| binding.value.roles));
+            }
+        }
+        let grantee = Arc::new(Grantee { principal, roles, catalog_roles });
+        let lookup = Lookup { caller: self.clone(), context, grantee };
+        catalog_name.map_or(Ok(()), |name| lookup.check_holds_role(name))?;
+        Ok(lookup)
+    }
+
+    /// Looks up and finds a single entity.
+    pub(crate) async fn find<T>(&self, address: &Address) -> Result<Target<Stored<T>>>
+    where
+        T: Record + AsRef<Node>,
+    {
+        self.look_up(&[address], Keys::default()).await?.find(address)
+    }
+
+    fn add_caller_keys(
+        &self,
+        keys: &mut Keys,
+        id: Option<Id>,
+        roles: &[Id],
+        catalog: Option<&str>,
+    ) {
+        if let Some((id, idempotency)) = id.zip(self.options.idempotency.as_ref()) {
+            keys.add(&Key::idempotency_record(id, &idempotency.key));
+        }
+        if let Some(catalog) = catalog {
+            roles.iter().for_each(|role| keys.add(&Key::binding(*role, catalog)));
+        }
+    }
+}
+
+impl Lookup {
+    /// The realm itself, on which only `service_admin` has rights.
+    pub fn root(&self) -> Target<()> {
+        let is_admin = self.grantee.roles.contains_key(&self.caller.realm.service_admin);
+        let held = is_admin.then_some(Privilege::ServiceManageAccess).into_iter().collect();
+        self.target((), Resource::root(held))
+    }
+
+    /// A caller with no role in a catalog gets one answer whatever it names there, and whether
+    /// or not the catalog exists. Roles say nothing under OPA, and a replay must not be refused.
+    fn check_holds_role(&self, catalog: &str) -> Result<()> {
+        let Request { realm, answered, .. } = &*self.caller;
+        if self.holds_role() || realm.settings.opa.is_some() || answered.get().is_some() {
+            return Ok(());
+        }
+        Err(Error::forbidden(format!(
+            "Principal '{}' is not authorized: it holds no role in a catalog named '{catalog}'",
+            self.grantee.principal.name
+        )))
+    }
+
+    /// Whether the caller holds a role in the catalog, or administers the realm.
+    pub fn holds_role(&self) -> bool {
+        !self.grantee.catalog_roles.is_empty()
+            || self.grantee.roles.contains_key(&self.caller.realm.service_admin)
+    }
+
+    /// The kind of entity that has this name. Any caller may learn that much.
+    pub fn holder_of(&self, address: &Address) -> Result<Option<Kind>> {
+        Ok(self.context.seen(&Key::<Node>::at(address))?.map(|node| node.address.kind))
+    }
+
+    /// A 404 has the type of the entity that was asked for, whichever ancestor is missing.
+    /// Nothing is found below a mount: that takes [`Self::locate`].
+    pub fn find<T>(&self, address: &Address) -> Result<Target<Stored<T>>>
+    where
+        T: Record + AsRef<Node>,
+    {
+        if let Some(owner) =
+            self.context.mount_above(address).filter(|it| it.node.address != *address)
+        {
+            return Err(match address.kind {
+                Kind::GenericTable | Kind::Policy => address.missing(),
+                _ => owner.refusal(),
+            });
+        }
+        let mut resource = self.root().resource;
+        let mut parent = self.caller.realm.id.0;
+        for level in address.lineage() {
+            let node = self.context.seen(&Key::<Node>::at(&level))?;
+            let node = node.filter(|node| node.parent == parent && node.address.kind == level.kind);
+            let node = node.ok_or_else(|| address.missing())?;
+            resource = resource.child(level.kind.into(), level.name(), self.held_on(&node));
+            parent = node.id;
+        }
+        resource.label = format!("{} {address}", address.kind.noun().to_lowercase());
+        let entity = self.context.seen(&Key::at(address))?.ok_or_else(|| address.missing())?;
+        Ok(self.target(entity, resource))
+    }
+
+    /// The namespace or catalog in which something is listed or created.
+    pub fn container(&self, address: &Address) -> Result<Target<Stored<Node>>> {
+        self.check_native(address)?;
+        self.find(address).map_err(|error| match error.kind {
+            ErrorKind::NotFound => Error { kind: ErrorKind::NoSuchNamespace, ..error },
+            _ => error,
+        })
+    }
+
+    /// The namespace in which `address` is to be made.
+    pub fn namespace_for(&self, address: &Address) -> Result<Target<Stored<Namespace>>> {
+        let parent = address.parent().filter(|parent| parent.kind == Kind::Namespace);
+        let parent = parent.ok_or_else(|| Error::illegal("A namespace is required"))?;
+        self.check_native(&parent).and_then(|()| self.find(&parent))
+    }
+
+    pub fn check_free(&self, address: &Address) -> Result<()> {
+        self.holder_of(address)?.map_or(Ok(()), |holder| Err(address.taken_by(holder)))
+    }
+
+    pub fn check_native(&self, address: &Address) -> Result<()> {
+        self.context.check_native(address)
+    }
+
+    pub fn is_on(&self, switch: Switch) -> bool {
+        self.context.is_on(switch)
+    }
+
+    pub fn principal(&self, name: &str) -> Result<Target<Stored<Principal>>> {
+        self.below(self.root().resource, ResourceKind::Principal, name, &Key::principal(name))
+    }
+
+    pub fn principal_role(&self, name: &str) -> Result<Target<Stored<PrincipalRole>>> {
+        let key = Key::principal_role(name);
+        self.below(self.root().resource, ResourceKind::PrincipalRole, name, &key)
+    }
+
+    pub fn catalog_role(&self, catalog: &str, name: &str) -> Result<Target<Stored<CatalogRole>>> {
+        let owner = self.find::<Node>(&Address::catalog(catalog))?;
+        let key = Key::catalog_role(catalog, name);
+        let role = self.below(owner.resource, ResourceKind::CatalogRole, name, &key)?;
+        if role.entity.catalog_id != owner.entity.id {
+            return Err(ResourceKind::CatalogRole.missing(name));
+        }
+        Ok(role)
+    }
+
+    fn below<T: Record>(
+        &self,
+        parent: Resource,
+        kind: ResourceKind,
+        name: &str,
+        key: &Key<T>,
+    ) -> Result<Target<Stored<T>>> {
+        let entity = self.context.seen(key)?.ok_or_else(|| kind.missing(name))?;
+        Ok(self.target(entity, parent.child(kind, name, Privileges::default())))
+    }
+
+    pub(super) fn held_on(&self, node: &Node) -> Privileges {
+        let grants = self.grantee.catalog_roles.iter().filter_map(|role| node.grants.get(role));
+        grants.copied().fold(Privileges::default(), Privileges::union)
+    }
+
+    pub(super) fn target<T>(&self, entity: T, resource: Resource) -> Target<T> {
+        Target { lookup: self.clone(), entity, resource }
+    }
+}

@@ -1,0 +1,215 @@
+//! The half of a context that reads.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures_util::FutureExt;
+use serac_model::{
+    Address, AllowedLocation, Catalog, CatalogKind, Checksum, Error, ErrorKind, Id, Kind, Millis,
+    Node, Realm, Result, Switch, Table, Warehouse,
+};
+use serac_platform::Deadline;
+use serac_store::{Batch, Key, Keys, Record, Store, StoreReader, Stored};
+use uuid::Uuid;
+
+use super::actor::Actor;
+use super::cache::MetadataCache;
+use super::mount_point::MountPoint;
+use super::reply_limit::ReplyLimit;
+use super::retry::retry;
+use super::services::Services;
+
+/// Reads one realm's items and files, for one request or one run of a job.
+#[derive(Clone)]
+pub struct ReadContext {
+    pub(super) services: Arc<Services>,
+    realm: Arc<Realm>,
+    actor: Actor,
+    invocation: Invocation,
+    resolved: Arc<Resolved>,
+}
+
+/// The request, or the run of a job, that a context serves.
+#[derive(Clone)]
+pub struct Invocation {
+    pub id: String,
+    pub deadline: Deadline,
+    pub reply_limit: ReplyLimit,
+}
+
+/// The result of the one batch read with which an operation starts.
+#[derive(Default)]
+pub struct Resolved {
+    batch: Batch,
+    catalog: Option<Stored<Catalog>>,
+    /// The mounts at or above the addresses that were read.
+    mounts: Vec<Arc<MountPoint>>,
+}
+
+impl Resolved {
+    /// Adds the keys of `addresses`, which are all in one catalog, and of their ancestors.
+    pub fn add_keys(keys: &mut Keys, addresses: &[&Address]) {
+        let levels = addresses.iter().flat_map(|address| address.lineage());
+        levels.for_each(|level| keys.add(&Key::<Node>::at(&level)));
+    }
+
+    /// `batch` was read with [`Self::add_keys`].
+    pub fn new(batch: Batch, addresses: &[&Address]) -> Result<Self> {
+        let key = addresses.first().map(|it| Key::at(&Address::catalog(&it.catalog)));
+        let catalog = key.map(|key| batch.get(&key)).transpose()?.flatten();
+        let mounts = MountPoint::all_of(&batch, catalog.as_ref(), addresses)?;
+        Ok(Self { batch, catalog, mounts })
+    }
+}
+
+impl ReadContext {
+    pub(crate) fn new(
+        services: Arc<Services>,
+        realm: Arc<Realm>,
+        actor: Actor,
+        invocation: Invocation,
+        resolved: Resolved,
+    ) -> Self {
+        Self { services, realm, actor, invocation, resolved: Arc::new(resolved) }
+    }
+
+    pub(crate) fn services(&self) -> &Arc<Services> {
+        &self.services
+    }
+
+    pub fn realm(&self) -> &Arc<Realm> {
+        &self.realm
+    }
+
+    pub fn actor(&self) -> &Actor {
+        &self.actor
+    }
+
+    pub fn request_id(&self) -> &str {
+        &self.invocation.id
+    }
+
+    pub fn deadline(&self) -> Deadline {
+        self.invocation.deadline
+    }
+
+    pub fn reply_limit(&self) -> ReplyLimit {
+        self.invocation.reply_limit
+    }
+
+    pub fn now(&self) -> Millis {
+        self.services.platform.now()
+    }
+
+    pub fn new_id(&self) -> Id {
+        self.services.platform.new_id()
+    }
+
+    pub fn new_uuid(&self) -> Uuid {
+        uuid::Builder::from_random_bytes(self.services.platform.random()).into_uuid()
+    }
+
+    /// See [`retry`].
+    pub async fn retrying<T, F: Future<Output = Result<T>>>(
+        &self,
+        attempt: impl Fn() -> F,
+    ) -> Result<T> {
+        retry(&self.services.platform, self.deadline(), attempt).await
+    }
+
+    /// The catalog's own value of a switch, or else the realm's.
+    pub fn is_on(&self, switch: Switch) -> bool {
+        let own = self.resolved.catalog.as_ref().and_then(|it| switch.value_in(&it.properties));
+        own.unwrap_or_else(|| self.realm.is_on(switch))
+    }
+
+    /// For a feature that can be switched off.
+    pub fn require_on(&self, switch: Switch) -> Result<()> {
+        let off =
+            || ErrorKind::Unsupported.because(format!("Feature not enabled: {}", switch.name()));
+        self.is_on(switch).then_some(()).ok_or_else(off)
+    }
+
+    /// An item from the batch read.
+    pub fn seen<T: Record>(&self, key: &Key<T>) -> Result<Option<Stored<T>>> {
+        self.resolved.batch.get(key)
+    }
+
+    pub fn catalog(&self) -> Result<&Stored<Catalog>> {
+        self.resolved.catalog.as_ref().ok_or_else(|| Error::internal("The request has no catalog"))
+    }
+
+    /// An external catalog's tables change only as their owner reports.
+    pub fn check_internal(&self, what: &str) -> Result<()> {
+        match self.catalog()?.catalog_kind {
+            CatalogKind::Internal => Ok(()),
+            CatalogKind::External => Err(Error::bad_request(format!(
+                "Cannot {what} on static-facade external catalogs."
+            ))),
+        }
+    }
+
+    /// The mount at or above an address that was in the batch read.
+    pub fn mount_above(&self, address: &Address) -> Option<&Arc<MountPoint>> {
+        self.resolved.mounts.iter().find(|mount| mount.holds(address))
+    }
+
+    /// Refuses an address that a remote catalog owns.
+    pub fn check_native(&self, address: &Address) -> Result<()> {
+        self.mount_above(address).map_or(Ok(()), |mount| Err(mount.refusal()))
+    }
+
+    /// The ids of the namespaces that hold `address`, innermost first.
+    pub fn namespaces_above(&self, address: &Address) -> Result<Vec<Id>> {
+        let above = std::iter::successors(address.parent(), Address::parent);
+        let id = |namespace: Address| {
+            let seen = self.seen(&Key::<Node>::at(&namespace))?;
+            seen.map(|it| it.id).ok_or_else(|| namespace.missing())
+        };
+        above.filter(|it| it.kind == Kind::Namespace).map(id).collect()
+    }
+
+    pub fn store(&self) -> StoreReader {
+        self.writable_store().into_reader()
+    }
+
+    pub(super) fn writable_store(&self) -> Store {
+        self.services.database.store(self.realm.id, self.deadline())
+    }
+
+    /// The one write that a read may cause. It adds to the pointer, and changes nothing in it.
+    pub(crate) async fn record_checksum(
+        &self,
+        table: &Stored<Table>,
+        checksum: &Checksum,
+        key_hash: Option<String>,
+    ) -> Result<()> {
+        self.writable_store().record_checksum(table, checksum, key_hash).await
+    }
+
+    /// The catalog's storage, which admits only its allowed locations.
+    pub fn warehouse(&self) -> Result<Arc<Warehouse>> {
+        let catalog = self.catalog()?;
+        Warehouse::open(self.realm.clone(), catalog.name(), &catalog.storage)
+    }
+
+    pub fn metadata_cache(&self) -> &MetadataCache {
+        &self.services.metadata
+    }
+
+    pub async fn read_file(
+        &self,
+        file: &AllowedLocation,
+        max_bytes: usize,
+    ) -> Result<Option<Bytes>> {
+        self.services.storage.read(file, max_bytes, self.deadline()).boxed().await
+    }
+
+    pub async fn file_exists(&self, file: &AllowedLocation) -> Result<bool> {
+        self.services.storage.exists(file, self.deadline()).boxed().await
+    }
+
+    pub async fn has_files(&self, folder: &AllowedLocation) -> Result<bool> {
+        self.services.storage.has_files(folder, self.deadline()).boxed().await
+    }
+}

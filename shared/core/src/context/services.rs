@@ -1,0 +1,100 @@
+//! The clients and caches of one running instance.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use quick_cache::sync::Cache;
+use serac_federation::Sessions;
+use serac_model::{ErrorKind, Id, Millis, Realm, RealmId, Result, Secret};
+use serac_platform::{Deadline, Platform, SecretStore};
+use serac_storage::Storage;
+use serac_store::Database;
+
+use super::cache::MetadataCache;
+use super::settings::Settings;
+use crate::keys::provider::ProviderKeys;
+use crate::keys::signing::SigningKeys;
+
+const CACHED_SECRETS: usize = 512;
+const CACHED_REALMS: usize = 1024;
+
+/// Shared by every request and job of an instance. It keeps nothing that a restart would lose.
+pub struct Services {
+    pub(crate) platform: Platform,
+    pub(crate) database: Database,
+    pub(crate) secrets: SecretStore,
+    pub(crate) storage: Storage,
+    pub(crate) metadata: MetadataCache,
+    pub(crate) signing_keys: SigningKeys,
+    pub(crate) provider_keys: ProviderKeys,
+    /// Secrets whose id changes with their value: OPA's tokens and those of remote catalogs.
+    pub(crate) secret_cache: Cache<(RealmId, Id), Secret>,
+    pub(crate) remote_sessions: Arc<Sessions>,
+    settings: Settings,
+    realms: Cache<String, (Millis, Arc<Realm>)>,
+}
+
+impl Services {
+    /// How old an instance's view of a realm's settings may be.
+    pub const REALM_CACHE_LIFE: Duration = Duration::from_secs(60);
+
+    pub fn new(platform: Platform, settings: Settings) -> Arc<Self> {
+        let secrets = SecretStore::new(&platform, &settings.secret_prefix);
+        Arc::new(Self {
+            database: Database::new(&platform, &settings.table),
+            storage: Storage::new(platform.clone(), secrets.clone()),
+            metadata: MetadataCache::default(),
+            signing_keys: SigningKeys::default(),
+            provider_keys: ProviderKeys::default(),
+            secret_cache: Cache::new(CACHED_SECRETS),
+            remote_sessions: Arc::default(),
+            realms: Cache::new(CACHED_REALMS),
+            secrets,
+            settings,
+            platform,
+        })
+    }
+
+    pub fn platform(&self) -> &Platform {
+        &self.platform
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// Opens the connection to DynamoDB, and reads the realm that most requests will name.
+    pub async fn warm_up(&self, deadline: Deadline) -> Result<()> {
+        self.reread_realm(&self.settings.default_realm, deadline).await.map(drop)
+    }
+
+    /// The realm that a request's `Polaris-Realm` header chooses.
+    pub async fn realm(&self, header: Option<&str>, deadline: Deadline) -> Result<Arc<Realm>> {
+        let name = match header {
+            Some(name) => name,
+            None if self.settings.require_realm_header => {
+                return Err(ErrorKind::NoSuchRealm.because("Missing required header Polaris-Realm"));
+            }
+            None => &self.settings.default_realm,
+        };
+        let now = self.platform.now();
+        match self.realms.get(name) {
+            Some((read, realm)) if (read..read + Self::REALM_CACHE_LIFE).contains(&now) => {
+                Ok(realm)
+            }
+            _ => self.reread_realm(name, deadline).await,
+        }
+    }
+
+    pub(crate) async fn reread_realm(&self, name: &str, deadline: Deadline) -> Result<Arc<Realm>> {
+        let now = self.platform.now();
+        let Some(realm) = self.database.realm(name, deadline).await?.filter(|it| !it.deleting)
+        else {
+            self.realms.remove(name);
+            return Err(ErrorKind::NoSuchRealm.because(format!("Missing or invalid realm: {name}")));
+        };
+        let realm = Arc::new(realm.value);
+        self.realms.insert(name.to_owned(), (now, realm.clone()));
+        Ok(realm)
+    }
+}

@@ -1,0 +1,172 @@
+//! Tells the world when a table needs an engine's care.
+
+use std::time::Duration;
+
+use serac_iceberg::TableMetadata;
+use serac_model::{
+    Address, Id, Job, Kind, MaintenanceState, Millis, Node, Policy, Result, Switch, Table, Task,
+    Warehouse, limits,
+};
+use serac_store::{Key, Stored};
+use serde_json::{Value, json};
+
+use super::event::Event;
+use super::job_context::JobContext;
+use super::verdict::{Verdict, judge};
+use super::{catalog_of, read_metadata};
+use crate::context::reply_limit::REPLY_METADATA_BYTES;
+use crate::ops::policies::applicable::nearest_policies;
+use crate::tables::metadata::MetadataFile;
+
+const NEAR_REPLY_LIMIT: usize = REPLY_METADATA_BYTES / 5 * 4;
+const NEAR_METADATA_LIMIT: usize = limits::METADATA_BYTES / 5 * 4;
+/// Measuring a large file takes a read and a compression, too much for each commit.
+const MEASURE_EVERY: Duration = Duration::from_secs(3600);
+const WARN_EVERY: Duration = Duration::from_secs(24 * 3600);
+
+/// Whether a table that has just changed could be due for anything.
+pub(super) async fn may_need_maintenance(
+    context: &JobContext,
+    table: &Address,
+    metadata_bytes: usize,
+) -> Result<bool> {
+    Ok(metadata_bytes > NEAR_REPLY_LIMIT
+        || nodes_down_to(context, table).await?.iter().any(|node| !node.policies.is_empty()))
+}
+
+pub(super) async fn check_maintenance(context: &JobContext, id: Id) -> Result<()> {
+    let (store, now) = (context.store(), context.now());
+    let node = store.nodes(&[id]).await?.pop().filter(|node| node.address.kind == Kind::Table);
+    let Some(node) = node else { return Ok(()) };
+    let table = store.get(&Key::<Table>::at(&node.address)).await?.filter(|it| it.node.id == id);
+    let Some(table) = table else { return Ok(()) };
+    let policies = match context.realm().is_on(Switch::Policies) {
+        true => nearest_policies(&store, &nodes_down_to(context, &node.address).await?).await?,
+        false => Vec::new(),
+    };
+    let seen = store.get(&Key::maintenance_state(id)).await?;
+    let mut maintenance =
+        seen.as_ref().map_or_else(|| MaintenanceState::new(id), |seen| seen.value.clone());
+    let is_large = table.pointer.metadata_bytes > NEAR_REPLY_LIMIT;
+    let measure_at = maintenance.size_measured.map_or(now, |at| at + MEASURE_EVERY);
+    let mut look_again: Vec<Millis> =
+        (is_large && measure_at > now).then_some(measure_at).into_iter().collect();
+    let measures = is_large && measure_at <= now;
+
+    if (measures || !policies.is_empty())
+        && let Some(file) = current_file(context, &table).await?
+    {
+        if measures {
+            warn_of_size(context, &table, &file, &mut maintenance).await?;
+        }
+        for policy in &policies {
+            let last = maintenance.signalled.get(&policy.policy_type).copied();
+            match judge(policy, &file, last, now) {
+                Verdict::NotDue => {}
+                Verdict::Invalid(why) => {
+                    let (policy, table) = (&policy.node.address, &node.address);
+                    tracing::warn!(%policy, %table, why, "A policy is wrong, and makes nothing due");
+                }
+                Verdict::NotBefore(time) => look_again.push(time),
+                Verdict::Due { reason, again } => {
+                    signal(context, &table, policy, last, &reason).await?;
+                    maintenance.signalled.insert(policy.policy_type, now);
+                    look_again.push(again);
+                }
+            }
+        }
+    }
+    // One that is queued for no later will do.
+    if let Some(next) = look_again.into_iter().min()
+        && maintenance.next_review.is_none_or(|queued| queued <= now || queued > next)
+    {
+        store.put(&Task::new(next, Job::CheckMaintenance { table: id })).await?;
+        maintenance.next_review = Some(next);
+    }
+    if seen
+        .as_ref()
+        .map_or_else(|| maintenance != MaintenanceState::new(id), |seen| maintenance != seen.value)
+    {
+        store.save(seen.as_ref(), maintenance).await?;
+    }
+    Ok(())
+}
+
+async fn nodes_down_to(context: &JobContext, table: &Address) -> Result<Vec<Stored<Node>>> {
+    let keys: Vec<_> = table.lineage().iter().map(Key::<Node>::at).collect();
+    context.store().get_all(keys).await
+}
+
+/// `None` if a later commit has pruned it, and that commit brings a review of its own.
+async fn current_file(
+    context: &JobContext,
+    table: &Table,
+) -> Result<Option<MetadataFile<TableMetadata>>> {
+    let Some(catalog) = catalog_of(context, table).await? else { return Ok(None) };
+    let warehouse = Warehouse::open(context.realm().clone(), catalog.name(), &catalog.storage)?;
+    read_metadata(context, &warehouse, table).await
+}
+
+async fn signal(
+    context: &JobContext,
+    table: &Table,
+    policy: &Policy,
+    last: Option<Millis>,
+    reason: &str,
+) -> Result<()> {
+    let details = json!({
+        "reason": reason,
+        "policy": policy.node.address.object_name(),
+        "policy-type": policy.policy_type,
+        "policy-content": serde_json::from_str::<Value>(&policy.content).unwrap_or_default(),
+    });
+    publish(context, table, "maintenance_due", &format!("{:?}", policy.policy_type), last, details)
+        .await
+}
+
+async fn warn_of_size(
+    context: &JobContext,
+    table: &Table,
+    file: &MetadataFile<TableMetadata>,
+    maintenance: &mut MaintenanceState,
+) -> Result<()> {
+    let (now, bytes) = (context.now(), file.document.json().len());
+    maintenance.size_measured = Some(now);
+    let is_near = bytes > NEAR_METADATA_LIMIT || !file.document.fits(NEAR_REPLY_LIMIT, true);
+    if is_near && maintenance.size_warned.is_none_or(|at| at + WARN_EVERY <= now) {
+        let details = json!({
+            "reason": "The metadata is past 80% of a size limit, at which commits are refused. Expire snapshots",
+            "metadata-bytes": bytes,
+        });
+        publish(context, table, "metadata_near_limit", "size", maintenance.size_warned, details)
+            .await?;
+        maintenance.size_warned = Some(now);
+    }
+    Ok(())
+}
+
+/// The id comes from the signal before this one, so a repeat of this one has the same.
+async fn publish(
+    context: &JobContext,
+    table: &Table,
+    kind: &str,
+    topic: &str,
+    last: Option<Millis>,
+    details: Value,
+) -> Result<()> {
+    let Table { node, pointer } = table;
+    let name = node.address.object_name();
+    let mut data = json!({
+        "catalog": node.address.catalog,
+        "namespace": name.namespace,
+        "name": name.name,
+        "entity-id": node.id,
+        "metadata-location": pointer.metadata_location,
+    });
+    if let (Some(data), Value::Object(details)) = (data.as_object_mut(), details) {
+        data.extend(details);
+    }
+    let id = format!("{}-{topic}-{}", node.id, last.map_or(0, |last| last.0));
+    let subject = format!("{}/{}", node.address.catalog, node.address);
+    context.publish(&Event::new(context.realm(), id, kind, subject, context.now(), data)?).await
+}

@@ -1,0 +1,54 @@
+//! What happens after a write, with no client waiting: history, events, purges and maintenance.
+//!
+//! ```text
+//! stream   ─▶ changes ─▶ history, the realm's journal, an event, and perhaps a task
+//! schedule ─▶ queue   ─▶ each task that is due: finalize_drop (and purge), maintenance, fan_out
+//! ```
+//!
+//! Records come more than once and invocations are cut off, so every step can be repeated.
+
+mod changes;
+mod event;
+mod fan_out;
+mod finalize_drop;
+mod job_context;
+mod maintenance;
+mod purge;
+mod queue;
+mod verdict;
+pub mod worker;
+
+use std::sync::Arc;
+
+use serac_model::{Address, Catalog, Error, Millis, Result, Table, Warehouse, limits};
+use serac_store::Key;
+
+use self::job_context::JobContext;
+use crate::tables::metadata::{Metadata, MetadataFile};
+
+/// What is left of a task.
+pub(crate) enum Next {
+    Done,
+    Again(Millis),
+}
+
+/// The deployment's alarm counts these lines.
+pub(crate) fn alarm(context: &JobContext, what: &str, error: &Error) {
+    tracing::error!(alarm = true, realm = context.realm().name, %error, "{what}");
+}
+
+pub(crate) async fn catalog_of(context: &JobContext, table: &Table) -> Result<Option<Catalog>> {
+    let address = Address::catalog(&table.node.address.catalog);
+    Ok(context.store().get(&Key::<Catalog>::at(&address)).await?.map(|catalog| catalog.value))
+}
+
+/// The file that `table` points at, or `None` if it is gone.
+pub(crate) async fn read_metadata<M: Metadata>(
+    context: &JobContext,
+    warehouse: &Arc<Warehouse>,
+    table: &Table,
+) -> Result<Option<MetadataFile<M>>> {
+    let (location, expected) = (&table.pointer.metadata_location, table.pointer.checksum());
+    let stored = context.read_file(&warehouse.admit(location)?, limits::METADATA_BYTES).await?;
+    stored.map(|stored| MetadataFile::from_stored(location, stored, expected.as_ref())).transpose()
+}

@@ -1,0 +1,200 @@
+//! Deletes the files that a dropped table's metadata reaches.
+//!
+//! A file goes only after all that it names has gone. Whatever is left can therefore still be
+//! reached, and a file that is missing needs no more work, so a purge may be cut off anywhere.
+//! For the same reason, a file that names something that must stay goes only after the progress
+//! has been saved with that in its report.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serac_iceberg::{ListedFiles, Properties, SnapshotView, TableMetadata, ViewMetadata};
+use serac_model::{
+    AllowedLocation, Error, Kind, Leftovers, PurgeProgress, Result, Table, Warehouse,
+};
+
+use super::job_context::JobContext;
+use super::queue::TASK_ALLOWANCE;
+use super::read_metadata;
+
+const PARALLEL_DELETES: usize = 32;
+const FILES_PER_STEP: usize = 256;
+/// After this many the other tasks get their turn.
+const FILES_PER_RUN: usize = 20_000;
+
+pub(super) enum Step {
+    Finished,
+    Paused,
+}
+
+struct Purger<'a> {
+    context: &'a JobContext,
+    warehouse: &'a Arc<Warehouse>,
+    table: &'a Table,
+    progress: &'a mut PurgeProgress,
+    /// The report as it was saved before this turn.
+    reported: Leftovers,
+    /// Snapshots share most of their manifests.
+    manifests_done: HashSet<String>,
+    deleted: usize,
+}
+
+pub(super) async fn purge_some(
+    context: &JobContext,
+    warehouse: &Arc<Warehouse>,
+    table: &Table,
+    progress: &mut PurgeProgress,
+) -> Result<Step> {
+    let manifests_done = HashSet::new();
+    let reported = progress.left.clone();
+    let mut purger =
+        Purger { context, warehouse, table, progress, reported, manifests_done, deleted: 0 };
+    let current = warehouse.admit(&table.pointer.metadata_location)?;
+    if table.node.address.kind == Kind::View {
+        let file = read_metadata::<ViewMetadata>(context, warehouse, table).await?;
+        purger.progress.left.gc_disabled =
+            file.is_some_and(|file| is_gc_disabled(file.metadata.properties()));
+    } else if let Some(file) = read_metadata::<TableMetadata>(context, warehouse, table).await? {
+        if let Step::Paused = purger.purge_contents(&file.metadata).await? {
+            return Ok(Step::Paused);
+        }
+    } else if purger.progress.snapshots_done == 0 {
+        purger.progress.left.metadata_missing = true;
+    }
+    // A view has no other file for `gc.enabled=false` to protect.
+    let stays = table.node.address.kind == Kind::View && purger.progress.left.gc_disabled;
+    if !stays
+        && let Step::Paused = purger.delete_once_reported(&current.location().to_string()).await?
+    {
+        return Ok(Step::Paused);
+    }
+    // The last record of the purge takes its report from what was saved.
+    Ok(if purger.progress.left == purger.reported { Step::Finished } else { Step::Paused })
+}
+
+fn is_gc_disabled(properties: &Properties) -> bool {
+    properties.get("gc.enabled").is_some_and(|enabled| !enabled.eq_ignore_ascii_case("true"))
+}
+
+impl Purger<'_> {
+    async fn purge_contents(&mut self, metadata: &TableMetadata) -> Result<Step> {
+        self.progress.left.gc_disabled = is_gc_disabled(metadata.properties());
+        let snapshots: Vec<_> = metadata.snapshots().skip(self.progress.snapshots_done).collect();
+        for snapshot in snapshots {
+            if let Step::Paused = self.purge_snapshot(snapshot).await? {
+                return Ok(Step::Paused);
+            }
+            self.progress.snapshots_done += 1;
+            if self.must_pause() {
+                return Ok(Step::Paused);
+            }
+        }
+        let rest = metadata.statistics_files().chain(metadata.previous_files());
+        self.delete(rest.map(str::to_owned).collect()).await.map(|()| Step::Finished)
+    }
+
+    async fn purge_snapshot(&mut self, snapshot: SnapshotView<'_>) -> Result<Step> {
+        let mut manifests: Vec<String> = snapshot.inline_manifests().map(str::to_owned).collect();
+        if let Some(list) = snapshot.manifest_list()
+            && let Some(avro) = self.read(list).await?
+        {
+            let listed = ListedFiles::in_manifest_list(&avro)
+                .and_then(Iterator::collect::<Result<Vec<_>, _>>);
+            manifests.extend(listed.map_err(|error| damaged(list, &error))?);
+        }
+        for manifest in manifests {
+            if self.manifests_done.contains(&manifest) {
+                continue;
+            }
+            if self.must_pause() || matches!(self.purge_manifest(&manifest).await?, Step::Paused) {
+                return Ok(Step::Paused);
+            }
+            self.manifests_done.insert(manifest);
+        }
+        match snapshot.manifest_list() {
+            Some(list) => self.delete_once_reported(list).await,
+            None => Ok(Step::Finished),
+        }
+    }
+
+    async fn purge_manifest(&mut self, manifest: &str) -> Result<Step> {
+        let Some(avro) = self.read(manifest).await? else { return Ok(Step::Finished) };
+        // Other tables may share the data files of one that sets `gc.enabled=false`.
+        if !self.progress.left.gc_disabled {
+            let open =
+                || ListedFiles::in_manifest(&avro).map_err(|error| damaged(manifest, &error));
+            let begun = self.progress.manifest.as_ref().filter(|(path, _)| path == manifest);
+            let mut done = begun.map_or(0, |(_, done)| *done);
+            if done == 0 {
+                // No path is trusted from a file that turns out to be damaged further on.
+                open()?
+                    .try_for_each(|path| path.map(drop))
+                    .map_err(|error| damaged(manifest, &error))?;
+            }
+            let mut paths = open()?.skip(done).peekable();
+            while paths.peek().is_some() {
+                let step = paths.by_ref().take(FILES_PER_STEP).collect::<Result<Vec<_>, _>>();
+                let step = step.map_err(|error| damaged(manifest, &error))?;
+                done += step.len();
+                self.delete(step).await?;
+                self.progress.manifest = Some((manifest.to_owned(), done));
+                if paths.peek().is_some() && self.must_pause() {
+                    return Ok(Step::Paused);
+                }
+            }
+        }
+        self.delete_once_reported(manifest).await
+    }
+
+    /// For a file that names others.
+    async fn delete_once_reported(&mut self, path: &str) -> Result<Step> {
+        if self.progress.left != self.reported {
+            return Ok(Step::Paused);
+        }
+        self.delete(vec![path.to_owned()]).await.map(|()| Step::Finished)
+    }
+
+    /// Every turn deletes something, so that even short ones finish in the end.
+    fn must_pause(&self) -> bool {
+        let late = self.context.deadline().remaining() < TASK_ALLOWANCE;
+        self.deleted >= FILES_PER_RUN || (late && self.deleted > 0)
+    }
+
+    /// `None` for a path that is not the table's to touch, which goes into the report.
+    fn own(&mut self, path: &str) -> Result<Option<AllowedLocation>> {
+        let file = self.warehouse.admit_table_file(&self.table.pointer.folders, path)?;
+        if file.is_none() {
+            self.progress.left.add_outside(path);
+        }
+        Ok(file)
+    }
+
+    async fn read(&mut self, path: &str) -> Result<Option<Bytes>> {
+        let Some(file) = self.own(path)? else { return Ok(None) };
+        let avro = self.context.read_file(&file, serac_model::limits::AVRO_BYTES).await?;
+        if avro.as_deref().is_some_and(ListedFiles::is_encrypted) {
+            return Err(Error::illegal(format!(
+                "{path} is encrypted, and Serac has no key with which to see the files that it \
+                 names. Delete the table's files yourself, and the purge will end"
+            )));
+        }
+        Ok(avro)
+    }
+
+    async fn delete(&mut self, paths: Vec<String>) -> Result<()> {
+        let files = paths.iter().filter_map(|path| self.own(path).transpose());
+        let files = files.collect::<Result<Vec<_>>>()?;
+        let deletes: Vec<_> = files.iter().map(|file| self.context.erase_file(file)).collect();
+        stream::iter(deletes).buffer_unordered(PARALLEL_DELETES).try_collect::<()>().await?;
+        self.deleted += files.len();
+        Ok(())
+    }
+}
+
+fn damaged(path: &str, error: &serac_iceberg::Error) -> Error {
+    Error::illegal(format!(
+        "{path} cannot be read ({error}). Restore it, or delete it to leave behind the files that only it names"
+    ))
+}

@@ -1,0 +1,74 @@
+//! Commits to a remote that only keeps a pointer, so that Serac writes the metadata file.
+
+use std::sync::Arc;
+
+use serac_federation::{Metastore, Rest, Swap, Version, Writer};
+use serac_iceberg::TableMetadata;
+use serac_model::{ErrorKind, Result};
+
+use super::remote::{RemoteWriter, cache_key, with_local_name};
+use crate::context::mount_point::RemoteName;
+use crate::tables::cleanup::{outdated_files, prune};
+use crate::tables::commit::write_then_swap;
+use crate::tables::locations::TableLocations;
+use crate::tables::metadata::MetadataFile;
+use crate::tables::writer::TableFile;
+
+impl RemoteWriter<'_> {
+    pub(crate) fn view_writer(&self) -> Result<&Rest> {
+        match self.catalog.writer() {
+            Writer::Remote(rest) => Ok(rest),
+            Writer::Serac(_) => {
+                Err(ErrorKind::Unsupported.because("Serac cannot write views to a metastore"))
+            }
+        }
+    }
+
+    /// Writes a table's next file, and has the metastore point at it.
+    pub(crate) async fn publish(
+        &self,
+        metastore: &dyn Metastore,
+        remote_name: &RemoteName,
+        before: Option<&MetadataFile<TableMetadata>>,
+        next: TableMetadata,
+    ) -> Result<TableFile> {
+        let context = self.context;
+        self.rules.check(&next)?;
+        let locations = TableLocations::of(&next)?;
+        let location = locations.next_file(context, &next, before.map(|it| &it.location))?;
+        let file = Arc::new(MetadataFile::new(location.clone(), next)?);
+        // A table at its limit must be able to shrink.
+        if before.is_none_or(|it| file.document.json().len() >= it.document.json().len()) {
+            context.reply_limit().check(&file.document)?;
+        }
+        // The metastore's own clients may count on the properties that Serac's do not get.
+        let stored = match file.metadata.with_withheld_properties() {
+            Some(whole) => MetadataFile::new(location.clone(), whole)?.stored_bytes(),
+            None => file.stored_bytes(),
+        };
+        let swap = self.point(metastore, remote_name, before, file);
+        let after = write_then_swap(context, vec![(location, stored)], swap).await?;
+        if let Some(before) = before {
+            prune(context, outdated_files(before, &after, &locations.folders)).await;
+        }
+        Ok(after)
+    }
+
+    pub(crate) async fn point(
+        &self,
+        metastore: &dyn Metastore,
+        remote_name: &RemoteName,
+        before: Option<&MetadataFile<TableMetadata>>,
+        after: TableFile,
+    ) -> Result<TableFile> {
+        let (from, to) = (before.map(|it| it.location.to_string()), after.location.to_string());
+        let before = from.as_deref().zip(before);
+        let swap = Swap {
+            before: before.map(|(file, it)| Version { file, metadata: &it.metadata }),
+            after: Version { file: &to, metadata: &after.metadata },
+        };
+        with_local_name(remote_name, metastore.swap(&remote_name.name(), swap).await)?;
+        after.remember(self.context, cache_key(remote_name, &after.location));
+        Ok(after)
+    }
+}

@@ -1,0 +1,242 @@
+//! Creates and registers tables.
+
+use serac_iceberg::{NewTable, PartitionSpec, Properties, Schema, SortOrder, TableMetadata};
+use serac_model::{Address, Kind, Location, Millis, Namespace, Node, Result, Table, properties};
+use serac_store::{Keys, Stored, Transaction};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::catalog_properties::with_catalog_properties;
+use super::credentials::{Delegation, StorageAccess};
+use super::load::LoadedTable;
+use super::mounted;
+use crate::authz::action;
+use crate::authz::caller::Caller;
+use crate::authz::data_permit::DataPermit;
+use crate::authz::idempotency::Idempotent;
+use crate::authz::located::Located;
+use crate::authz::lookup::Target;
+use crate::authz::permit::Permit;
+use crate::context::write::Context;
+use crate::ops::loaded::{Loaded, Snapshots};
+use crate::tables::commit::PendingCommit;
+use crate::tables::files::TableFiles;
+use crate::tables::locations::{LocationRules, TableLocations, check_client_may_place};
+use crate::tables::metadata::api_error;
+
+#[derive(Clone)]
+pub struct TableDefinition {
+    pub schema: Schema,
+    pub partition_spec: Option<PartitionSpec>,
+    pub write_order: Option<SortOrder>,
+    pub location: Option<String>,
+    pub properties: Properties,
+}
+
+pub struct Registration {
+    pub metadata_location: String,
+    pub overwrite: bool,
+}
+
+/// All that the server decides about a new table's metadata.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ServerChoices {
+    uuid: Uuid,
+    now: Millis,
+    default_location: Location,
+}
+
+impl ServerChoices {
+    pub fn new(
+        permit: &Permit<Stored<Namespace>>,
+        address: &Address,
+        staged_at: Option<Location>,
+    ) -> Result<Self> {
+        let fresh = || TableLocations::default_location(permit, permit.target(), address.name());
+        let default_location = staged_at.map_or_else(fresh, Ok)?;
+        Ok(Self { uuid: permit.new_uuid(), now: permit.now(), default_location })
+    }
+}
+
+impl Permit<Stored<Namespace>> {
+    pub(crate) fn new_node(&self, address: &Address) -> Node {
+        Node::new(self.new_id(), self.target().node.id, address.clone())
+    }
+
+    pub(crate) fn rules(&self) -> Result<LocationRules> {
+        LocationRules::of_namespace(self, self.target())
+    }
+
+    pub(crate) fn location_or_default(
+        &self,
+        address: &Address,
+        given: Option<&str>,
+    ) -> Result<String> {
+        let default = || TableLocations::default_location(self, self.target(), address.name());
+        given.map_or_else(default, Location::parse_folder).map(|location| location.to_string())
+    }
+}
+
+impl Caller {
+    pub async fn create_table(
+        &self,
+        address: &Address,
+        definition: &TableDefinition,
+        delegation: Delegation,
+    ) -> Result<LoadedTable> {
+        check_name_and_keys(address, &definition.properties)?;
+        let create = self.retrying(|| async {
+            let lookup = self.look_up(&[address], Keys::default()).await?;
+            lookup.check_not_visibly_taken(address).await?;
+            let namespace = lookup.locate_namespace_for(address)?;
+            let permit = namespace.permit_widest(action::CREATE, delegation.is_wanted()).await?;
+            let permit = match permit.split() {
+                Located::Native(permit) => permit,
+                Located::Mounted(permit) => {
+                    return Box::pin(mounted::create::create_table(
+                        permit, address, definition, delegation,
+                    ))
+                    .await;
+                }
+            };
+            permit.check_internal("create table")?;
+            lookup.check_free(address)?;
+
+            let choices = ServerChoices::new(&permit, address, None)?;
+            let metadata = first_metadata(&permit, definition, &choices)?;
+            let (node, rules) = (permit.new_node(address), permit.rules()?);
+            let pending = PendingCommit::create(&permit, node, metadata, rules).await?;
+            let (transaction, data) =
+                (pending.begin_create(&permit)?, permit.data_for(TableFiles::of(&pending.table)));
+            commit_with_access(&permit, transaction, pending, data, delegation).await
+        });
+        self.idempotent_with_access(address, create, delegation).await
+    }
+
+    pub async fn register_table(
+        &self,
+        address: &Address,
+        registration: &Registration,
+        delegation: Delegation,
+    ) -> Result<LoadedTable> {
+        let file = Location::parse_metadata_file(&registration.metadata_location)?;
+        let register = self.retrying(|| async {
+            let lookup = self.look_up(&[address], Keys::default()).await?;
+            // A mount refuses to overwrite, but only once the caller is authorized.
+            let overwrites = registration.overwrite && lookup.check_native(address).is_ok();
+            if overwrites && lookup.holder_of(address)? == Some(Kind::Table) {
+                return overwrite(lookup.find(address)?, &file, delegation).await;
+            }
+            address.object_name().check_new()?;
+            let namespace = lookup.locate_namespace_for(address)?;
+            if overwrites {
+                lookup.check_free(address)?;
+            }
+            let permit = namespace.permit_widest(action::REGISTER, delegation.is_wanted()).await?;
+            let permit = match permit.split() {
+                Located::Native(permit) => permit,
+                Located::Mounted(permit) => {
+                    return Box::pin(mounted::create::register_table(
+                        permit,
+                        address,
+                        registration,
+                        delegation,
+                    ))
+                    .await;
+                }
+            };
+            if overwrites {
+                permit.check_internal("overwrite a table")?;
+            }
+            lookup.check_free(address)?;
+
+            let (node, rules) = (permit.new_node(address), permit.rules()?);
+            let pending = PendingCommit::register(&permit, node, None, &file, rules).await?;
+            let (transaction, data) =
+                (pending.begin_create(&permit)?, permit.data_for(TableFiles::of(&pending.table)));
+            commit_with_access(&permit, transaction, pending, data, delegation).await
+        });
+        self.idempotent_with_access(address, register, delegation).await
+    }
+
+    /// [`Self::idempotent`] for an operation whose reply has credentials.
+    async fn idempotent_with_access(
+        &self,
+        address: &Address,
+        operation: impl Future<Output = Result<LoadedTable>>,
+        delegation: Delegation,
+    ) -> Result<LoadedTable> {
+        let (id, loaded) = match self.idempotent(operation).await? {
+            Idempotent::Done(table) => return Ok(table),
+            Idempotent::Repeated(outcome) => self.replay::<TableMetadata>(address, outcome).await?,
+        };
+        // Credentials are never recorded, and new ones depend on what the caller may do now.
+        let access = async {
+            let target = self.find::<Table>(address).await.ok()?;
+            let permit = target.permit_widest(action::LOAD, delegation.is_wanted()).await.ok();
+            let permit = permit.filter(|permit| permit.target().node.id == id)?;
+            StorageAccess::new(&permit.data().ok()?, delegation).await.ok()
+        };
+        let access = access.await.unwrap_or_else(StorageAccess::none);
+        Ok(LoadedTable::new(loaded, access, Snapshots::All))
+    }
+}
+
+async fn overwrite(
+    target: Target<Stored<Table>>,
+    file: &Location,
+    delegation: Delegation,
+) -> Result<LoadedTable> {
+    let permit = target.permit_widest(action::OVERWRITE, delegation.is_wanted()).await?;
+    permit.check_internal("overwrite a table")?;
+    let (pending, data) = permit.prepare_overwrite(file).await?;
+    let transaction = permit.writer().begin_overwrite(&pending)?;
+    commit_with_access(&permit, transaction, pending, data, delegation).await
+}
+
+/// Vends before it writes, so that a failure to vend leaves no table behind.
+async fn commit_with_access(
+    context: &Context,
+    transaction: Transaction,
+    pending: PendingCommit<TableMetadata>,
+    data: Result<DataPermit>,
+    delegation: Delegation,
+) -> Result<LoadedTable> {
+    let access = match async { StorageAccess::new(&data?, delegation).await }.await {
+        Ok(access) => access,
+        Err(error) => {
+            pending.withdraw(context).await;
+            return Err(error);
+        }
+    };
+    let file = pending.commit(context, transaction).await?;
+    Ok(LoadedTable::new(Loaded::after_change(context, &file), access, Snapshots::All))
+}
+
+pub(crate) fn check_name_and_keys(address: &Address, given: &Properties) -> Result<()> {
+    address.object_name().check_new()?;
+    properties::check_content_keys(given.keys())
+}
+
+pub(crate) fn first_metadata(
+    context: &Context,
+    definition: &TableDefinition,
+    choices: &ServerChoices,
+) -> Result<TableMetadata> {
+    let TableDefinition { schema, partition_spec, write_order, location, properties } =
+        definition.clone();
+    check_client_may_place(context, location.is_some(), properties.keys())?;
+    let location =
+        location.as_deref().map_or(Ok(choices.default_location.clone()), Location::parse_folder)?;
+    let mut properties = with_catalog_properties(context, properties, "table")?;
+    let now = jiff::Timestamp::from_millisecond(choices.now.0).unwrap_or_default();
+    properties.entry("created-at".to_owned()).or_insert(now.to_string());
+    let table = NewTable {
+        schema,
+        partition_spec,
+        write_order,
+        location: location.to_string(),
+        properties,
+    };
+    TableMetadata::create(table, choices.uuid, choices.now.0).map_err(api_error)
+}

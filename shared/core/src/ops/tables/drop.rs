@@ -1,0 +1,162 @@
+//! Drops, unregisters and renames tables and views.
+//!
+//! A drop deletes no file. A purge comes later, in `jobs/purge.rs`.
+
+use serac_iceberg::TableMetadata;
+use serac_model::{
+    Address, Dropped, Error, ErrorKind, Job, Kind, Node, Outcome, Purge, Result, Switch, Table,
+    Task,
+};
+use serac_store::{DroppedName, Keys, Stored};
+
+use super::mounted;
+use crate::authz::action;
+use crate::authz::caller::Caller;
+use crate::authz::located::Located;
+use crate::context::write::Context;
+use crate::ops::loaded::{Loaded, Snapshots};
+use crate::tables::claims::Claimant;
+use crate::tables::metadata::MetadataFile;
+
+impl Caller {
+    /// Never reads the metadata, so it works on a table whose files are gone.
+    pub async fn drop_table(&self, address: &Address, purge: bool) -> Result<()> {
+        let action =
+            if purge { action::DROP_TABLE_WITH_PURGE } else { action::DROP_TABLE_WITHOUT_PURGE };
+        self.retrying(|| async {
+            let target = self.locate::<Table>(address).await?;
+            let permit = match target.permit(action).await?.split() {
+                Located::Native(permit) => permit,
+                Located::Mounted(permit) => {
+                    return Box::pin(mounted::drop::drop_object(permit, purge)).await;
+                }
+            };
+            if purge {
+                permit.check_internal("purge a table")?;
+                check_may_purge(&permit)?;
+            }
+            drop_recoverably(&permit, permit.target(), purge, Outcome::Done).await
+        })
+        .await
+    }
+
+    /// For a caller that counts on an undrop, which a remote catalog's table does not have.
+    pub async fn drop_native_table(&self, address: &Address) -> Result<()> {
+        let action = action::DROP_TABLE_WITHOUT_PURGE;
+        self.retrying(|| async {
+            let target = self.locate::<Table>(address).await?;
+            let Located::Native(permit) = target.permit(action).await?.split() else {
+                return Err(ErrorKind::Unsupported.because(format!(
+                    "A remote catalog owns {address}, so its drop could not be undone"
+                )));
+            };
+            drop_recoverably(&permit, permit.target(), false, Outcome::Done).await
+        })
+        .await
+    }
+
+    pub async fn drop_view(&self, address: &Address) -> Result<()> {
+        self.retrying(|| async {
+            let target = self.locate::<Table>(address).await?;
+            let permit = match target.permit(action::DROP_VIEW).await?.split() {
+                Located::Native(permit) => permit,
+                Located::Mounted(permit) => {
+                    return Box::pin(mounted::drop::drop_object(permit, false)).await;
+                }
+            };
+            // The source of an import may still use the files, and nobody asked for this purge.
+            let purge = permit.is_on(Switch::PurgeViews)
+                && permit.target().pointer.imported.is_none()
+                && check_may_purge(&permit).is_ok()
+                && permit.check_internal("purge a view").is_ok();
+            drop_recoverably(&permit, permit.target(), purge, Outcome::Done).await
+        })
+        .await
+    }
+
+    /// Drops the table and returns its last state, for another catalog to register.
+    pub async fn unregister_table(&self, address: &Address) -> Result<Loaded> {
+        let unregistered = self.retrying(|| async {
+            let permit =
+                self.find::<Table>(address).await?.permit(action::UNREGISTER_TABLE).await?;
+            let file = MetadataFile::<TableMetadata>::current(&permit, permit.target()).await?;
+            let loaded = Loaded::on_request(&permit, &file, Snapshots::All)?;
+            let outcome = file.outcome(permit.target().node.id);
+            drop_recoverably(&permit, permit.target(), false, outcome).await.map(|()| loaded)
+        });
+        self.idempotent_metadata::<TableMetadata>(address, unregistered).await
+    }
+
+    /// Renames a table or a view, whichever `from` is. Its id, grants and files stay.
+    pub async fn rename(&self, from: &Address, to: &Address) -> Result<()> {
+        to.object_name().check_new()?;
+        let action =
+            if from.kind == Kind::View { action::RENAME_VIEW } else { action::RENAME_TABLE };
+        self.retrying(|| async {
+            let lookup = self.look_up(&[from, to], Keys::default()).await?;
+            let (source, home) = (lookup.mounted(from)?, lookup.mounted_namespace_for(to)?);
+            if source.is_some() || home.is_some() {
+                return Box::pin(mounted::drop::rename(source, home, to, action)).await;
+            }
+            let (source, home) = (lookup.find::<Table>(from)?, lookup.namespace_for(to)?);
+            if let Some(holder) = lookup.holder_of(to)? {
+                return Err(ErrorKind::AlreadyExists.because(format!(
+                    "Cannot rename {from} to {to}. {} already exists",
+                    holder.noun()
+                )));
+            }
+            let permit = source.permit_with(action, home).await?;
+            permit.check_internal("rename")?;
+            let (seen, home) = permit.target();
+
+            let renamed = Table {
+                node: Node { parent: home.node.id, address: to.clone(), ..seen.node.clone() },
+                // A swap that is still on its way must not land if the old name comes back.
+                pointer: seen.pointer.advanced(permit.new_id()),
+            };
+            let detail = format!("{from} to {to}");
+            let mut transaction = permit.begin_on(&renamed, None, Some(seen.revision), detail)?;
+            transaction.rename(seen, &renamed)?;
+            permit.finish(transaction, Outcome::Done).await
+        })
+        .await
+    }
+}
+
+/// Leaves all that an undrop needs, and has the worker clear that away when its time is up.
+pub(crate) async fn drop_recoverably(
+    context: &Context,
+    seen: &Stored<Table>,
+    purge: bool,
+    outcome: Outcome,
+) -> Result<()> {
+    let (node, catalog) = (&seen.node, context.catalog()?);
+    let dropped = Dropped {
+        table: seen.value.clone(),
+        catalog: catalog.node.id,
+        namespaces: context.namespaces_above(&node.address)?,
+        dropper: context.actor().name(),
+        at: context.now(),
+        until: context.now() + Dropped::retention(&catalog.properties)?,
+        purge: purge.then(|| Purge { storage: catalog.storage.clone(), progress: None }),
+    };
+    let mut transaction = context.begin_on(seen, None, Some(seen.revision), &node.address)?;
+    transaction.destroy(seen);
+    transaction.put(&dropped)?;
+    transaction.put(&DroppedName::from(&dropped))?;
+    transaction.put(&Task::new(dropped.until, Job::FinalizeDrop { table: node.id }))?;
+    Claimant::new(context, node)
+        .reserve_for_drop(&seen.pointer.folders)
+        .await?
+        .confirm(&mut transaction)?;
+    context.finish(transaction, outcome).await
+}
+
+pub(crate) fn check_may_purge(context: &Context) -> Result<()> {
+    if context.is_on(Switch::DropWithPurge) {
+        return Ok(());
+    }
+    Err(Error::forbidden(
+        "Unable to purge entity: polaris.config.drop-with-purge.enabled (DROP_WITH_PURGE_ENABLED) is off",
+    ))
+}

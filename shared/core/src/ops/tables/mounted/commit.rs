@@ -1,0 +1,117 @@
+//! Commits to a remote catalog's tables.
+
+use serac_federation::Writer;
+use serac_iceberg::{TableChange, TableMetadata, TableUpdate};
+use serac_model::{Address, ErrorKind, Location, Result};
+
+use super::create::staged_in_mount;
+use crate::authz::permit::Permit;
+use crate::context::mount_point::RemoteName;
+use crate::mounts::location_rules::RemoteLocationRules;
+use crate::mounts::remote::{RemoteWriter, with_local_name};
+use crate::ops::loaded::Loaded;
+use crate::ops::tables::catalog_properties::change_with_catalog_properties;
+use crate::tables::metadata::api_error;
+use crate::tables::writer::{TableFile, as_commit_failure};
+
+pub async fn commit_table(permit: Permit<RemoteName>, change: &TableChange) -> Result<Loaded> {
+    let remote_name = permit.target();
+    let remote = RemoteWriter::open(&permit, remote_name).await?;
+    let checked = async |whole| -> Result<TableFile> {
+        let current = remote.current(remote_name, whole).await?;
+        let own = remote.rules.proven(&current)?.location;
+        remote.rules.check_updates(&own, &change.updates).map(|()| current)
+    };
+    let commit = async {
+        match remote.catalog().writer() {
+            Writer::Remote(rest) => {
+                let mut change = change.clone();
+                if !matches!(remote.rules, RemoteLocationRules::Anywhere)
+                    || change.touches_encryption_key()
+                    || change.may_assert_made_up_uuid()
+                {
+                    let current = &checked(false).await?.metadata;
+                    current.check_encryption_key_stays(&change).map_err(api_error)?;
+                    change = current.assigning_made_up_uuid(&change);
+                }
+                remote
+                    .accepted(
+                        remote_name,
+                        with_local_name(
+                            remote_name,
+                            rest.commit_table(&remote_name.name(), &change).await,
+                        )?,
+                    )
+                    .await
+            }
+            Writer::Serac(metastore) => {
+                let attempt = || async {
+                    let current = checked(true).await?;
+                    let (file, now) = (current.location.to_string(), permit.now().0);
+                    match current.metadata.commit(&[change], &file, now).map_err(api_error)? {
+                        Some(next) => {
+                            remote.publish(metastore, remote_name, Some(&current), next).await
+                        }
+                        None => Ok(current),
+                    }
+                };
+                permit.retrying(attempt).await.map_err(as_commit_failure)
+            }
+        }
+    };
+    Ok(Loaded::after_change(&permit, &*remote.change(remote_name, commit).await?))
+}
+
+pub async fn commit_staged(
+    permit: Permit<RemoteName>,
+    address: &Address,
+    change: &TableChange,
+) -> Result<Loaded> {
+    let remote_name = &permit.target().at(address);
+    let remote = RemoteWriter::open(&permit, remote_name).await?;
+    let staging = staged_in_mount(&permit, remote_name).await?;
+    let commit = async {
+        let mut change = change_with_catalog_properties(&permit, change)?;
+        let given = change.updates.iter().find_map(|update| match update {
+            TableUpdate::SetLocation { location } => Some(location.clone()),
+            _ => None,
+        });
+        let location = match &staging {
+            Some(staging) => staging.location.to_string(),
+            None => remote.place(remote_name, given.clone(), &Default::default()).await?,
+        };
+        if !matches!(remote.rules, RemoteLocationRules::Anywhere) {
+            remote.rules.check_updates(&Location::parse(&location)?, &change.updates)?;
+            if given.is_none() {
+                change.updates.push(TableUpdate::SetLocation { location: location.clone() });
+            }
+        }
+        let committed = match remote.catalog().writer() {
+            Writer::Remote(rest) => {
+                remote
+                    .accepted(remote_name, rest.commit_table(&remote_name.name(), &change).await?)
+                    .await
+            }
+            Writer::Serac(metastore) => {
+                let (uuid, now) = (permit.new_uuid(), permit.now().0);
+                let first = TableMetadata::create_from_change(&change, uuid, &location, now);
+                remote.publish(metastore, remote_name, None, first.map_err(api_error)?).await
+            }
+        };
+        committed.map_err(|error| match error.kind {
+            ErrorKind::AlreadyExists => {
+                ErrorKind::CommitFailed.because("Requirement failed: table already exists")
+            }
+            _ => error,
+        })
+    };
+    let committed = remote.change(remote_name, commit).await;
+    // The folder may be a table's now, which a rename must not open to its stager again.
+    let refused = committed.as_ref().is_err_and(|error| error.kind != ErrorKind::OutcomeUnknown);
+    if let Some(staging) = staging.as_ref().filter(|_| !refused)
+        && let Err(error) = permit.store().discard(staging).await
+    {
+        tracing::warn!(%error, "A staged create was left to lapse");
+    }
+    Ok(Loaded::after_change(&permit, &*committed?))
+}

@@ -1,0 +1,65 @@
+//! Dropping and renaming a remote's tables and views. Their grants follow.
+
+use serac_federation::Writer;
+use serac_model::{Address, Error, Result};
+
+use crate::authz::action::Action;
+use crate::authz::lookup::Target;
+use crate::authz::permit::Permit;
+use crate::context::mount_point::RemoteName;
+use crate::mounts::location_rules::RemoteLocationRules;
+use crate::mounts::remote::with_local_name;
+use crate::mounts::stubs::{self, afterwards, end_grants};
+use crate::ops::tables::drop::check_may_purge;
+
+pub async fn drop_object(permit: Permit<RemoteName>, purge: bool) -> Result<()> {
+    let remote_name = permit.target();
+    let catalog = permit.connect(&remote_name.mount_point.mount).await?;
+    if purge {
+        check_may_purge(&permit)?;
+        let realm = permit.realm();
+        if realm.shares_files {
+            return Err(Error::forbidden(format!(
+                "Cannot purge: the realm was restored, and its original may still need the files. \
+                 Drop without purge, or once the original is gone run: serac realm own-files {}",
+                realm.name
+            )));
+        }
+    }
+    if purge && matches!(catalog.writer(), Writer::Remote(_)) {
+        // The remote would delete whatever the table's manifests name, in any folder.
+        RemoteLocationRules::of(&permit, &remote_name.mount_point)?.check_trusting("purge")?;
+    }
+    let drop = async {
+        with_local_name(
+            remote_name,
+            catalog.drop_object(remote_name.address.kind, &remote_name.name(), purge).await,
+        )?;
+        end_grants(&permit, remote_name).await
+    };
+    permit.forward(remote_name, drop).await
+}
+
+pub async fn rename(
+    source: Option<Target<RemoteName>>,
+    home: Option<Target<RemoteName>>,
+    to: &Address,
+    action: Action,
+) -> Result<()> {
+    let apart = || Error::bad_request("Cannot rename into or out of a remote catalog's namespace");
+    let (source, home) = source.zip(home).ok_or_else(apart)?;
+    let permit = source.permit_with(action, home).await?;
+    let (from, to) = (&permit.target().0, &permit.target().1.at(to));
+    if from.mount_point.node.id != to.mount_point.node.id {
+        return Err(apart());
+    }
+    if from.folded().address == to.folded().address {
+        return Err(to.address.taken_by(to.address.kind));
+    }
+    let catalog = permit.connect(&from.mount_point.mount).await?;
+    let rename = async {
+        catalog.rename(from.address.kind, &from.name(), &to.name()).await?;
+        afterwards(from, stubs::rename(&permit, &from.folded(), &to.folded()).await)
+    };
+    permit.forward(from, rename).await
+}

@@ -1,0 +1,280 @@
+//! How a table or view gets a new metadata file: reserve its folders, write the file, and
+//! only then point at it, on a condition.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures_util::future::join_all;
+use serac_model::{ErrorKind, Id, Location, Node, Outcome, Pointer, Result, Table};
+use serac_store::{Key, Record, Revision, Transaction};
+
+use super::claims::Claimant;
+use super::claims::reservation::Reservation;
+use super::cleanup::{delete_unused, outdated_files, prune};
+use super::encryption::key_hash;
+use super::locations::{LocationRules, TableLocations};
+use super::metadata::{Metadata, MetadataFile};
+use super::register::{RegisteredFile, folders_of};
+use crate::context::cache::CacheKey;
+use crate::context::write::Context;
+
+/// A table's next state: checked, with its folders reserved, and not yet visible.
+pub struct PendingCommit<M> {
+    pub table: Table,
+    pub file: Arc<MetadataFile<M>>,
+    origin: Origin<M>,
+    reservation: Reservation,
+}
+
+enum Origin<M> {
+    /// This request writes the file, to follow the one given.
+    Written { after: Option<Arc<MetadataFile<M>>> },
+    /// The file was there already, so it is not ours to delete.
+    Registered { returns_to: Vec<Location> },
+}
+
+impl<M: Metadata> PendingCommit<M> {
+    pub async fn create(
+        context: &Context,
+        node: Node,
+        metadata: M,
+        rules: LocationRules,
+    ) -> Result<Self> {
+        let locations = TableLocations::of(&metadata)?;
+        rules.check_folders(&locations)?;
+        let location = locations.next_file(context, &metadata, None)?;
+        rules.check_metadata_file(&locations, &location)?;
+        let own = rules.narrowed_to(&locations.folders);
+        own.check_references(metadata.referenced_files())?;
+        let file = MetadataFile::new(location, metadata)?;
+        context.reply_limit().check(&file.document)?;
+        let mut pointer = next_pointer(context, None, context.new_id(), locations, &file);
+        pointer.added = file.metadata.added_since(None);
+        Self::reserve(context, Table { node, pointer }, &[], file, Origin::Written { after: None })
+            .await
+    }
+
+    /// Adopts the file at `location`, for a new table or in place of the file `before`.
+    pub async fn register(
+        context: &Context,
+        node: Node,
+        before: Option<&Pointer>,
+        location: &Location,
+        rules: LocationRules,
+    ) -> Result<Self> {
+        let registered = RegisteredFile::examine(context, &node, before, location, &rules).await?;
+        Self::adopt(context, node, before, registered).await
+    }
+
+    pub async fn adopt(
+        context: &Context,
+        node: Node,
+        before: Option<&Pointer>,
+        RegisteredFile { file, locations, returns_to }: RegisteredFile<M>,
+    ) -> Result<Self> {
+        let owns = folders_of(before);
+        let pointer = next_pointer(context, before, context.new_id(), locations, &file);
+        let origin = Origin::Registered { returns_to };
+        let pending = Self::reserve(context, Table { node, pointer }, owns, file, origin).await?;
+        // A purge may have come and gone since the file was read. None can begin now.
+        let location = &pending.file.location;
+        let again =
+            MetadataFile::<M>::read_expecting(context, location, Some(pending.file.checksum()));
+        let again = again.await.map(drop);
+        if again.is_err() {
+            pending.withdraw(context).await;
+        }
+        again.map(|()| pending)
+    }
+
+    /// `references` are the files that this commit is the first to name.
+    pub(super) async fn update(
+        context: &Context,
+        id: Id,
+        (table, current): (&Table, Arc<MetadataFile<M>>),
+        metadata: M,
+        references: &[&str],
+        rules: LocationRules,
+    ) -> Result<Self> {
+        let before = &table.pointer;
+        let mut locations = TableLocations::of(&metadata)?;
+        rules.check_folders(&locations)?;
+        let location = locations.next_file(context, &metadata, Some(&before.metadata_location))?;
+        if locations.location != before.location
+            || location.parent() != before.metadata_location.parent()
+        {
+            rules.check_metadata_file(&locations, &location)?;
+        }
+        locations.keep(&metadata, &before.folders, &rules);
+        rules.check_references(references.iter().copied())?;
+        let file = MetadataFile::new(location, metadata)?;
+        // A table at its limit must be able to shrink.
+        if file.document.json().len() >= current.document.json().len() {
+            context.reply_limit().check(&file.document)?;
+        }
+        let mut pointer = next_pointer(context, Some(before), id, locations, &file);
+        pointer.added = file.metadata.added_since(Some(&current.metadata));
+        let (next, origin) = (Table { node: table.node.clone(), pointer }, Some(current));
+        Self::reserve(context, next, &before.folders, file, Origin::Written { after: origin }).await
+    }
+
+    async fn reserve(
+        context: &Context,
+        table: Table,
+        owns: &[Location],
+        file: MetadataFile<M>,
+        origin: Origin<M>,
+    ) -> Result<Self> {
+        let returns_to = match &origin {
+            Origin::Registered { returns_to } => returns_to.as_slice(),
+            Origin::Written { .. } => &[],
+        };
+        let reservation = match owns == table.pointer.folders {
+            true => Reservation::default(),
+            false => {
+                let claimant = Claimant::new(context, &table.node).returning_to(returns_to);
+                claimant.reserve(owns, &table.pointer.folders).await?
+            }
+        };
+        Ok(Self { table, file: Arc::new(file), origin, reservation })
+    }
+
+    /// Starts the transaction of a change that is not a commit.
+    pub fn begin(&self, context: &Context, after: Option<Revision>) -> Result<Transaction> {
+        let Table { node, pointer } = &self.table;
+        context.begin_on(&self.table, pointer.added.clone(), after, &node.address)
+    }
+
+    /// The transaction that creates the table, and ends any staged create of its name.
+    pub fn begin_create(&self, context: &Context) -> Result<Transaction> {
+        let mut transaction = self.begin(context, None)?;
+        transaction.create(&self.table)?;
+        transaction.delete(Key::staging(context.actor().principal_id()?, &self.table.node.address));
+        Ok(transaction)
+    }
+
+    /// [`commit`] for one table, whose reply is its new metadata.
+    pub async fn commit(
+        self,
+        context: &Context,
+        transaction: Transaction,
+    ) -> Result<Arc<MetadataFile<M>>> {
+        commit(
+            context,
+            std::slice::from_ref(&self),
+            transaction,
+            self.file.outcome(self.table.node.id),
+        )
+        .await?;
+        Ok(self.file)
+    }
+
+    /// Frees the folders of a commit that is given up.
+    pub async fn withdraw(&self, context: &Context) {
+        self.reservation.withdraw(&context.store()).await;
+    }
+
+    fn own_file(&self) -> Option<&Location> {
+        matches!(self.origin, Origin::Written { .. }).then_some(&self.file.location)
+    }
+
+    /// The last resort after a lost reply. Finding our file proves that the write landed,
+    /// and not finding it proves nothing.
+    async fn is_in_the_log(&self, context: &Context) -> bool {
+        let Some(ours) = self.own_file().map(Location::to_string) else { return false };
+        let Ok(Some(now)) = context.store().get(&self.table.key()).await else { return false };
+        let Ok(file) = MetadataFile::<M>::current(context, &now).await else { return false };
+        now.node.id == self.table.node.id
+            && (file.location == self.file.location
+                || file.metadata.previous_files().any(|it| it == ours))
+    }
+
+    fn outdated_files(&self) -> Vec<Location> {
+        let Origin::Written { after: Some(before) } = &self.origin else { return Vec::new() };
+        outdated_files(before, &self.file, &self.table.pointer.folders)
+    }
+}
+
+/// Writes the new metadata files, and then `transaction`, which makes them current.
+pub(crate) async fn commit<M: Metadata>(
+    context: &Context,
+    commits: &[PendingCommit<M>],
+    mut transaction: Transaction,
+    outcome: Outcome,
+) -> Result<()> {
+    let stored = |it: &PendingCommit<M>| Some((it.own_file()?.clone(), it.file.stored_bytes()));
+    let swap = async {
+        commits.iter().try_for_each(|it| it.reservation.confirm(&mut transaction))?;
+        context.finish(transaction, outcome).await
+    };
+    match write_then_swap(context, commits.iter().filter_map(stored).collect(), swap).await {
+        Ok(()) => {}
+        Err(error) if error.kind == ErrorKind::OutcomeUnknown => match commits.first() {
+            Some(pending) if pending.is_in_the_log(context).await => return Ok(()),
+            _ => return Err(error),
+        },
+        Err(error) => {
+            // After a lost race, the next attempt uses the same claims.
+            if error.kind != ErrorKind::Contended {
+                for pending in commits {
+                    pending.withdraw(context).await;
+                }
+            }
+            return Err(error);
+        }
+    }
+    commits.iter().for_each(|it| it.file.remember(context, CacheKey::of(&it.table)));
+    prune(context, commits.iter().flat_map(PendingCommit::outdated_files).collect()).await;
+    Ok(())
+}
+
+/// Writes `files`, and then runs the `swap` that points at them. The files are deleted again only
+/// if it is certain that nothing points at them, or ever will.
+pub(crate) async fn write_then_swap<T>(
+    context: &Context,
+    files: Vec<(Location, Bytes)>,
+    swap: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    let (locations, bodies): (Vec<_>, Vec<_>) = files.into_iter().unzip();
+    let write = |(file, body)| async move {
+        context.write_file(&context.warehouse()?.admit(file)?, body).await
+    };
+    let writes: Vec<_> = locations.iter().zip(bodies).map(write).collect();
+    let result = match join_all(writes).await.into_iter().collect::<Result<()>>() {
+        Ok(()) => swap.await,
+        Err(error) => Err(error),
+    };
+    if result.as_ref().is_err_and(|error| error.kind != ErrorKind::OutcomeUnknown) {
+        delete_unused(context, locations).await;
+    }
+    result
+}
+
+fn next_pointer<M: Metadata>(
+    context: &Context,
+    before: Option<&Pointer>,
+    commit: Id,
+    locations: TableLocations,
+    file: &MetadataFile<M>,
+) -> Pointer {
+    let advanced = before.map(|before| before.advanced(commit));
+    let (counter, recent, notified) =
+        advanced.map(|it| (it.counter, it.recent, it.notified)).unwrap_or_default();
+    Pointer {
+        metadata_location: file.location.clone(),
+        location: locations.location,
+        folders: locations.folders,
+        encryption_key: key_hash(&file.metadata),
+        committer: context.actor().name(),
+        committed: context.now(),
+        added: None,
+        metadata_bytes: file.document.json().len(),
+        commit,
+        counter,
+        recent,
+        notified,
+        imported: before.and_then(|before| before.imported.clone()),
+        sha256: None,
+    }
+    .with_checksum(file.checksum())
+}

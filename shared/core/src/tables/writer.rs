@@ -1,0 +1,153 @@
+//! Changes the pointer of a table or view that exists.
+
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use serac_iceberg::{TableChange, TableMetadata, TableUpdate, ViewChange, ViewMetadata};
+use serac_model::{Error, ErrorKind, Id, Outcome, Result, Table, properties};
+use serac_store::{Stored, Transaction};
+
+use super::commit::{PendingCommit, commit};
+use super::locations::LocationRules;
+use super::metadata::{Metadata, MetadataFile, api_error};
+use crate::context::write::Context;
+
+/// The right to change one table's or view's metadata. A request gets it from its write permit,
+/// and a job from the worker.
+pub struct TableWriter<'a> {
+    context: &'a Context,
+    table: &'a Stored<Table>,
+}
+
+pub(crate) type TableFile = Arc<MetadataFile<TableMetadata>>;
+
+/// What a table's changes come to.
+enum Applied {
+    Unchanged(TableFile),
+    Changed(Box<PendingCommit<TableMetadata>>),
+}
+
+impl<'a> TableWriter<'a> {
+    pub(crate) fn new(context: &'a Context, table: &'a Stored<Table>) -> Self {
+        Self { context, table }
+    }
+
+    /// Checks the change's requirements, applies its updates, and returns the current metadata.
+    pub async fn commit(&self, change: &TableChange) -> Result<TableFile> {
+        match self.apply(self.context.new_id(), &[change]).await? {
+            Applied::Unchanged(file) => self.keep(file).await,
+            Applied::Changed(pending) => self.swap(*pending).await,
+        }
+    }
+
+    /// Changes every table or none. Each needs its own writer.
+    pub async fn commit_together(parts: &[(Self, &[&TableChange])]) -> Result<()> {
+        let Some((Self { context, .. }, _)) = parts.first() else { return Ok(()) };
+        let id = context.new_id();
+        let applying: Vec<_> = parts.iter().map(|(it, changes)| it.apply(id, changes)).collect();
+        let (mut changed, mut commits, mut unchanged, mut failure) = (vec![], vec![], vec![], None);
+        for ((writer, _), applied) in parts.iter().zip(join_all(applying).await) {
+            match applied {
+                Ok(Applied::Unchanged(_)) => unchanged.push(writer.table),
+                Ok(Applied::Changed(pending)) => {
+                    changed.push(writer.table);
+                    commits.push(*pending);
+                }
+                Err(error) => failure = failure.or(Some(error)),
+            }
+        }
+        if let Some(error) = failure {
+            for pending in &commits {
+                pending.withdraw(context).await;
+            }
+            return Err(error);
+        }
+
+        let mut swaps = changed.iter().zip(commits.iter().map(|pending| &pending.table.pointer));
+        let Some((first, next)) = swaps.next() else {
+            return context.finish_unchanged(Outcome::Done).await;
+        };
+        let mut transaction = Transaction::commit(first, next)?;
+        for (table, next) in swaps {
+            transaction.swap(table, next)?;
+        }
+        // Their requirements must still hold at the moment of the commit.
+        unchanged.into_iter().for_each(|table| transaction.require_pointer(table));
+        commit(context, &commits, transaction, Outcome::Done).await
+    }
+
+    pub async fn commit_view(
+        &self,
+        change: &ViewChange,
+    ) -> Result<Arc<MetadataFile<ViewMetadata>>> {
+        let Self { context, table } = *self;
+        let current = MetadataFile::<ViewMetadata>::current(context, table).await?;
+        let Some(next) = current.metadata.commit(change, context.now().0).map_err(api_error)?
+        else {
+            return self.keep(current).await;
+        };
+        let rules = LocationRules::of_table_and_namespace(context, table)?;
+        let pending =
+            PendingCommit::update(context, context.new_id(), (table, current), next, &[], rules);
+        self.swap(pending.await?).await
+    }
+
+    /// The transaction that points the table at a registered file. Unlike a commit, it carries its
+    /// own record for history.
+    pub fn begin_overwrite<M: Metadata>(&self, pending: &PendingCommit<M>) -> Result<Transaction> {
+        let mut transaction = pending.begin(self.context, Some(self.table.revision))?;
+        transaction.swap(self.table, &pending.table.pointer).map(|()| transaction)
+    }
+
+    async fn apply(&self, id: Id, changes: &[&TableChange]) -> Result<Applied> {
+        let Self { context, table } = *self;
+        let current = MetadataFile::<TableMetadata>::current(context, table).await?;
+        let next = current.metadata.commit(changes, &current.location.to_string(), context.now().0);
+        let Some(next) = next.map_err(api_error)? else { return Ok(Applied::Unchanged(current)) };
+        let references: Vec<&str> =
+            updates(changes).flat_map(TableUpdate::referenced_files).collect();
+        let rules = LocationRules::of_table(context, &table.pointer)?;
+        let pending =
+            PendingCommit::update(context, id, (table, current), next, &references, rules).await?;
+        Ok(Applied::Changed(Box::new(pending)))
+    }
+
+    async fn swap<M: Metadata>(&self, pending: PendingCommit<M>) -> Result<Arc<MetadataFile<M>>> {
+        let transaction = Transaction::commit(self.table, &pending.table.pointer)?;
+        pending.commit(self.context, transaction).await
+    }
+
+    async fn keep<M: Metadata>(&self, file: Arc<MetadataFile<M>>) -> Result<Arc<MetadataFile<M>>> {
+        self.context.finish_unchanged(file.outcome(self.table.node.id)).await.map(|()| file)
+    }
+}
+
+/// A commit that lost every race did not land, and engines know how to retry a 409.
+pub(crate) fn as_commit_failure(error: Error) -> Error {
+    match error.kind {
+        ErrorKind::Contended => ErrorKind::CommitFailed
+            .because(format!("Cannot commit: other commits kept coming first. {error}")),
+        _ => error,
+    }
+}
+
+pub(crate) fn updates<'a>(changes: &[&'a TableChange]) -> impl Iterator<Item = &'a TableUpdate> {
+    changes.iter().flat_map(|change| &change.updates)
+}
+
+pub(crate) fn keys_set(change: &TableChange) -> Vec<&String> {
+    let sets = change.updates.iter().filter_map(|update| match update {
+        TableUpdate::SetProperties { updates } => Some(updates.keys()),
+        _ => None,
+    });
+    sets.flatten().collect()
+}
+
+/// Refuses a change that sets or removes a property which Serac reserves.
+pub(crate) fn check_keys(change: &TableChange) -> Result<()> {
+    properties::check_content_keys(keys_set(change))?;
+    change.updates.iter().try_for_each(|update| match update {
+        TableUpdate::RemoveProperties { removals } => properties::check_unreserved(removals),
+        _ => Ok(()),
+    })
+}
