@@ -68,12 +68,12 @@ impl Cloud {
 
     /// `http://127.0.0.1:port`, for a listener on that address.
     pub fn endpoint(&self) -> &str {
-        self.server.endpoint()
+        &self.server.endpoint
     }
 
     /// Keys that may do anything. They are made at the first start and kept in the folder.
     pub fn admin_keys(&self) -> &Keys {
-        self.authority.admin_keys()
+        &self.authority.admin
     }
 }
 
@@ -97,7 +97,7 @@ impl CloudServices {
                 authority.clone(),
             )?,
             secrets: SecretsManager::open(dir.join("secrets.json"))?,
-            events: EventBridge::new(dir.join(Cloud::EVENTS_FILE)),
+            events: EventBridge(dir.join(Cloud::EVENTS_FILE).into()),
             authority,
         };
         Ok((lock, Arc::new(services)))

@@ -20,7 +20,7 @@ const MAX_CALL_BYTES: usize = 256 * 1024;
 /// Past this the file starts again, and the one before it is kept.
 const MAX_FILE_BYTES: u64 = 64 * 1024 * 1024;
 
-pub struct EventBridge(Mutex<PathBuf>);
+pub struct EventBridge(pub Mutex<PathBuf>);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -37,10 +37,6 @@ struct PutEventsEntry {
 }
 
 impl EventBridge {
-    pub fn new(file: PathBuf) -> Self {
-        Self(Mutex::new(file))
-    }
-
     /// Blocks on the disk.
     pub fn answer(&self, authority: &Authority, request: &Request<Bytes>) -> Response<String> {
         let (status, body) = match self.put(authority, request) {

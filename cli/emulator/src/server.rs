@@ -21,7 +21,7 @@ use crate::cloud::response;
 const BLOCKING_THREADS: usize = 4;
 
 pub struct Server {
-    endpoint: String,
+    pub endpoint: String,
     running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
 }
 
@@ -64,10 +64,6 @@ impl Server {
         let server = Self { endpoint, running };
         started.await?.with_context(|| format!("cannot start {name}"))?;
         Ok(server)
-    }
-
-    pub fn endpoint(&self) -> &str {
-        &self.endpoint
     }
 }
 

@@ -50,7 +50,7 @@ impl DynamoDb {
 
     /// `http://127.0.0.1:port`, for a listener on that address.
     pub fn endpoint(&self) -> &str {
-        self.server.endpoint()
+        &self.server.endpoint
     }
 }
 

@@ -113,7 +113,7 @@ struct KeyFile {
 
 /// Stands in for IAM: it has the administrator's keys, and issues and checks session tokens.
 pub struct Authority {
-    admin: Keys,
+    pub admin: Keys,
     sealing_key: hmac::Key,
     pub clock: Clock,
 }
@@ -134,10 +134,6 @@ impl Authority {
         };
         let sealing_key = hmac::Key::new(hmac::HMAC_SHA256, file.session_sealing_key.as_bytes());
         Ok(Self { admin: file.admin, sealing_key, clock })
-    }
-
-    pub fn admin_keys(&self) -> &Keys {
-        &self.admin
     }
 
     /// The secret that a signature by `key_id` must have been made with.

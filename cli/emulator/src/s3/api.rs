@@ -2,20 +2,44 @@
 
 use std::sync::Arc;
 
+use http::{HeaderMap, Uri};
 use s3s::dto::*;
-use s3s::{S3, S3Request, S3Response, S3Result};
+use s3s::region::Region;
+use s3s::{S3, S3Request, S3Response, S3Result, TrailingHeaders};
 
 use super::store::Store;
 use super::{buckets, listing, multipart, objects, versions};
+use crate::iam::{Caller, Rejection};
 
 pub struct Api(pub Arc<Store>);
+
+/// An authenticated request, with the store that it is for.
+pub struct Call<T> {
+    pub store: Arc<Store>,
+    pub caller: Caller,
+    pub input: T,
+    pub uri: Uri,
+    pub headers: HeaderMap,
+    pub trailing_headers: Option<TrailingHeaders>,
+    pub region: Option<Region>,
+}
+
+pub type Reply<T> = S3Result<S3Response<T>>;
+
+impl Api {
+    fn call<T>(&self, mut request: S3Request<T>) -> S3Result<Call<T>> {
+        let caller = request.extensions.remove().ok_or(Rejection::Unsigned)?;
+        let S3Request { input, uri, headers, trailing_headers, region, .. } = request;
+        Ok(Call { store: self.0.clone(), caller, input, uri, headers, trailing_headers, region })
+    }
+}
 
 macro_rules! operations {
     ($($name:ident($input:ty) -> $output:ty = $handler:path;)*) => {
         #[async_trait::async_trait]
         impl S3 for Api {
-            $(async fn $name(&self, request: S3Request<$input>) -> S3Result<S3Response<$output>> {
-                $handler(&self.0, request).await
+            $(async fn $name(&self, request: S3Request<$input>) -> Reply<$output> {
+                $handler(self.call(request)?).await
             })*
         }
     };

@@ -6,16 +6,17 @@ use std::sync::Arc;
 use http::{HeaderValue, Request, Uri};
 use s3s::access::{S3Access, S3AccessContext};
 use s3s::auth::{S3Auth, SecretKey};
-use s3s::{S3Error, S3ErrorCode, S3Request, S3Result, s3_error};
+use s3s::{S3Error, S3ErrorCode, S3Result, s3_error};
 
+use super::api::Call;
 use super::store::ObjectId;
 use crate::iam::sigv4::{Authorization, header};
-use crate::iam::{Access, Authority, Caller, Rejection};
+use crate::iam::{Access, Authority, Rejection};
 
 const TOKEN_HEADER: &str = "x-amz-security-token";
 const MAX_PRESIGNED_SECONDS: i64 = 7 * 86_400;
 
-/// Authenticates every request, and leaves its `Caller` for [`allow`].
+/// Authenticates every request, and leaves its `Caller` for [`Call::allow`].
 pub struct Authenticator(pub Arc<Authority>);
 
 #[async_trait::async_trait]
@@ -93,54 +94,52 @@ pub fn lift_version_2_token<B>(request: &mut Request<B>) {
     }
 }
 
-pub fn allow<T>(request: &S3Request<T>, access: &Access<'_>) -> S3Result<()> {
-    let caller = request.extensions.get::<Caller>().ok_or(Rejection::Unsigned)?;
-    if caller.may(access) {
-        return Ok(());
-    }
-    let (arn, action, resource) =
-        (caller.arn(), access.action, format!("arn:aws:s3:::{}", access.resource));
-    Err(s3_error!(
-        AccessDenied,
-        "The session policy of {arn} does not allow {action} on {resource:?}."
-    ))
-}
-
-pub fn allow_bucket<T>(request: &S3Request<T>, action: &'static str, bucket: &str) -> S3Result<()> {
-    allow(request, &Access { action, resource: bucket, prefix: None })
-}
-
-pub fn allow_object<T>(
-    request: &S3Request<T>,
-    action: &'static str,
-    bucket: &str,
-    key: &str,
-) -> S3Result<()> {
-    let resource = &format!("{bucket}/{key}");
-    allow(request, &Access { action, resource, prefix: None })
-}
-
-/// `s3:PutObject`, and what the request's headers need on top of it.
-pub fn allow_write<T>(request: &S3Request<T>, bucket: &str, key: &str) -> S3Result<()> {
-    allow_object(request, "s3:PutObject", bucket, key)?;
-    for (name, action) in [("if-match", "s3:GetObject"), ("x-amz-tagging", "s3:PutObjectTagging")] {
-        if header(&request.headers, name).is_some_and(|value| !value.is_empty()) {
-            allow_object(request, action, bucket, key)?;
+impl<T> Call<T> {
+    /// `prefix` is that of a listing.
+    pub fn allow(
+        &self,
+        action: &'static str,
+        resource: &str,
+        prefix: Option<&str>,
+    ) -> S3Result<()> {
+        if self.caller.may(&Access { action, resource, prefix }) {
+            return Ok(());
         }
+        let (arn, resource) = (self.caller.arn(), format!("arn:aws:s3:::{resource}"));
+        Err(s3_error!(
+            AccessDenied,
+            "The session policy of {arn} does not allow {action} on {resource:?}."
+        ))
     }
-    Ok(())
-}
 
-/// Naming a version takes a permission of its own, even if it is the current one.
-pub fn allow_read<T>(request: &S3Request<T>, bucket: &str, object: &ObjectId) -> S3Result<()> {
-    let action = if object.version.is_some() { "s3:GetObjectVersion" } else { "s3:GetObject" };
-    allow_object(request, action, bucket, &object.key)
-}
+    pub fn allow_object(&self, action: &'static str, bucket: &str, key: &str) -> S3Result<()> {
+        self.allow(action, &format!("{bucket}/{key}"), None)
+    }
 
-pub fn allow_delete<T>(request: &S3Request<T>, bucket: &str, object: &ObjectId) -> S3Result<()> {
-    let action =
-        if object.version.is_some() { "s3:DeleteObjectVersion" } else { "s3:DeleteObject" };
-    allow_object(request, action, bucket, &object.key)
+    /// `s3:PutObject`, and what the request's headers need on top of it.
+    pub fn allow_write(&self, bucket: &str, key: &str) -> S3Result<()> {
+        self.allow_object("s3:PutObject", bucket, key)?;
+        for (name, action) in
+            [("if-match", "s3:GetObject"), ("x-amz-tagging", "s3:PutObjectTagging")]
+        {
+            if header(&self.headers, name).is_some_and(|value| !value.is_empty()) {
+                self.allow_object(action, bucket, key)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Naming a version takes a permission of its own, even if it is the current one.
+    pub fn allow_read(&self, bucket: &str, object: &ObjectId) -> S3Result<()> {
+        let action = if object.version.is_some() { "s3:GetObjectVersion" } else { "s3:GetObject" };
+        self.allow_object(action, bucket, &object.key)
+    }
+
+    pub fn allow_delete(&self, bucket: &str, object: &ObjectId) -> S3Result<()> {
+        let action =
+            if object.version.is_some() { "s3:DeleteObjectVersion" } else { "s3:DeleteObject" };
+        self.allow_object(action, bucket, &object.key)
+    }
 }
 
 pub fn query<'a>(uri: &'a Uri, name: &str) -> Option<Cow<'a, str>> {

@@ -1,34 +1,21 @@
 //! Both versions of `ListObjects`.
 
-use std::sync::Arc;
-
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use s3s::dto::*;
-use s3s::{S3Request, S3Response, S3Result, s3_error};
+use s3s::{S3Response, S3Result, s3_error};
 
-use super::auth::allow;
+use super::api::{Call, Reply};
 use super::headers::{etag, timestamp};
-use super::store::{ListQuery, Page, Store};
-use crate::iam::Access;
+use super::store::{ListQuery, Page};
 
 const MAX_PAGE: i32 = 1000;
 
-pub async fn v1(
-    store: &Arc<Store>,
-    request: S3Request<ListObjectsInput>,
-) -> S3Result<S3Response<ListObjectsOutput>> {
-    let input = request.input.clone();
+pub async fn v1(call: Call<ListObjectsInput>) -> Reply<ListObjectsOutput> {
+    let input = call.input.clone();
     let encoding = Encoding::of(input.encoding_type.as_ref())?;
-    let query = query(
-        &request,
-        &input.bucket,
-        &input.prefix,
-        &input.delimiter,
-        input.marker.clone(),
-        input.max_keys,
-    )?;
-    let page = store.run(move |store| store.list(&query)).await?;
+    let ListObjectsInput { bucket, prefix, delimiter, marker, .. } = &input;
+    let page = list(&call, bucket, prefix, delimiter, marker.clone(), input.max_keys).await?;
     Ok(S3Response::new(ListObjectsOutput {
         name: Some(input.bucket),
         prefix: Some(encoding.apply(&input.prefix.unwrap_or_default())),
@@ -44,11 +31,8 @@ pub async fn v1(
     }))
 }
 
-pub async fn v2(
-    store: &Arc<Store>,
-    request: S3Request<ListObjectsV2Input>,
-) -> S3Result<S3Response<ListObjectsV2Output>> {
-    let input = request.input.clone();
+pub async fn v2(call: Call<ListObjectsV2Input>) -> Reply<ListObjectsV2Output> {
+    let input = call.input.clone();
     let encoding = Encoding::of(input.encoding_type.as_ref())?;
     let after = match &input.continuation_token {
         None => input.start_after.clone(),
@@ -59,9 +43,8 @@ pub async fn v2(
             })?)
         }
     };
-    let query =
-        query(&request, &input.bucket, &input.prefix, &input.delimiter, after, input.max_keys)?;
-    let page = store.run(move |store| store.list(&query)).await?;
+    let ListObjectsV2Input { bucket, prefix, delimiter, .. } = &input;
+    let page = list(&call, bucket, prefix, delimiter, after, input.max_keys).await?;
     Ok(S3Response::new(ListObjectsV2Output {
         name: Some(input.bucket),
         prefix: Some(encoding.apply(&input.prefix.unwrap_or_default())),
@@ -79,26 +62,24 @@ pub async fn v2(
     }))
 }
 
-/// Authorizes a listing and puts it in the store's terms.
-fn query<T>(
-    request: &S3Request<T>,
+/// Authorizes a listing, and reads its page.
+async fn list<T>(
+    call: &Call<T>,
     bucket: &str,
     prefix: &Option<String>,
     delimiter: &Option<String>,
     after: Option<String>,
     max_keys: Option<i32>,
-) -> S3Result<ListQuery> {
-    allow(
-        request,
-        &Access { action: "s3:ListBucket", resource: bucket, prefix: prefix.as_deref() },
-    )?;
-    Ok(ListQuery {
+) -> S3Result<Page> {
+    call.allow("s3:ListBucket", bucket, prefix.as_deref())?;
+    let query = ListQuery {
         bucket: bucket.to_owned(),
         prefix: prefix.clone().unwrap_or_default(),
         delimiter: delimiter.clone().filter(|delimiter| !delimiter.is_empty()),
         after: after.unwrap_or_default(),
         limit: page_size(max_keys)?,
-    })
+    };
+    call.store.run(move |store| store.list(&query)).await
 }
 
 pub fn page_size(wanted: Option<i32>) -> S3Result<usize> {

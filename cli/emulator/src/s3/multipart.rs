@@ -1,25 +1,20 @@
 //! Multipart uploads.
 
-use std::sync::Arc;
-
 use s3s::dto::*;
-use s3s::{S3Request, S3Response, S3Result, s3_error};
+use s3s::{S3Response, S3Result, s3_error};
 
-use super::auth::{allow_object, allow_write};
+use super::api::{Call, Reply};
 use super::headers::{self, ReadConditions, WriteConditions, etag, timestamp};
 use super::listing::page_size;
 use super::objects::open_copy_source;
 use super::store::{Store, Upload};
 use super::transfer;
 
-pub async fn create(
-    store: &Arc<Store>,
-    request: S3Request<CreateMultipartUploadInput>,
-) -> S3Result<S3Response<CreateMultipartUploadOutput>> {
-    allow_write(&request, &request.input.bucket, &request.input.key)?;
-    let stored = headers::to_store(&request.headers)?;
-    let CreateMultipartUploadInput { bucket, key, .. } = request.input;
-    let upload = store.run(move |store| store.create_upload(bucket, key, &stored)).await?;
+pub async fn create(call: Call<CreateMultipartUploadInput>) -> Reply<CreateMultipartUploadOutput> {
+    call.allow_write(&call.input.bucket, &call.input.key)?;
+    let stored = headers::to_store(&call.headers)?;
+    let CreateMultipartUploadInput { bucket, key, .. } = call.input;
+    let upload = call.store.run(move |store| store.create_upload(bucket, key, &stored)).await?;
     Ok(S3Response::new(CreateMultipartUploadOutput {
         bucket: Some(upload.bucket),
         key: Some(upload.key),
@@ -28,27 +23,23 @@ pub async fn create(
     }))
 }
 
-pub async fn upload_part(
-    store: &Arc<Store>,
-    mut request: S3Request<UploadPartInput>,
-) -> S3Result<S3Response<UploadPartOutput>> {
-    allow_object(&request, "s3:PutObject", &request.input.bucket, &request.input.key)?;
-    let number = part_number(request.input.part_number)?;
-    let body = request.input.body.take();
-    let (blob, checksums) = transfer::receive(store, &request, body).await?;
-    let UploadPartInput { bucket, key, upload_id: id, .. } = request.input;
-    let stat =
-        store.run(move |store| store.put_part(&Upload { bucket, key, id }, number, blob)).await?;
+pub async fn upload_part(mut call: Call<UploadPartInput>) -> Reply<UploadPartOutput> {
+    call.allow_object("s3:PutObject", &call.input.bucket, &call.input.key)?;
+    let number = part_number(call.input.part_number)?;
+    let body = call.input.body.take();
+    let (blob, checksums) = transfer::receive(&call, body).await?;
+    let UploadPartInput { bucket, key, upload_id: id, .. } = call.input;
+    let stat = call
+        .store
+        .run(move |store| store.put_part(&Upload { bucket, key, id }, number, blob))
+        .await?;
     let output = UploadPartOutput { e_tag: Some(etag(&stat)), ..Default::default() };
     Ok(S3Response::with_headers(output, checksums))
 }
 
-pub async fn copy_part(
-    store: &Arc<Store>,
-    request: S3Request<UploadPartCopyInput>,
-) -> S3Result<S3Response<UploadPartCopyOutput>> {
-    let input = &request.input;
-    allow_object(&request, "s3:PutObject", &input.bucket, &input.key)?;
+pub async fn copy_part(call: Call<UploadPartCopyInput>) -> Reply<UploadPartCopyOutput> {
+    let input = &call.input;
+    call.allow_object("s3:PutObject", &input.bucket, &input.key)?;
     let number = part_number(input.part_number)?;
     let expected = ReadConditions {
         if_match: input.copy_source_if_match.clone(),
@@ -56,7 +47,7 @@ pub async fn copy_part(
         if_modified_since: input.copy_source_if_modified_since.clone(),
         if_unmodified_since: input.copy_source_if_unmodified_since.clone(),
     };
-    let source = open_copy_source(store, &request, &input.copy_source, expected).await?;
+    let source = open_copy_source(&call, &input.copy_source, expected).await?;
     let size = source.stat.size.unsigned_abs();
     let bytes = match input.copy_source_range.as_deref().map(Range::parse) {
         None => 0..size,
@@ -68,12 +59,12 @@ pub async fn copy_part(
             ));
         }
     };
-    let UploadPartCopyInput { bucket, key, upload_id: id, .. } = request.input;
+    let UploadPartCopyInput { bucket, key, upload_id: id, .. } = call.input;
     let copy = move |store: &Store| {
         let blob = store.new_blob()?.fill(source.read(bytes)?)?;
         store.put_part(&Upload { bucket, key, id }, number, blob)
     };
-    let stat = store.run(copy).await?;
+    let stat = call.store.run(copy).await?;
     let result = CopyPartResult {
         e_tag: Some(etag(&stat)),
         last_modified: Some(timestamp(stat.modified)),
@@ -85,21 +76,12 @@ pub async fn copy_part(
     }))
 }
 
-pub async fn list_parts(
-    store: &Arc<Store>,
-    request: S3Request<ListPartsInput>,
-) -> S3Result<S3Response<ListPartsOutput>> {
-    allow_object(
-        &request,
-        "s3:ListMultipartUploadParts",
-        &request.input.bucket,
-        &request.input.key,
-    )?;
-    let ListPartsInput { bucket, key, upload_id, max_parts, part_number_marker, .. } =
-        request.input;
+pub async fn list_parts(call: Call<ListPartsInput>) -> Reply<ListPartsOutput> {
+    call.allow_object("s3:ListMultipartUploadParts", &call.input.bucket, &call.input.key)?;
+    let ListPartsInput { bucket, key, upload_id, max_parts, part_number_marker, .. } = call.input;
     let limit = page_size(max_parts)?;
     let upload = Upload { bucket: bucket.clone(), key: key.clone(), id: upload_id.clone() };
-    let mut later = (store.run(move |store| store.parts(&upload)).await?.into_iter())
+    let mut later = (call.store.run(move |store| store.parts(&upload)).await?.into_iter())
         .filter(|(number, _)| Some(*number) > part_number_marker);
     let parts: Vec<_> = (later.by_ref().take(limit))
         .map(|(number, stat)| Part {
@@ -124,13 +106,12 @@ pub async fn list_parts(
 }
 
 pub async fn complete(
-    store: &Arc<Store>,
-    request: S3Request<CompleteMultipartUploadInput>,
-) -> S3Result<S3Response<CompleteMultipartUploadOutput>> {
-    allow_write(&request, &request.input.bucket, &request.input.key)?;
-    let conditions = WriteConditions::of(&request.headers)?;
+    call: Call<CompleteMultipartUploadInput>,
+) -> Reply<CompleteMultipartUploadOutput> {
+    call.allow_write(&call.input.bucket, &call.input.key)?;
+    let conditions = WriteConditions::of(&call.headers)?;
     let CompleteMultipartUploadInput { bucket, key, upload_id: id, multipart_upload, .. } =
-        request.input;
+        call.input;
     let chosen: Option<Vec<_>> =
         (multipart_upload.and_then(|upload| upload.parts).into_iter().flatten())
             .map(|part| Some((part.part_number?, part.e_tag?.into_value())))
@@ -142,24 +123,22 @@ pub async fn complete(
         return Err(s3_error!(InvalidPartOrder, "Part numbers must ascend."));
     }
     let upload = Upload { bucket: bucket.clone(), key: key.clone(), id };
-    let stat = store.run(move |store| store.complete_upload(&upload, &chosen, &conditions)).await?;
+    let stat =
+        call.store.run(move |store| store.complete_upload(&upload, &chosen, &conditions)).await?;
     Ok(S3Response::new(CompleteMultipartUploadOutput {
         bucket: Some(bucket),
         key: Some(key),
-        location: Some(request.uri.path().to_owned()),
+        location: Some(call.uri.path().to_owned()),
         e_tag: Some(etag(&stat)),
         version_id: stat.version,
         ..Default::default()
     }))
 }
 
-pub async fn abort(
-    store: &Arc<Store>,
-    request: S3Request<AbortMultipartUploadInput>,
-) -> S3Result<S3Response<AbortMultipartUploadOutput>> {
-    allow_object(&request, "s3:AbortMultipartUpload", &request.input.bucket, &request.input.key)?;
-    let AbortMultipartUploadInput { bucket, key, upload_id: id, .. } = request.input;
-    store.run(|store| store.abort_upload(&Upload { bucket, key, id })).await?;
+pub async fn abort(call: Call<AbortMultipartUploadInput>) -> Reply<AbortMultipartUploadOutput> {
+    call.allow_object("s3:AbortMultipartUpload", &call.input.bucket, &call.input.key)?;
+    let AbortMultipartUploadInput { bucket, key, upload_id: id, .. } = call.input;
+    call.store.run(|store| store.abort_upload(&Upload { bucket, key, id })).await?;
     Ok(S3Response::new(AbortMultipartUploadOutput::default()))
 }
 

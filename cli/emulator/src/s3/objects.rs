@@ -1,31 +1,27 @@
 //! Operations on whole objects.
 
-use std::sync::Arc;
-
 use s3s::dto::*;
-use s3s::{S3Error, S3Request, S3Response, S3Result, s3_error};
+use s3s::{S3Error, S3Response, S3Result, s3_error};
 
-use super::auth::{allow_delete, allow_read, allow_write};
+use super::api::{Call, Reply};
 use super::headers::{self, ReadConditions, WriteConditions, etag, timestamp};
 use super::store::{ObjectId, ObjectInfo, OpenObject, Store};
 use super::transfer;
 
 const MAX_BATCH_KEYS: usize = 1000;
 
-pub async fn put(
-    store: &Arc<Store>,
-    mut request: S3Request<PutObjectInput>,
-) -> S3Result<S3Response<PutObjectOutput>> {
-    allow_write(&request, &request.input.bucket, &request.input.key)?;
-    if request.input.write_offset_bytes.is_some() {
+pub async fn put(mut call: Call<PutObjectInput>) -> Reply<PutObjectOutput> {
+    call.allow_write(&call.input.bucket, &call.input.key)?;
+    if call.input.write_offset_bytes.is_some() {
         return Err(s3_error!(NotImplemented, "The embedded S3 cannot append to an object."));
     }
     let (conditions, stored) =
-        (WriteConditions::of(&request.headers)?, headers::to_store(&request.headers)?);
-    let body = request.input.body.take();
-    let (blob, checksums) = transfer::receive(store, &request, body).await?;
-    let PutObjectInput { bucket, key, .. } = request.input;
-    let stat = store.run(move |store| store.put(&bucket, &key, blob, &stored, &conditions)).await?;
+        (WriteConditions::of(&call.headers)?, headers::to_store(&call.headers)?);
+    let body = call.input.body.take();
+    let (blob, checksums) = transfer::receive(&call, body).await?;
+    let PutObjectInput { bucket, key, .. } = call.input;
+    let stat =
+        call.store.run(move |store| store.put(&bucket, &key, blob, &stored, &conditions)).await?;
     let output = PutObjectOutput {
         e_tag: Some(etag(&stat)),
         version_id: stat.version,
@@ -34,27 +30,18 @@ pub async fn put(
     Ok(S3Response::with_headers(output, checksums))
 }
 
-pub async fn get(
-    store: &Arc<Store>,
-    request: S3Request<GetObjectInput>,
-) -> S3Result<S3Response<GetObjectOutput>> {
-    let id = ObjectId::new(&request.input.key, request.input.version_id.as_deref());
-    allow_read(&request, &request.input.bucket, &id)?;
-    let GetObjectInput {
-        bucket,
-        range,
-        part_number,
-        if_match,
-        if_none_match,
-        if_modified_since,
-        if_unmodified_since,
-        ..
-    } = request.input;
-    let object = store.run(move |store| store.open_object(&bucket, &id)).await?;
-    ReadConditions { if_match, if_none_match, if_modified_since, if_unmodified_since }
-        .check(&object.stat)?;
-    let selection = Selection::of(&object.stat, range, part_number)?;
-    let stored = headers::to_response(&object.headers, &request.uri);
+pub async fn get(call: Call<GetObjectInput>) -> Reply<GetObjectOutput> {
+    let input = &call.input;
+    let object = open(&call, &input.bucket, &input.key, input.version_id.as_deref()).await?;
+    let expected = ReadConditions {
+        if_match: call.input.if_match,
+        if_none_match: call.input.if_none_match,
+        if_modified_since: call.input.if_modified_since,
+        if_unmodified_since: call.input.if_unmodified_since,
+    };
+    expected.check(&object.stat)?;
+    let selection = Selection::of(&object.stat, call.input.range, call.input.part_number)?;
+    let stored = headers::to_response(&object.headers, &call.uri);
     let output = GetObjectOutput {
         accept_ranges: Some("bytes".into()),
         content_length: Some(selection.length()),
@@ -68,26 +55,17 @@ pub async fn get(
     Ok(S3Response::with_headers(output, stored))
 }
 
-pub async fn head(
-    store: &Arc<Store>,
-    request: S3Request<HeadObjectInput>,
-) -> S3Result<S3Response<HeadObjectOutput>> {
-    let id = ObjectId::new(&request.input.key, request.input.version_id.as_deref());
-    allow_read(&request, &request.input.bucket, &id)?;
-    let HeadObjectInput {
-        bucket,
-        range,
-        part_number,
-        if_match,
-        if_none_match,
-        if_modified_since,
-        if_unmodified_since,
-        ..
-    } = request.input;
-    let object = store.run(move |store| store.open_object(&bucket, &id)).await?;
-    ReadConditions { if_match, if_none_match, if_modified_since, if_unmodified_since }
-        .check(&object.stat)?;
-    let selection = Selection::of(&object.stat, range, part_number)?;
+pub async fn head(call: Call<HeadObjectInput>) -> Reply<HeadObjectOutput> {
+    let input = &call.input;
+    let object = open(&call, &input.bucket, &input.key, input.version_id.as_deref()).await?;
+    let expected = ReadConditions {
+        if_match: call.input.if_match,
+        if_none_match: call.input.if_none_match,
+        if_modified_since: call.input.if_modified_since,
+        if_unmodified_since: call.input.if_unmodified_since,
+    };
+    expected.check(&object.stat)?;
+    let selection = Selection::of(&object.stat, call.input.range, call.input.part_number)?;
     let output = HeadObjectOutput {
         accept_ranges: Some("bytes".into()),
         content_length: Some(selection.length()),
@@ -97,7 +75,19 @@ pub async fn head(
         version_id: object.stat.version.clone(),
         ..Default::default()
     };
-    Ok(S3Response::with_headers(output, headers::to_response(&object.headers, &request.uri)))
+    Ok(S3Response::with_headers(output, headers::to_response(&object.headers, &call.uri)))
+}
+
+/// Authorizes a read, and opens its object.
+async fn open<T>(
+    call: &Call<T>,
+    bucket: &str,
+    key: &str,
+    version: Option<&str>,
+) -> S3Result<OpenObject> {
+    let (bucket, id) = (bucket.to_owned(), ObjectId::new(key, version));
+    call.allow_read(&bucket, &id)?;
+    call.store.run(move |store| store.open_object(&bucket, &id)).await
 }
 
 /// The bytes of an object that a read asks for.
@@ -132,31 +122,28 @@ impl Selection {
     }
 }
 
-pub async fn copy(
-    store: &Arc<Store>,
-    request: S3Request<CopyObjectInput>,
-) -> S3Result<S3Response<CopyObjectOutput>> {
-    let input = &request.input;
-    allow_write(&request, &input.bucket, &input.key)?;
-    let conditions = WriteConditions::of(&request.headers)?;
+pub async fn copy(call: Call<CopyObjectInput>) -> Reply<CopyObjectOutput> {
+    let input = &call.input;
+    call.allow_write(&input.bucket, &input.key)?;
+    let conditions = WriteConditions::of(&call.headers)?;
     let expected = ReadConditions {
         if_match: input.copy_source_if_match.clone(),
         if_none_match: input.copy_source_if_none_match.clone(),
         if_modified_since: input.copy_source_if_modified_since.clone(),
         if_unmodified_since: input.copy_source_if_unmodified_since.clone(),
     };
-    let source = open_copy_source(store, &request, &input.copy_source, expected).await?;
+    let source = open_copy_source(&call, &input.copy_source, expected).await?;
     let stored = match input.metadata_directive.as_ref().map(MetadataDirective::as_str) {
-        Some(MetadataDirective::REPLACE) => headers::to_store(&request.headers)?,
+        Some(MetadataDirective::REPLACE) => headers::to_store(&call.headers)?,
         _ => source.headers.clone(),
     };
-    let CopyObjectInput { bucket, key, .. } = request.input;
+    let CopyObjectInput { bucket, key, .. } = call.input;
     let copy = move |store: &Store| {
         let whole = 0..source.stat.size.unsigned_abs();
         let blob = store.new_blob()?.fill(source.read(whole)?)?;
         store.put(&bucket, &key, blob, &stored, &conditions)
     };
-    let stat = store.run(copy).await?;
+    let stat = call.store.run(copy).await?;
     let result = CopyObjectResult {
         e_tag: Some(etag(&stat)),
         last_modified: Some(timestamp(stat.modified)),
@@ -171,17 +158,14 @@ pub async fn copy(
 
 /// Authorizes the read that a copy makes, and opens its object.
 pub async fn open_copy_source<T>(
-    store: &Arc<Store>,
-    request: &S3Request<T>,
+    call: &Call<T>,
     source: &CopySource,
     expected: ReadConditions,
 ) -> S3Result<OpenObject> {
-    let CopySource::Bucket { bucket, key, version_id } = source.clone() else {
+    let CopySource::Bucket { bucket, key, version_id } = source else {
         return Err(s3_error!(NotImplemented, "The embedded S3 has no access points."));
     };
-    let id = ObjectId::new(&key, version_id.as_deref());
-    allow_read(request, &bucket, &id)?;
-    let object = store.run(move |store| store.open_object(&bucket, &id)).await?;
+    let object = open(call, bucket, key, version_id.as_deref()).await?;
     // A copy has no "not modified".
     expected
         .check(&object.stat)
@@ -189,15 +173,14 @@ pub async fn open_copy_source<T>(
     Ok(object)
 }
 
-pub async fn delete(
-    store: &Arc<Store>,
-    request: S3Request<DeleteObjectInput>,
-) -> S3Result<S3Response<DeleteObjectOutput>> {
-    let id = ObjectId::new(&request.input.key, request.input.version_id.as_deref());
-    allow_delete(&request, &request.input.bucket, &id)?;
-    let conditions = WriteConditions::of(&request.headers)?;
-    let (bucket, mut output) = (request.input.bucket, DeleteObjectOutput::default());
-    for (id, outcome) in store.run(|store| store.delete(bucket, vec![(id, conditions)])).await? {
+pub async fn delete(call: Call<DeleteObjectInput>) -> Reply<DeleteObjectOutput> {
+    let id = ObjectId::new(&call.input.key, call.input.version_id.as_deref());
+    call.allow_delete(&call.input.bucket, &id)?;
+    let conditions = WriteConditions::of(&call.headers)?;
+    let (bucket, mut output) = (call.input.bucket, DeleteObjectOutput::default());
+    for (id, outcome) in
+        call.store.run(|store| store.delete(bucket, vec![(id, conditions)])).await?
+    {
         let marker = outcome?;
         output.delete_marker = marker.is_some().then_some(true);
         output.version_id = marker.or(id.version);
@@ -206,16 +189,13 @@ pub async fn delete(
 }
 
 /// Each key is authorized, and reported, on its own.
-pub async fn delete_many(
-    store: &Arc<Store>,
-    request: S3Request<DeleteObjectsInput>,
-) -> S3Result<S3Response<DeleteObjectsOutput>> {
-    let DeleteObjectsInput { bucket, delete, .. } = &request.input;
+pub async fn delete_many(call: Call<DeleteObjectsInput>) -> Reply<DeleteObjectsOutput> {
+    let DeleteObjectsInput { bucket, delete, .. } = &call.input;
     if !(1..=MAX_BATCH_KEYS).contains(&delete.objects.len()) {
         return Err(s3_error!(MalformedXML, "A batch must have 1 to {MAX_BATCH_KEYS} keys."));
     }
     let mut digests = transfer::CHECKSUMS.into_iter().chain(["content-md5", "x-amz-trailer"]);
-    if !digests.any(|name| request.headers.contains_key(name)) {
+    if !digests.any(|name| call.headers.contains_key(name)) {
         return Err(s3_error!(
             InvalidRequest,
             "A batch delete needs Content-MD5 or a checksum header."
@@ -225,13 +205,13 @@ pub async fn delete_many(
     let (mut allowed, mut errors, mut deleted) = (Vec::new(), Vec::new(), Vec::new());
     for object in &delete.objects {
         let id = ObjectId::new(&object.key, object.version_id.as_deref());
-        match allow_delete(&request, bucket, &id) {
+        match call.allow_delete(bucket, &id) {
             Ok(()) => allowed.push((id, WriteConditions::matching(object.e_tag.clone()))),
             Err(error) => errors.push(batch_error(id, &error)),
         }
     }
     let bucket = bucket.clone();
-    for (id, outcome) in store.run(|store| store.delete(bucket, allowed)).await? {
+    for (id, outcome) in call.store.run(|store| store.delete(bucket, allowed)).await? {
         match outcome {
             Ok(_) if delete.quiet == Some(true) => {}
             Ok(marker) => deleted.push(DeletedObject {

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{self, Read, Take};
-use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
@@ -11,8 +10,9 @@ use futures_util::{StreamExt, stream};
 use http::HeaderMap;
 use s3s::checksum::ChecksumHasher;
 use s3s::dto::StreamingBlob;
-use s3s::{S3Error, S3ErrorCode, S3Request, S3Result, StdError, s3_error};
+use s3s::{S3Error, S3ErrorCode, S3Result, StdError, s3_error};
 
+use super::api::Call;
 use super::store::{Blob, Store};
 use crate::iam::sigv4::header;
 
@@ -45,11 +45,10 @@ pub fn send(content: Take<File>) -> StreamingBlob {
 /// Writes a body to disk and checks it against every length and digest that came with it.
 /// Also gives the checksum headers that the response repeats.
 pub async fn receive<T>(
-    store: &Arc<Store>,
-    request: &S3Request<T>,
+    call: &Call<T>,
     body: Option<StreamingBlob>,
 ) -> S3Result<(Blob, HeaderMap)> {
-    let headers = &request.headers;
+    let headers = &call.headers;
     let length = header(headers, "x-amz-decoded-content-length")
         .or_else(|| header(headers, "content-length"))
         .and_then(|length| length.parse::<u64>().ok())
@@ -72,7 +71,7 @@ pub async fn receive<T>(
     });
 
     let mut body = body.unwrap_or_else(|| s3s::Body::empty().into());
-    let mut writer = store.run(Store::new_blob).await?;
+    let mut writer = call.store.run(Store::new_blob).await?;
     let mut is_last = false;
     while !is_last {
         let mut piece = Vec::new();
@@ -87,9 +86,9 @@ pub async fn receive<T>(
             writer.write(&piece)?;
             Ok((writer, hasher))
         };
-        (writer, hasher) = store.run(write).await?;
+        (writer, hasher) = call.store.run(write).await?;
     }
-    let blob = store.run(|_| writer.finish()).await?;
+    let blob = call.store.run(|_| writer.finish()).await?;
 
     if blob.stat.size.unsigned_abs() != length {
         return Err(s3_error!(
@@ -106,10 +105,10 @@ pub async fn receive<T>(
             return Err(s3_error!(BadDigest, "Content-MD5 does not match the body."));
         }
     }
-    Ok((blob, verify_checksums(request, *hasher)?))
+    Ok((blob, verify_checksums(call, *hasher)?))
 }
 
-fn verify_checksums<T>(request: &S3Request<T>, hasher: ChecksumHasher) -> S3Result<HeaderMap> {
+fn verify_checksums<T>(call: &Call<T>, hasher: ChecksumHasher) -> S3Result<HeaderMap> {
     let sums = hasher.finalize();
     let sums = [
         sums.checksum_crc32,
@@ -119,11 +118,11 @@ fn verify_checksums<T>(request: &S3Request<T>, hasher: ChecksumHasher) -> S3Resu
         sums.checksum_sha256,
     ];
     let trailers =
-        request.trailing_headers.as_ref().and_then(|trailers| trailers.take()).unwrap_or_default();
+        call.trailing_headers.as_ref().and_then(|trailers| trailers.take()).unwrap_or_default();
     let mut verified = HeaderMap::new();
     for (name, sum) in CHECKSUMS.into_iter().zip(sums) {
         let Some(sum) = sum else { continue };
-        let claimed = request.headers.get(name).or_else(|| trailers.get(name));
+        let claimed = call.headers.get(name).or_else(|| trailers.get(name));
         match claimed {
             Some(claimed) if *claimed == sum => verified.insert(name, claimed.clone()),
             _ => return Err(s3_error!(BadDigest, "{name} is missing or does not match the body.")),

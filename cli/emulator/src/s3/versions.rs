@@ -1,22 +1,16 @@
 //! A bucket's versioning, and `ListObjectVersions`.
 
-use std::sync::Arc;
-
 use s3s::dto::*;
-use s3s::{S3Request, S3Response, S3Result, s3_error};
+use s3s::{S3Response, s3_error};
 
-use super::auth::{allow, allow_bucket};
+use super::api::{Call, Reply};
 use super::headers::{etag, timestamp};
 use super::listing::{Encoding, page_size};
 use super::store::{ObjectId, Store, Versioning};
-use crate::iam::Access;
 
-pub async fn status(
-    store: &Arc<Store>,
-    request: S3Request<GetBucketVersioningInput>,
-) -> S3Result<S3Response<GetBucketVersioningOutput>> {
-    allow_bucket(&request, "s3:GetBucketVersioning", &request.input.bucket)?;
-    let versioning = store.run(move |store| store.versioning(&request.input.bucket)).await?;
+pub async fn status(call: Call<GetBucketVersioningInput>) -> Reply<GetBucketVersioningOutput> {
+    call.allow("s3:GetBucketVersioning", &call.input.bucket, None)?;
+    let versioning = call.store.run(move |store| store.versioning(&call.input.bucket)).await?;
     let status = versioning.map(|versioning| {
         BucketVersioningStatus::from_static(match versioning {
             Versioning::Enabled => BucketVersioningStatus::ENABLED,
@@ -26,28 +20,21 @@ pub async fn status(
     Ok(S3Response::new(GetBucketVersioningOutput { status, ..Default::default() }))
 }
 
-pub async fn set_status(
-    store: &Arc<Store>,
-    request: S3Request<PutBucketVersioningInput>,
-) -> S3Result<S3Response<PutBucketVersioningOutput>> {
-    allow_bucket(&request, "s3:PutBucketVersioning", &request.input.bucket)?;
-    let status = request.input.versioning_configuration.status.as_ref();
+pub async fn set_status(call: Call<PutBucketVersioningInput>) -> Reply<PutBucketVersioningOutput> {
+    call.allow("s3:PutBucketVersioning", &call.input.bucket, None)?;
+    let status = call.input.versioning_configuration.status.as_ref();
     let versioning = match status.map(BucketVersioningStatus::as_str) {
         Some(BucketVersioningStatus::ENABLED) => Versioning::Enabled,
         Some(BucketVersioningStatus::SUSPENDED) => Versioning::Suspended,
         _ => return Err(s3_error!(MalformedXML, "Status must be Enabled or Suspended.")),
     };
-    store.run(move |store| store.set_versioning(&request.input.bucket, versioning)).await?;
+    call.store.run(move |store| store.set_versioning(&call.input.bucket, versioning)).await?;
     Ok(S3Response::new(PutBucketVersioningOutput {}))
 }
 
-pub async fn list(
-    store: &Arc<Store>,
-    request: S3Request<ListObjectVersionsInput>,
-) -> S3Result<S3Response<ListObjectVersionsOutput>> {
-    let input = request.input.clone();
-    let (resource, prefix) = (&input.bucket, input.prefix.as_deref());
-    allow(&request, &Access { action: "s3:ListBucketVersions", resource, prefix })?;
+pub async fn list(call: Call<ListObjectVersionsInput>) -> Reply<ListObjectVersionsOutput> {
+    let input = call.input.clone();
+    call.allow("s3:ListBucketVersions", &input.bucket, input.prefix.as_deref())?;
     if input.delimiter.as_ref().is_some_and(|delimiter| !delimiter.is_empty()) {
         return Err(s3_error!(NotImplemented, "The embedded S3 lists versions with no delimiter."));
     }
@@ -58,7 +45,7 @@ pub async fn list(
     let after = ObjectId::new(input.key_marker.as_deref().unwrap_or_default(), version);
     // One more tells whether the page is the last.
     let list = move |store: &Store| store.list_versions(&bucket, &prefix, &after, limit + 1);
-    let mut found = store.run(list).await?;
+    let mut found = call.store.run(list).await?;
     let is_truncated = found.len() > limit;
     found.truncate(limit);
     let last = found.last().filter(|_| is_truncated);

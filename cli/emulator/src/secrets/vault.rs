@@ -100,10 +100,7 @@ impl Vault {
             let is_retry = version
                 .is_some_and(|new| secret.versions.iter().any(|old| old.is_repeated_by(&new)));
             if !is_retry {
-                return Err(AwsError(
-                    "ResourceExistsException",
-                    format!("The secret {name} already exists."),
-                ));
+                return Err(exists(format!("The secret {name} already exists.")));
             }
             return Ok(json!({ "ARN": secret.arn, "Name": name, "VersionId": version_id }));
         }
@@ -129,10 +126,7 @@ impl Vault {
         let age = match secret.versions.iter().enumerate().find(|(_, old)| old.id == id) {
             Some((age, old)) if old.is_repeated_by(&new) => age,
             Some(_) => {
-                return Err(AwsError(
-                    "ResourceExistsException",
-                    format!("Version {id} exists with another value."),
-                ));
+                return Err(exists(format!("Version {id} exists with another value.")));
             }
             None => {
                 secret.versions.insert(0, new);
@@ -255,4 +249,8 @@ fn invalid(message: impl Into<String>) -> AwsError {
 
 fn not_found(message: String) -> AwsError {
     AwsError("ResourceNotFoundException", message)
+}
+
+fn exists(message: String) -> AwsError {
+    AwsError("ResourceExistsException", message)
 }
