@@ -16,8 +16,8 @@ const INVOCATION: Duration = Duration::from_secs(60);
 const RECORDS_PER_READ: usize = 200;
 
 pub struct LocalWorker {
-    worker: Worker,
-    reader: StreamReader,
+    pub(super) worker: Worker,
+    pub(super) reader: StreamReader,
 }
 
 /// Reads each shard from just past the last record that was handled.
@@ -33,10 +33,6 @@ pub struct StreamReader {
 }
 
 impl LocalWorker {
-    pub(super) fn new(worker: Worker, reader: StreamReader) -> Self {
-        Self { worker, reader }
-    }
-
     pub async fn run(mut self) -> std::convert::Infallible {
         loop {
             let round = async {

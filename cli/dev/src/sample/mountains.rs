@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::Demo;
 use super::parquet::{Column, Values};
-use super::table::{Table, TableDefinition, Write, schema};
+use super::table::{Table, schema};
 
 const NAMESPACE: &str = "mountains";
 
@@ -32,11 +32,10 @@ pub async fn add(demo: &Demo<'_>) -> Result<()> {
     let Some(location) = demo.create_namespace(NAMESPACE, "Some summits of the Alps").await? else {
         return Ok(());
     };
-    table(demo, "peaks", "Heights and first ascents", &PEAKS).await?;
-    table(demo, "wishlist", "Dropped, so that there is something to undrop", &PEAKS[2..5])
-        .await?
-        .drop()
-        .await?;
+    Table::filled(demo, (NAMESPACE, "peaks"), "Heights and first ascents", columns(&PEAKS)).await?;
+    let comment = "Dropped, so that there is something to undrop";
+    let wishlist = Table::filled(demo, (NAMESPACE, "wishlist"), comment, columns(&PEAKS[2..5]));
+    wishlist.await?.drop().await?;
 
     let sql = "SELECT name, metres, first_ascent\nFROM mountains.peaks\nWHERE metres >= 4000";
     let view = json!({
@@ -68,34 +67,12 @@ pub async fn add(demo: &Demo<'_>) -> Result<()> {
     demo.polaris(Method::POST, &format!("{NAMESPACE}/generic-tables"), generic).await.map(drop)
 }
 
-async fn table<'a>(
-    demo: &'a Demo<'a>,
-    name: &str,
-    comment: &str,
-    peaks: &[Peak],
-) -> Result<Table<'a>> {
-    let columns = columns(peaks);
-    let definition = TableDefinition {
-        namespace: NAMESPACE,
-        name,
-        comment,
-        columns: &columns,
-        partitioned_by: None,
-    };
-    let mut table = Table::create(demo, definition).await?;
-    table.write(Write::append(demo.now(), vec![(None, columns)])).await.map(|()| table)
-}
-
 fn columns(peaks: &[Peak]) -> Vec<Column> {
-    let column = |id, name, doc, values| Column { id, name, required: true, doc, values };
+    let column = Column::required;
+    let names = Values::Text(peaks.iter().map(|it| it.0).collect());
     let numbers = |of: fn(&Peak) -> i32| Values::Int(peaks.iter().map(of).collect());
     vec![
-        column(
-            1,
-            "name",
-            "As it is known locally",
-            Values::Text(peaks.iter().map(|it| it.0).collect()),
-        ),
+        column(1, "name", "As it is known locally", names),
         column(2, "metres", "Above sea level", numbers(|it| it.1)),
         column(3, "first_ascent", "The year of the first recorded ascent", numbers(|it| it.2)),
     ]

@@ -53,6 +53,10 @@ pub fn write(columns: &[Column]) -> Vec<u8> {
 }
 
 impl Column {
+    pub fn required(id: i32, name: &'static str, doc: &'static str, values: Values) -> Self {
+        Self { id, name, required: true, doc, values }
+    }
+
     fn schema_element(&self) -> Thrift {
         let repetition = I32(i32::from(!self.required));
         let mut fields =

@@ -24,15 +24,6 @@ pub struct Table<'a> {
     branches: BTreeMap<&'static str, (i64, Vec<ManifestEntry>)>,
 }
 
-pub struct TableDefinition<'a> {
-    pub namespace: &'a str,
-    pub name: &'a str,
-    pub comment: &'a str,
-    /// Their ids must count from 1, which is how a new table numbers them.
-    pub columns: &'a [Column],
-    pub partitioned_by: Option<&'a Column>,
-}
-
 pub struct Write {
     pub branch: &'static str,
     pub operation: &'static str,
@@ -58,8 +49,25 @@ pub fn schema(id: i64, columns: &[Column]) -> Value {
 }
 
 impl<'a> Table<'a> {
-    pub async fn create(demo: &'a Demo<'a>, table: TableDefinition<'_>) -> Result<Self> {
-        let TableDefinition { namespace, name, comment, columns, partitioned_by } = table;
+    /// A table with no partitions, and one file of these rows.
+    pub async fn filled(
+        demo: &'a Demo<'a>,
+        name: (&str, &str),
+        comment: &str,
+        columns: Vec<Column>,
+    ) -> Result<Self> {
+        let mut table = Self::create(demo, name, comment, &columns, None).await?;
+        table.write(Write::append(demo.now(), vec![(None, columns)])).await.map(|()| table)
+    }
+
+    /// The ids of the `columns` must count from 1, which is how a new table numbers them.
+    pub async fn create(
+        demo: &'a Demo<'a>,
+        (namespace, name): (&str, &str),
+        comment: &str,
+        columns: &[Column],
+        partitioned_by: Option<&Column>,
+    ) -> Result<Self> {
         let schema = schema(0, columns);
         let spec = Vec::from_iter(partitioned_by.map(|it| {
             json!({ "source-id": it.id, "field-id": PARTITION_FIELD_ID, "name": it.name, "transform": "identity" })

@@ -9,7 +9,7 @@ use serac_model::Millis;
 use serde_json::json;
 
 use super::parquet::{Column, Values};
-use super::table::{MAIN, Table, TableDefinition, Write};
+use super::table::{MAIN, Table, Write};
 use super::{DEMO_CATALOG, Demo};
 
 const NAMESPACE: &str = "weather";
@@ -74,33 +74,21 @@ pub async fn add(demo: &Demo<'_>) -> Result<()> {
 }
 
 async fn add_stations(demo: &Demo<'_>) -> Result<()> {
+    let (names, heights) = STATIONS.into_iter().unzip();
     let columns = vec![
-        required(1, "station", "Its name", Values::Text(STATIONS.map(|it| it.0).into())),
-        required(2, "metres", "Above sea level", Values::Int(STATIONS.map(|it| it.1).into())),
+        Column::required(1, "station", "Its name", Values::Text(names)),
+        Column::required(2, "metres", "Above sea level", Values::Int(heights)),
     ];
-    let (name, comment) = ("stations", "Where the readings are taken");
-    let definition = TableDefinition {
-        namespace: NAMESPACE,
-        name,
-        comment,
-        columns: &columns,
-        partitioned_by: None,
-    };
-    let mut table = Table::create(demo, definition).await?;
-    table.write(Write::append(demo.now(), vec![(None, columns)])).await
+    let comment = "Where the readings are taken";
+    Table::filled(demo, (NAMESPACE, "stations"), comment, columns).await.map(drop)
 }
 
 async fn add_readings(demo: &Demo<'_>) -> Result<()> {
     let mut readings = Readings { start: demo.now().0 / HOUR_MS - DAYS * 24 - 1, version: 0 };
     let columns = readings.columns(STATIONS[0], 0..0);
-    let definition = TableDefinition {
-        namespace: NAMESPACE,
-        name: "readings",
-        comment: "One made-up reading for each station and hour",
-        columns: &columns,
-        partitioned_by: columns.first(),
-    };
-    let mut table = Table::create(demo, definition).await?;
+    let comment = "One made-up reading for each station and hour";
+    let name = (NAMESPACE, "readings");
+    let mut table = Table::create(demo, name, comment, &columns, columns.first()).await?;
     for step in HISTORY {
         match step {
             Step::Append(branch, days) => {
@@ -168,10 +156,6 @@ async fn add_analyst(demo: &Demo<'_>) -> Result<()> {
     Ok(())
 }
 
-fn required(id: i32, name: &'static str, doc: &'static str, values: Values) -> Column {
-    Column { id, name, required: true, doc, values }
-}
-
 impl Readings {
     fn time(&self, hour: i64) -> Millis {
         Millis((self.start + hour) * HOUR_MS)
@@ -191,34 +175,21 @@ impl Readings {
         let rounded = |value: f64| (value * 10.0).round() / 10.0;
         let wind = |hour| (height * (9.0 + 8.0 * wave(hour, 61.0))) as i32;
         let snow = |hour| (height * height * (12.0 + 3.0 * wave(hour, 290.0))) as i32;
-        let optional =
-            |id, name, doc, values| Column { required: false, ..required(id, name, doc, values) };
+        let optional = |id, name, doc, values| Column { id, name, required: false, doc, values };
 
-        let taken = hours().map(|hour| self.time(hour).0 * 1000).collect();
+        let stations = Values::Text(hours().map(|_| station).collect());
+        let taken = Values::Instant(hours().map(|hour| self.time(hour).0 * 1000).collect());
+        let degrees = Values::Double(hours().map(celsius).map(rounded).collect());
         let temperature = if self.version == 0 { "temp" } else { "temperature" };
         let mut columns = vec![
-            required(
-                1,
-                "station",
-                "See weather.stations",
-                Values::Text(hours().map(|_| station).collect()),
-            ),
-            required(2, "taken", "On the hour", Values::Instant(taken)),
-            optional(
-                3,
-                temperature,
-                "In °C",
-                Values::Double(hours().map(celsius).map(rounded).collect()),
-            ),
+            Column::required(1, "station", "See weather.stations", stations),
+            Column::required(2, "taken", "On the hour", taken),
+            optional(3, temperature, "In °C", degrees),
             optional(4, "wind", "In km/h", Values::Int(hours().map(wind).collect())),
         ];
         if self.version >= 2 {
-            columns.push(optional(
-                5,
-                "snow",
-                "Its depth, in cm",
-                Values::Int(hours().map(snow).collect()),
-            ));
+            let depths = Values::Int(hours().map(snow).collect());
+            columns.push(optional(5, "snow", "Its depth, in cm", depths));
         }
         columns
     }
