@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 use comfy_table::{Table, presets};
-use serac_client::is_loopback;
+use serac_client::{cell, is_loopback};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -103,26 +103,11 @@ impl Report {
     }
 }
 
-/// A value as a person would write it.
-pub fn cell(value: &impl Serialize) -> String {
-    match json!(value) {
-        Value::Null => String::new(),
-        Value::String(text) => text,
-        Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join(", "),
-        other => other.to_string(),
-    }
-}
-
 /// Epoch milliseconds, in UTC.
 pub fn moment(millis: &impl Serialize) -> String {
     let time =
         json!(millis).as_i64().and_then(|millis| jiff::Timestamp::from_millisecond(millis).ok());
     time.map(|time| format!("{time:.0}")).unwrap_or_default()
-}
-
-/// The elements of a JSON array. Anything else has none.
-pub fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 pub fn warn(message: &str) {

@@ -107,14 +107,18 @@ impl Client {
         }
     }
 
+    pub async fn catalog_names(&self) -> Result<Vec<String>> {
+        let listed: CatalogList<Reference> = self.load(&Route::management("catalogs")).await?;
+        Ok(listed.catalogs.into_iter().map(|it| it.name).collect())
+    }
+
     /// The one that is `named`, or else the realm's only one.
     pub async fn choose_catalog(&self, named: Option<&str>) -> Result<String> {
         if let Some(name) = named {
             return Ok(name.to_owned());
         }
-        let listed = self.load::<CatalogList<Reference>>(&Route::management("catalogs")).await;
-        match &listed.context("cannot list the catalogs")?.catalogs[..] {
-            [only] => Ok(only.name.clone()),
+        match &self.catalog_names().await.context("cannot list the catalogs")?[..] {
+            [only] => Ok(only.clone()),
             several => bail!("the realm has {} catalogs: name one with --catalog", several.len()),
         }
     }

@@ -16,6 +16,6 @@ pub use client::{AllowStatus, ApiError, Client, is_loopback};
 pub use local::LocalStack;
 pub use name::{FullName, ObjectName};
 pub use profile::{Profile, Profiles};
-pub use reply::{WithJson, parse};
+pub use reply::{WithJson, cell, items, parse};
 pub use route::Route;
 pub use session::Session;

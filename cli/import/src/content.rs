@@ -10,10 +10,9 @@ use serac_model::{Kind, Location};
 use serac_protocol::{ImportReply, ImportRequest};
 use tokio::sync::OnceCell;
 
-use super::Import;
 use super::sources::{ListRequest, MetadataFile, Source, SourceEntry};
-use super::tally::{ItemKind, ItemResult, ItemStatus};
 use super::walk::walk;
+use crate::{Import, ItemKind, ItemResult, ItemStatus};
 
 type Path = Vec<String>;
 

@@ -3,10 +3,12 @@
 //! [`walk`] lists a [`Source`], and [`CatalogImport`] sends each name to the administrator's register.
 //! An import keeps no state of its own. Each table remembers in Serac which file it came with,
 //! so a run can end anywhere and the next one carries on.
+//!
+//! Sources differ by version in what they leave out or set to null, and one odd entity must not
+//! fail a whole listing, so their replies are not parsed into types.
 
 mod content;
 mod filter;
-mod json;
 mod polaris;
 pub mod sources;
 mod tally;
@@ -19,6 +21,7 @@ use self::content::CatalogImport;
 pub use self::filter::{Filter, Pattern};
 pub use self::polaris::Polaris;
 use self::sources::Source;
+use self::tally::ItemResult;
 pub use self::tally::{ItemKind, ItemStatus, Note, Tally, Totals};
 
 /// One run. All of its requests are driven by one task.

@@ -3,11 +3,12 @@
 use anyhow::{Context, Result, anyhow};
 use clap::{Args, value_parser};
 use serac_bench::{Bench, Pace, Samples, Sizes, Target, Workload};
+use serac_client::cell;
 use serac_model::Secret;
 use serde_json::json;
 
 use crate::connection::{ConnectionArgs, secret};
-use crate::output::{Format, Report, cell, warn};
+use crate::output::{Format, Report, warn};
 use crate::progress::Counter;
 use crate::terminal::note;
 
@@ -97,11 +98,10 @@ impl BenchCommand {
     async fn targets(&self) -> Result<Vec<Target>> {
         let ConnectionArgs { realm, token, .. } = &self.connection;
         let mut chosen = vec![match &self.uri {
-            Some(uri) => (
-                Target::client(uri, realm.clone(), token.clone())?,
-                uri.clone(),
-                self.catalog.clone(),
-            ),
+            Some(uri) => {
+                let client = Target::client(uri, realm.clone(), token.clone())?;
+                (client, uri.clone(), self.catalog.clone())
+            }
             None => {
                 let client = self.connection.connect().await?;
                 let catalog = client.choose_catalog(self.catalog.as_deref()).await?;
@@ -177,16 +177,9 @@ impl BenchCommand {
     fn report(&self, results: Vec<Measurement>) -> Report {
         let rows = results.iter().map(|it| {
             let [p50, p99] = [&it.p50_ms, &it.p99_ms].map(cell);
+            let rate = cell(&it.per_second);
             let [conflicts, failures] = [&it.conflicts, &it.failures].map(cell);
-            [
-                cell(&it.workload),
-                it.uri.clone(),
-                p50,
-                p99,
-                cell(&it.per_second),
-                conflicts,
-                failures,
-            ]
+            [cell(&it.workload), it.uri.clone(), p50, p99, rate, conflicts, failures]
         });
         let json = json!({
             "rate": self.rate, "seconds": self.seconds, "concurrency": self.concurrency,

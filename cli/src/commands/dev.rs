@@ -53,12 +53,9 @@ impl Dev {
         let own_events = Targets::new().with_target("serac", self.log);
         tracing_subscriber::registry().with(log).with(own_events).init();
 
-        let table = self.dynamodb_endpoint.map_or(TableBackend::OnDisk, |endpoint| {
-            TableBackend::External {
-                endpoint,
-                name: self.dynamodb_table.unwrap_or(TableBackend::DEFAULT_NAME.into()),
-            }
-        });
+        let name = self.dynamodb_table.unwrap_or(TableBackend::DEFAULT_NAME.into());
+        let external = |endpoint| TableBackend::External { endpoint, name };
+        let table = self.dynamodb_endpoint.map_or(TableBackend::OnDisk, external);
         let mut config = StackConfig::new(self.data_dir);
         config.hostnames = self.hostnames;
         if self.aws_delays {

@@ -2,12 +2,12 @@
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
-use serac_client::{Client, FullName, ObjectName, Route, WithJson};
+use serac_client::{Client, FullName, ObjectName, Route, WithJson, cell};
 use serac_protocol::DroppedObject;
 use serde_json::json;
 
 use super::ApiCommand;
-use crate::output::{Report, cell, moment};
+use crate::output::{Report, moment};
 
 #[derive(Subcommand)]
 pub enum Action {

@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 use clap::Subcommand;
-use serac_client::{Client, FullName, ObjectName, Route, WithJson, parse};
+use serac_client::{Client, FullName, ObjectName, Route, WithJson, cell, parse};
 use serac_protocol::{GenericTableDefinition, GenericTableReply};
 use serde_json::Value;
 
 use super::ApiCommand;
 use super::namespace::list_objects;
 use super::properties::NewProperties;
-use crate::output::{Report, cell};
+use crate::output::Report;
 
 #[derive(Subcommand)]
 pub enum Action {

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 use clap::Args;
-use serac_client::{Client, ObjectName, Route, WithJson};
+use serac_client::{Client, ObjectName, Route, WithJson, cell};
 use serac_protocol::{ChangeRecord, Changes};
 
 use super::ApiCommand;
 use super::dropped::DroppedSelector;
-use crate::output::{Report, cell, moment};
+use crate::output::{Report, moment};
 
 #[derive(Args)]
 pub struct History {

@@ -2,13 +2,13 @@
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
-use serac_client::{ApiError, Client, Profile, Profiles};
+use serac_client::{ApiError, Client, Profile, Profiles, cell};
 use serde_json::json;
 
 use crate::cloudformation::CloudFormationStack;
 use crate::connection::ConnectionArgs;
 use crate::input::{ask, ask_secret};
-use crate::output::{Format, Report, cell, warn_if_plain_http};
+use crate::output::{Format, Report, warn_if_plain_http};
 
 const DEFAULT_PROFILE: &str = "default";
 

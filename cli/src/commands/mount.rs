@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
-use serac_client::{Client, FullName, Route, WithJson, parse};
+use serac_client::{Client, FullName, Route, WithJson, cell, parse};
 use serac_model::NamespacePath;
 use serac_protocol::{Adopted, AdoptionState, AdoptionStep, LeftBehind, NewMount, ShownMount};
 use serde_json::json;
 
 use super::ApiCommand;
 use super::remote_catalog::{RemoteFlags, summary};
-use crate::output::{Report, cell};
+use crate::output::Report;
 use crate::progress::Counter;
 use crate::terminal::note;
 

@@ -8,7 +8,7 @@ use serac_model::Kind;
 #[derive(Args)]
 pub struct ObjectArgs {
     /// A catalog, or the full name of a namespace, table, view or policy
-    object: FullName,
+    pub object: FullName,
     /// Which one is meant, where several have the name
     #[arg(long)]
     kind: Option<KindArg>,
@@ -28,10 +28,6 @@ pub struct Object {
 }
 
 impl ObjectArgs {
-    pub fn name(&self) -> &FullName {
-        &self.object
-    }
-
     pub async fn resolve(self, client: &Client) -> Result<Object> {
         self.resolve_or(client, None).await
     }
@@ -39,7 +35,7 @@ impl ObjectArgs {
     /// `dropped` is the kind to take if nothing has the name now.
     pub async fn resolve_or(self, client: &Client, dropped: Option<Kind>) -> Result<Object> {
         let Some(choice) = self.kind else {
-            return Object::named_or(client, self.object, dropped).await;
+            return Object::named(client, self.object, dropped).await;
         };
         let (kind, fits) = match choice {
             KindArg::Namespace => (Kind::Namespace, !self.object.path.is_empty()),
@@ -54,11 +50,7 @@ impl ObjectArgs {
 }
 
 impl Object {
-    pub async fn named(client: &Client, name: FullName) -> Result<Self> {
-        Self::named_or(client, name, None).await
-    }
-
-    async fn named_or(client: &Client, name: FullName, dropped: Option<Kind>) -> Result<Self> {
+    pub async fn named(client: &Client, name: FullName, dropped: Option<Kind>) -> Result<Self> {
         let kinds = match name.as_object() {
             None if name.path.is_empty() => vec![Kind::Catalog],
             None => vec![Kind::Namespace],

@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow, bail};
 use clap::{Subcommand, ValueEnum};
 use serac_client::text::read_file;
-use serac_client::{Client, FullName, ObjectName, Route, WithJson, parse};
+use serac_client::{Client, FullName, ObjectName, Route, WithJson, cell, parse};
 use serac_model::{Kind, PolicyType, Properties};
 use serac_protocol::{
     ApplicablePolicyInfo, NewPolicy, PolicyInfo, PolicyMapping, PolicyReply, PolicyTarget,
@@ -15,7 +15,7 @@ use super::namespace::list_objects;
 use super::object::{Object, ObjectArgs};
 use super::properties::pair;
 use crate::input::argument;
-use crate::output::{Report, cell, warn};
+use crate::output::{Report, warn};
 
 type Reply = PolicyReply<WithJson<PolicyInfo>>;
 

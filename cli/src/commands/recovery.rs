@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::Args;
+use serac_client::cell;
 use serac_core::CheckOptions;
 use serac_store::{Finding, Problem};
 use serde_json::json;
@@ -12,7 +13,7 @@ use tempfile::NamedTempFile;
 
 use super::realm::deployment::DeploymentArgs;
 use crate::input::spool_file;
-use crate::output::{Format, Report, cell};
+use crate::output::{Format, Report};
 use crate::progress::Counter;
 
 #[derive(Args)]
@@ -86,8 +87,8 @@ impl Restore {
             .with_context(|| format!("cannot read {}", self.file.display()))?;
         let admin = self.deployment.open().await?.admin;
         let written = Counter::new("Wrote");
-        let (backup, name) = (file, self.realm.as_deref());
-        let restored = Box::pin(admin.restore(backup, name, &|more| written.add(more))).await;
+        let name = self.realm.as_deref();
+        let restored = Box::pin(admin.restore(file, name, &|more| written.add(more))).await;
         let items = written.finish();
         let realm = restored.map_err(|error| match error.kind.is_final() {
             true => anyhow::Error::from(error),

@@ -2,13 +2,13 @@
 
 use anyhow::{Context, Result};
 use clap::Subcommand;
-use serac_client::{Client, FullName, ObjectName, Route};
+use serac_client::{Client, FullName, ObjectName, Route, cell};
 use serac_protocol::display::{self, View};
 use serde_json::{Value, json};
 
 use super::ApiCommand;
 use super::namespace::list_objects;
-use super::table::describe::{number, typed, with_columns};
+use super::table::describe::{typed, with_columns};
 use super::table::rename;
 use crate::output::{Report, moment};
 
@@ -59,8 +59,8 @@ fn show(name: &ObjectName, reply: &Value) -> Result<Report> {
     let report = Report::new(reply.clone()).facts([
         ("View", name.to_string()),
         ("Location", view.location.clone()),
-        ("Version", number(version.map(|it| it.version_id))),
-        ("Updated", moment(&json!(version.map(|it| it.timestamp_ms)))),
+        ("Version", cell(&version.map(|it| it.version_id))),
+        ("Updated", moment(&version.map(|it| it.timestamp_ms))),
     ]);
     let schema = version.and_then(|it| view.schema_of(it));
     let mut report = with_columns(report, schema).properties(&json!(view.properties));

@@ -29,7 +29,6 @@ pub struct Plan {
 }
 
 pub struct Bootstrap {
-    platform: Platform,
     admin: Admin,
     serac: Arc<Services>,
 }
@@ -37,7 +36,7 @@ pub struct Bootstrap {
 impl Bootstrap {
     pub fn new(platform: &Platform, settings: Settings) -> Self {
         let admin = Admin::new(platform, &settings);
-        Self { platform: platform.clone(), admin, serac: Services::new(platform.clone(), settings) }
+        Self { admin, serac: Services::new(platform.clone(), settings) }
     }
 
     pub async fn create(&self, plan: &Plan, deadline: Deadline) -> Result<()> {
@@ -58,12 +57,10 @@ impl Bootstrap {
         deadline: Deadline,
         attempt: impl AsyncFn() -> Result<()>,
     ) -> Result<()> {
-        use ErrorKind::{
-            AlreadyExists, Contended, Internal, OutcomeUnknown, Throttled, Unavailable,
-        };
+        use ErrorKind::*;
 
         let passing = [AlreadyExists, Contended, Internal, OutcomeUnknown, Throttled, Unavailable];
-        let mut backoff = Backoff::new(&self.platform, deadline).at_most(WAITS);
+        let mut backoff = Backoff::new(self.serac.platform(), deadline).at_most(WAITS);
         loop {
             match attempt().await {
                 Err(error) if passing.contains(&error.kind) && backoff.wait().await => {}
@@ -134,7 +131,7 @@ impl Bootstrap {
         let location = plan.bucket()?.join(&plan.catalog)?.to_string();
         let s3 = S3Config {
             role_arn: Some(plan.storage_role_arn.clone()),
-            region: self.platform.aws_settings.region.clone(),
+            region: self.serac.platform().aws_settings.region.clone(),
             endpoint: self.s3_endpoint(),
             path_style_access: self.s3_endpoint().is_some(),
             ..S3Config::default()
@@ -154,7 +151,7 @@ impl Bootstrap {
 
     /// Set where an emulator stands in for AWS. Clients learn of it from the catalog.
     fn s3_endpoint(&self) -> Option<String> {
-        self.platform.aws_settings.s3_endpoint.clone()
+        self.serac.platform().aws_settings.s3_endpoint.clone()
     }
 }
 

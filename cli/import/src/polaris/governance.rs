@@ -3,17 +3,15 @@
 use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, stream};
 use http::StatusCode;
-use serac_client::{AllowStatus, FullName, Route, Session, parse};
+use serac_client::{AllowStatus, FullName, Route, Session, cell, items, parse};
 use serac_model::{Kind, Properties};
 use serac_protocol::{
     NewPolicy, PolicyInfo, PolicyMapping, PolicyTarget, PolicyUpdate, TargetKind,
 };
 use serde_json::{Value, json};
 
-use crate::content::CatalogImport;
-use crate::json::{cell, items};
 use crate::sources::{Federated, ListRequest, Page, Source, SourceEntry};
-use crate::tally::{ItemKind, ItemResult, ItemStatus};
+use crate::{CatalogImport, ItemKind, ItemResult, ItemStatus};
 
 const GENERIC_TABLES: &str = "generic-tables";
 const POLICIES: &str = "policies";
@@ -124,11 +122,8 @@ impl CatalogImport<'_, PolarisCatalog<'_>> {
 
     async fn attach_to(&self, kind: Kind, path: &[String]) {
         let (tally, target) = (&self.import.tally, self.name(path));
-        let theirs = self
-            .source
-            .session
-            .get(&Route::applicable_policies(self.source.name, kind, path))
-            .await;
+        let route = Route::applicable_policies(self.source.name, kind, path);
+        let theirs = self.source.session.get(&route).await;
         let policies = match theirs.context("cannot read the source") {
             Ok(reply) => attached(&reply),
             Err(error) => {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use futures_util::{StreamExt, stream};
-use serac_client::Route;
+use serac_client::{Route, cell, items};
 use serac_model::CATALOG_ADMIN;
 use serac_protocol::{CatalogRoleRequest, Grant, GrantRequest, Reference, Securable};
 use serde::Deserialize;
@@ -12,9 +12,7 @@ use serde_json::Value;
 
 use super::governance::PolarisCatalog;
 use super::identities::Identities;
-use crate::content::CatalogImport;
-use crate::json::{cell, items};
-use crate::tally::ItemKind;
+use crate::{CatalogImport, ItemKind};
 
 type Catalog<'a> = CatalogImport<'a, PolarisCatalog<'a>>;
 
@@ -32,11 +30,8 @@ impl Identities<'_> {
                 self.import_holders(ours, &name, routes.map(|it| it.at("principal-roles"))).await?;
                 Ok(done)
             };
-            self.import.tally.record(
-                ItemKind::CatalogRole,
-                &format!("{name} of {ours}"),
-                whole.await,
-            );
+            let label = format!("{name} of {ours}");
+            self.import.tally.record(ItemKind::CatalogRole, &label, whole.await);
         });
         each.buffer_unordered(self.import.concurrency).collect::<()>().await;
         Ok(())

@@ -8,15 +8,13 @@ use std::io::Write;
 
 use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, stream};
-use serac_client::Route;
+use serac_client::{Route, cell, items};
 use serac_model::{ROOT, SERVICE_ADMIN};
 use serac_protocol::{CredentialReset, PrincipalRoleRequest, Reference};
 use serde_json::{Value, json};
 
 use super::{Polaris, supported};
-use crate::Import;
-use crate::json::{cell, items};
-use crate::tally::{ItemKind, ItemResult, ItemStatus};
+use crate::{Import, ItemKind, ItemResult, ItemStatus};
 
 const IMPORTED_FROM: &str = "imported-from";
 
@@ -55,11 +53,9 @@ impl<'a> Identities<'a> {
         let principals = principals.context("cannot list the source's principals")?;
         let each = stream::iter(items(&principals["principals"])).map(async |principal| {
             let name = cell(&principal["name"]);
-            if import.tally.record(
-                ItemKind::Principal,
-                &name,
-                this.import_principal(principal).await,
-            ) && let Err(error) = this.import_roles_of(&name).await
+            let done = this.import_principal(principal).await;
+            if import.tally.record(ItemKind::Principal, &name, done)
+                && let Err(error) = this.import_roles_of(&name).await
             {
                 import.tally.record(ItemKind::Assignment, &format!("roles to {name}"), Err(error));
             }

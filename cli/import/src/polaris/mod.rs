@@ -9,7 +9,7 @@ use std::fs::File;
 
 use anyhow::{Context, Result};
 use http::StatusCode;
-use serac_client::{AllowStatus, Route, Session};
+use serac_client::{AllowStatus, Route, Session, cell, items};
 use serac_model::{CatalogKind, Kind, Properties, Switch, properties};
 use serac_protocol::{CreateCatalogRequest, NewCatalog};
 use serde::Serialize;
@@ -17,11 +17,8 @@ use serde_json::Value;
 
 use self::governance::PolarisCatalog;
 use self::identities::Identities;
-use super::Import;
-use super::content::CatalogImport;
 use super::sources::Federated;
-use super::tally::{ItemKind, ItemResult, ItemStatus};
-use crate::json::{cell, items};
+use crate::{CatalogImport, Import, ItemKind, ItemResult, ItemStatus};
 
 pub struct Polaris {
     pub session: Session,

@@ -4,13 +4,13 @@
 //! property is an attribute `p.KEY`.
 
 use anyhow::{Context, Result};
+use serac_client::items;
 use serac_model::{Kind, Properties};
 use serac_platform::{JsonService, Platform};
 use serde_json::{Value, json};
 
 use super::aws::AwsReader;
 use super::{ListRequest, Page, Source, SourceEntry};
-use crate::json::items;
 
 const NAMESPACE: &str = "NAMESPACE";
 const PAGE_SIZE: usize = 500;

@@ -1,13 +1,13 @@
 //! The AWS Glue Data Catalog, through Glue's own API.
 
 use anyhow::Result;
+use serac_client::{cell, items};
 use serac_model::{Kind, Properties};
 use serac_platform::{JsonService, Platform};
 use serde_json::{Value, json};
 
 use super::aws::{AwsReader, variable};
 use super::{ListRequest, Page, Source, SourceEntry};
-use crate::json::{cell, items};
 
 /// The most that Glue allows.
 const PAGE_SIZE: usize = 100;

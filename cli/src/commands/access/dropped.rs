@@ -2,12 +2,10 @@
 
 use anyhow::Result;
 use http::StatusCode;
-use serac_client::{AllowStatus, Client, FullName, Route, WithJson};
+use serac_client::{AllowStatus, Client, FullName, Route, WithJson, cell};
 use serac_model::Kind;
 use serac_protocol::{DroppedGrant, Grant, RevokeDroppedRequest, RoleGrants};
 use serde_json::Value;
-
-use crate::output::cell;
 
 /// The role's grants on all that was dropped under one name.
 pub struct DroppedGrants<'a> {

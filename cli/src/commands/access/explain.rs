@@ -58,13 +58,10 @@ impl ApiCommand for Readers {
         let reply: serac_protocol::Readers<WithJson<Reader>> =
             client.load(&self.route("readers")).await?;
         let [role, catalog_role, privilege, on] = CHAIN;
-        Ok(Report::listing(
-            reply.readers,
-            ["principals", role, catalog_role, privilege, on],
-            |reader| {
-                let [role, catalog_role, privilege, on] = self.chain(&reader.chain);
-                [reader.principals.join(", "), role, catalog_role, privilege, on]
-            },
-        ))
+        let headings = ["principals", role, catalog_role, privilege, on];
+        Ok(Report::listing(reply.readers, headings, |reader| {
+            let [role, catalog_role, privilege, on] = self.chain(&reader.chain);
+            [reader.principals.join(", "), role, catalog_role, privilege, on]
+        }))
     }
 }

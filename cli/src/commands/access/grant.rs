@@ -4,9 +4,9 @@ use std::fmt;
 use std::str::FromStr;
 
 use anyhow::{Context, Error, Result, ensure};
-use clap::Args;
+use clap::{Args, ValueEnum};
 use http::StatusCode;
-use serac_client::{AllowStatus, ApiError, Client, FullName, Route};
+use serac_client::{AllowStatus, ApiError, Client, FullName, Route, cell};
 use serac_model::{Address, Kind, Privilege};
 use serac_protocol::{GrantRequest, Securable};
 use serde_json::{Value, json};
@@ -50,11 +50,11 @@ impl ApiCommand for Grant {
 
 impl ApiCommand for Revoke {
     async fn run(self, client: &Client) -> Result<Report> {
-        let Grant { access, object, grantee } = self.grant;
-        let (name, grantee) = (object.name().clone(), grantee.one()?);
+        let Grant { access, object: typed, grantee } = self.grant;
+        let (name, grantee) = (typed.object.clone(), grantee.one()?);
         let role = grantee.catalog_role();
         let dropped = DroppedGrants::on(client, &name, &role).await?;
-        let object = object.resolve_or(client, dropped.kind()).await?;
+        let object = typed.resolve_or(client, dropped.kind()).await?;
         let role = Route::catalog_roles(&name.catalog).at(&role);
         let (mut revoked, mut any_dropped) = (Vec::new(), false);
         if client.get(&role).await.allow_status(StatusCode::NOT_FOUND)?.is_some() {
@@ -124,8 +124,9 @@ impl Access {
             Self::Level(named) => {
                 let applies = named.adds().iter().any(fits);
                 ensure!(applies, "{self} does not apply to a {}", object.noun());
-                let levels = Level::ALL.into_iter().filter(|level| include(*level, *named));
-                Ok(levels.flat_map(Level::adds).copied().filter(fits).collect())
+                let levels =
+                    Level::value_variants().iter().filter(|level| include(**level, *named));
+                Ok(levels.flat_map(|level| level.adds()).copied().filter(fits).collect())
             }
             Self::Privileges(privileges) => {
                 for privilege in privileges {
@@ -156,8 +157,7 @@ impl FromStr for Access {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        if let Some(level) = Level::ALL.into_iter().find(|it| it.name().eq_ignore_ascii_case(text))
-        {
+        if let Ok(level) = Level::from_str(text, true) {
             return Ok(Self::Level(level));
         }
         let privilege = |name: &str| {
@@ -174,7 +174,7 @@ impl FromStr for Access {
 impl fmt::Display for Access {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Level(level) => f.write_str(level.name()),
+            Self::Level(level) => f.write_str(&cell(level)),
             Self::Privileges(all) => {
                 f.write_str(&all.iter().map(|it| it.name()).collect::<Vec<_>>().join(", "))
             }

@@ -10,7 +10,7 @@ use serac_client::{AllowStatus, Client, Route};
 use serac_protocol::{CatalogRoleRequest, EntityInfo, Named, PrincipalRoleRequest};
 use serde::Serialize;
 
-use super::{assign_catalog_role, assign_role, catalog_names, principals, roles};
+use super::{assign_catalog_role, assign_role, principals, roles};
 use crate::output::warn;
 
 /// Marks a role as made for one grantee. It holds that grantee's time of creation, so that a
@@ -106,7 +106,7 @@ pub async fn clear_up_after(client: &Client, grantee: &Grantee) {
     let own = grantee.catalog_role();
     let mut routes = vec![roles().at(&own)];
     let left = |error| warn(&format!("a role named {own} may be left over: {error:#}"));
-    match catalog_names(client).await {
+    match client.catalog_names().await {
         Ok(catalogs) => routes.extend(catalogs.iter().map(|it| Route::catalog_roles(it).at(&own))),
         Err(error) => left(error),
     }

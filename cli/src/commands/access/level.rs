@@ -2,7 +2,8 @@
 
 use serac_model::Privilege::{self, *};
 
-#[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd, clap::ValueEnum, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Level {
     Read,
     Write,
@@ -10,16 +11,6 @@ pub enum Level {
 }
 
 impl Level {
-    pub const ALL: [Self; 3] = [Self::Read, Self::Write, Self::Manage];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Read => "read",
-            Self::Write => "write",
-            Self::Manage => "manage",
-        }
-    }
-
     /// What this level adds to those below it.
     pub fn adds(self) -> &'static [Privilege] {
         match self {

@@ -2,14 +2,14 @@
 
 use anyhow::{Context, Result};
 use clap::Args;
-use serac_client::{Client, FullName, Route, WithJson};
+use serac_client::{Client, FullName, Route, WithJson, cell};
 use serac_protocol::{DroppedSecurable, Grant, RoleGrants};
 use serde::{Deserialize, Serialize};
 
 use super::grantee::{Grantee, GranteeArgs};
-use super::{catalog_names, catalog_roles_of, role_names, roles_of};
+use super::{catalog_roles_of, role_names, roles_of};
 use crate::commands::ApiCommand;
-use crate::output::{Report, cell};
+use crate::output::Report;
 
 #[derive(Args)]
 pub struct Grants {
@@ -33,7 +33,7 @@ impl ApiCommand for Grants {
         };
         let catalogs = match self.catalog {
             Some(catalog) => vec![catalog],
-            None => catalog_names(client).await?,
+            None => client.catalog_names().await?,
         };
         for catalog in &catalogs {
             for role in &roles {
@@ -72,11 +72,10 @@ async fn grants_of(
 ) -> Result<Vec<HeldGrant>> {
     let route = Route::catalog_roles(catalog).at(name).at("grants");
     let RoleGrants { grants, dropped_grants } = client.load(&route).await?;
-    let role = || through.map(str::to_owned);
     let held = |grant| HeldGrant {
         catalog: catalog.into(),
         catalog_role: name.into(),
-        role: role(),
+        role: through.map(str::to_owned),
         grant,
     };
     Ok(grants.into_iter().chain(dropped_grants).map(held).collect())

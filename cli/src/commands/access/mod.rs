@@ -13,8 +13,7 @@ pub mod role;
 use anyhow::Result;
 use serac_client::{Client, Route, WithJson};
 use serac_protocol::{
-    CatalogList, CatalogRoleRequest, EntityInfo, PrincipalInfo, PrincipalRoleRequest, Reference,
-    RoleList,
+    CatalogRoleRequest, EntityInfo, PrincipalInfo, PrincipalRoleRequest, Reference, RoleList,
 };
 
 use crate::output::{Report, moment};
@@ -51,10 +50,6 @@ fn names(entities: Vec<Reference>) -> Vec<String> {
 
 async fn role_names(client: &Client, route: &Route) -> Result<Vec<String>> {
     Ok(names(client.load::<RoleList<_>>(route).await?.roles))
-}
-
-async fn catalog_names(client: &Client) -> Result<Vec<String>> {
-    Ok(names(client.load::<CatalogList<_>>(&Route::management("catalogs")).await?.catalogs))
 }
 
 async fn list_roles(client: &Client, route: &Route) -> Result<Report> {

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 use http::Method;
-use serac_client::{Client, FullName, Profiles, WithJson, parse};
+use serac_client::{Client, FullName, Profiles, WithJson, cell, parse};
 use serac_protocol::{
     ClientCredentials, CreatePrincipalRequest, CredentialReset, CredentialsReply, Named,
     PrincipalInfo, PrincipalList, PrincipalOptions,
@@ -17,7 +17,7 @@ use crate::commands::ApiCommand;
 use crate::commands::object::Object;
 use crate::commands::properties::{ADMINISTRATORS, NewProperties, PropertyChanges};
 use crate::input::ask_secret;
-use crate::output::{Report, cell, moment, warn};
+use crate::output::{Report, moment, warn};
 
 #[derive(Subcommand)]
 pub enum Action {
@@ -143,7 +143,7 @@ impl Create {
         let grantee = Grantee::Principal(self.name.clone());
         for (level, objects) in [(Level::Read, &self.read), (Level::Write, &self.write)] {
             for name in objects {
-                let object = Object::named(client, name.clone()).await?;
+                let object = Object::named(client, name.clone(), None).await?;
                 sentences.push(Access::Level(level).grant(client, &object, &grantee).await?.1);
             }
         }

@@ -1,9 +1,9 @@
 use anyhow::{Result, ensure};
-use serac_client::{Client, Route, parse};
+use serac_client::{Client, Route, cell, parse};
 use serac_protocol::{CheckOutcome, StorageCheck};
 use serde_json::json;
 
-use crate::output::{Report, cell};
+use crate::output::Report;
 
 pub async fn run(client: &Client, catalog: &str) -> Result<Report> {
     let reply = client.post(&Route::serac(catalog).at("check"), &json!({})).await?;

@@ -5,7 +5,7 @@ mod storage;
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
-use serac_client::{Client, Route, WithJson, parse};
+use serac_client::{Client, Route, WithJson, cell, parse};
 use serac_model::{CATALOG_ADMIN, Catalog, CatalogKind, Privilege};
 use serac_protocol::{
     CatalogInfo, CatalogList, CatalogUpdate, CreateCatalogRequest, Grant, GrantRequest, NewCatalog,
@@ -17,7 +17,7 @@ use storage::StorageFlags;
 use super::ApiCommand;
 use super::properties::{NewProperties, PropertyChanges};
 use super::remote_catalog::{RemoteFlags, summary};
-use crate::output::{Report, cell, moment};
+use crate::output::{Report, moment};
 
 /// `/v1/config` gives a catalog's properties to anyone with a token.
 const READERS: &str = "every principal with a role in the catalog";

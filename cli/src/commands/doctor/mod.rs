@@ -10,14 +10,14 @@ use std::time::Instant;
 use anyhow::{Result, anyhow};
 use clap::Args;
 use http::StatusCode;
-use serac_client::{ApiError, Client, Route};
+use serac_client::{ApiError, Client, Route, cell};
 use serac_protocol::CheckOutcome;
 use serde::Serialize;
 use serde_json::json;
 
 use self::scratch::Scratch;
 use crate::connection::ConnectionArgs;
-use crate::output::{Format, Report, cell};
+use crate::output::{Format, Report};
 
 const LOGIN: &str = "The URL must be the stack's CatalogUri, with its stage, and the secret must \
     be current. `serac login --stack NAME` saves both";

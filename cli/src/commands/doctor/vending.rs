@@ -5,14 +5,13 @@ use aws_credential_types::Credentials;
 use bytes::Bytes;
 use http::StatusCode;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serac_client::{Client, parse};
+use serac_client::{Client, cell, parse};
 use serac_model::{CloudKind, Location, sha256_hex};
 use serac_platform::{AwsSettings, Platform, sigv4};
 
 use super::Findings;
 use super::scratch::{LoadedTable, Scratch};
 use super::tables::TABLE;
-use crate::output::cell;
 
 const NON_LATIN: &str = "заказы_注文";
 const ESCAPED_IN_KEYS: &AsciiSet =

@@ -125,21 +125,18 @@ impl Action {
             }
             Self::ResetRoot { name, keep_current } => {
                 let root = admin.replace_root_secret(&name, keep_current).await?;
-                let mut report = credentials(&name, &root);
+                let report = credentials(&name, &root);
                 // The new secret is shown whatever happens, since the old one may be gone.
-                match admin.regain_catalogs(&name).await {
-                    Ok(catalogs) if catalogs.is_empty() => {}
-                    Ok(catalogs) => {
-                        report = report.text(format!(
-                            "These catalogs had no administrator, and service_admin is now theirs: {}",
-                            catalogs.join(", ")
-                        ));
-                    }
+                let report = match admin.regain_catalogs(&name).await {
+                    Ok(catalogs) if catalogs.is_empty() => report,
+                    Ok(catalogs) => report.text(format!(
+                        "These catalogs had no administrator, and service_admin is now theirs: {}",
+                        catalogs.join(", ")
+                    )),
                     Err(error) => {
-                        report =
-                            report.failing(format!("the catalogs were not all looked at: {error}"));
+                        report.failing(format!("the catalogs were not all looked at: {error}"))
                     }
-                }
+                };
                 Ok(match admin.refresh_root_copy(&name, &root).await {
                     Ok(()) => report,
                     Err(error) => {

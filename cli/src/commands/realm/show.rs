@@ -1,7 +1,8 @@
+use serac_client::cell;
 use serac_model::{OidcMode, Realm, Switch};
 use serde_json::{Value, json};
 
-use crate::output::{Report, cell, moment};
+use crate::output::{Report, moment};
 
 pub fn json(realm: &Realm) -> Value {
     let keys = realm.keys.iter().map(|key| json!({ "id": key.id, "created": key.created }));

@@ -1,7 +1,7 @@
 //! Iceberg metadata as text.
 
 use anyhow::{Context, Result};
-use serac_client::ObjectName;
+use serac_client::{ObjectName, cell, items};
 use serac_iceberg::Figure;
 use serac_protocol::MetadataReply;
 use serac_protocol::display::{Column, Schema, Snapshot, Table, Term};
@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::output::{Report, items, moment};
+use crate::output::{Report, moment};
 
 /// Types a reply that `--json` passes on as it came.
 pub fn typed(reply: &Value) -> Result<MetadataReply<Box<RawValue>>> {
@@ -33,10 +33,10 @@ pub fn table(name: &ObjectName, reply: &Value) -> Result<Report> {
         ("Location", table.location.clone()),
         ("Metadata", metadata_location.unwrap_or_default()),
         ("Format version", table.format_version.to_string()),
-        ("Updated", moment(&json!(table.last_updated_ms))),
+        ("Updated", moment(&table.last_updated_ms)),
         ("Partitioned by", terms(table.partitioning())),
         ("Sorted by", terms(table.sort_order())),
-        ("Snapshot", number(table.current_snapshot().map(|it| it.snapshot_id))),
+        ("Snapshot", cell(&table.current_snapshot().map(|it| it.snapshot_id))),
         ("Records", figure(table.totals.rows)),
         ("Data files", figure(table.totals.data_files)),
         ("Delete files", figure(table.totals.delete_files)),
@@ -70,20 +70,16 @@ pub fn snapshots(reply: &Value) -> Result<Report> {
         let refs = table.refs.iter().filter(|(_, target)| target.snapshot_id == it.snapshot_id);
         [
             it.snapshot_id.to_string(),
-            moment(&json!(it.timestamp_ms)),
+            moment(&it.timestamp_ms),
             it.summary.operation.clone().unwrap_or_default(),
-            number(it.summary.added_records.0),
-            number(it.totals.deleted_rows),
+            cell(&it.summary.added_records.0),
+            cell(&it.totals.deleted_rows),
             figure(it.totals.rows),
             figure(it.totals.delete_files),
             refs.map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", "),
         ]
     });
     Ok(Report::new(json).table(headings, rows))
-}
-
-pub fn number(number: Option<impl ToString>) -> String {
-    number.map(|it| it.to_string()).unwrap_or_default()
 }
 
 fn figure(figure: Figure) -> String {

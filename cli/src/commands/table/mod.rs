@@ -7,7 +7,6 @@ use clap::Subcommand;
 use serac_client::{Client, FullName, ObjectName, Route};
 use serac_iceberg::TableUpdate;
 use serac_protocol::{CommitTableRequest, RegisterTableRequest, RenameRequest};
-use serde_json::json;
 
 use super::ApiCommand;
 use super::namespace::list_objects;
@@ -70,11 +69,11 @@ impl ApiCommand for Action {
             Self::Show { name } => describe::table(&name, &client.get(&name.table()).await?),
             Self::Snapshots { name } => describe::snapshots(&client.get(&name.table()).await?),
             Self::Register { name, metadata_location, overwrite } => {
-                let body = json!(RegisterTableRequest {
+                let body = RegisterTableRequest {
                     name: name.name.clone(),
                     metadata_location,
-                    overwrite: Some(overwrite)
-                });
+                    overwrite: Some(overwrite),
+                };
                 let table = client.post(&name.iceberg("register"), &body).await?;
                 Ok(Report::new(table).text(format!("Registered table {name}.")))
             }
@@ -89,11 +88,11 @@ impl ApiCommand for Action {
                     updates.push(TableUpdate::SetProperties { updates: set.into_iter().collect() });
                 }
                 ensure!(!updates.is_empty(), "there is nothing to change: give --set or --unset");
-                let commit = json!(CommitTableRequest {
+                let commit = CommitTableRequest {
                     identifier: None,
                     requirements: Some(Vec::new()),
-                    updates: Some(updates)
-                });
+                    updates: Some(updates),
+                };
                 describe::table(&name, &client.post(&name.table(), &commit).await?)
             }
             Self::Rename { from, to } => rename(client, "tables", &from, &to).await,
