@@ -1,6 +1,6 @@
 //! The Model Context Protocol, for AI agents: stateless Streamable HTTP with JSON replies.
 //!
-//! Each tool is made of operations on the caller's own [`Caller`](serac_core::Call), so it can do
+//! Each tool is made of operations on the caller's own [`Caller`](serac_core::Caller), so it can do
 //! just what its caller could do through the API.
 
 mod output;

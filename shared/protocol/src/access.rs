@@ -1,6 +1,6 @@
 //! Why a principal can or cannot use a table, and who can.
 
-use serac_model::{Kind, Privilege};
+use serac_model::{Error, Kind, Privilege, Result};
 use serde::{Deserialize, Serialize};
 
 /// The roles and the grant through which a principal holds a privilege.
@@ -31,17 +31,25 @@ pub struct Explanation {
 
 /// Everyone who holds a privilege on a table.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
 pub struct Readers<T = Reader> {
     pub readers: Vec<T>,
 }
 
 /// One grant that gives the privilege, and the principals that it reaches.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
 pub struct Reader {
     #[serde(flatten)]
     pub chain: GrantChain,
     /// Those who hold the principal role.
     pub principals: Vec<String>,
+}
+
+/// The privilege that a question about access names. By default it asks about reading data.
+pub fn asked_privilege(name: Option<&str>) -> Result<Privilege> {
+    name.map_or(Ok(Privilege::TableReadData), parse_privilege)
+}
+
+pub fn parse_privilege(name: &str) -> Result<Privilege> {
+    let known = Privilege::ALL.iter().copied().find(|privilege| privilege.name() == name);
+    known.ok_or_else(|| Error::illegal(format!("Unknown privilege: {name}")))
 }

@@ -68,8 +68,7 @@ pub struct CatalogList<T = CatalogInfo> {
 
 /// The reply of `GET /v1/config`: the settings that an Iceberg client starts with.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[serde(default)]
+#[serde(rename_all = "kebab-case", default)]
 pub struct CatalogConfig {
     pub defaults: Properties,
     pub overrides: ConfigOverrides,
@@ -80,8 +79,7 @@ pub struct CatalogConfig {
 
 /// The settings that replace a client's own. Both are percent-encoded.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[serde(default)]
+#[serde(rename_all = "kebab-case", default)]
 pub struct ConfigOverrides {
     pub prefix: String,
     pub namespace_separator: String,

@@ -92,17 +92,10 @@ pub struct LeftBehind {
 
 impl ShownMount {
     pub fn of(address: &Address, mount: Mount) -> Self {
-        Self {
-            namespace: address.path.clone(),
-            state: if mount.adoption.is_some() {
-                MountState::Adopting
-            } else {
-                MountState::Mounted
-            },
-            connection: mount.connection,
-            remote_namespace: mount.root,
-            locations: mount.folders,
-        }
+        let Mount { connection, root, folders: locations, adoption, .. } = mount;
+        let state = if adoption.is_some() { MountState::Adopting } else { MountState::Mounted };
+        let namespace = address.path.clone();
+        Self { namespace, connection, remote_namespace: root, locations, state }
     }
 }
 

@@ -1,16 +1,15 @@
 //! Polaris's notifications, by which the owner of an external catalog reports changes to its tables.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct NotificationRequest {
     pub notification_type: NotificationType,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub payload: Option<NotificationPayload>,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum NotificationType {
     Create,
@@ -20,11 +19,9 @@ pub enum NotificationType {
 }
 
 /// The URL names the table and the metadata file has the rest, so Polaris's other fields are ignored.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct NotificationPayload {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub metadata_location: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub timestamp: Option<i64>,
 }

@@ -55,9 +55,7 @@ impl From<&PrincipalRole> for RoleInfo {
 
 impl From<&CatalogRole> for RoleInfo {
     fn from(role: &CatalogRole) -> Self {
-        Self {
-            entity: EntityInfo::new(&role.name, &role.properties, role.version),
-            federated: None,
-        }
+        let entity = EntityInfo::new(&role.name, &role.properties, role.version);
+        Self { entity, federated: None }
     }
 }

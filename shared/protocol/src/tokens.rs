@@ -6,22 +6,15 @@ use serde::{Deserialize, Serialize};
 use crate::secrets;
 
 /// Sent as a form, and not as JSON.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 pub struct TokenRequest {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub grant_type: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub client_id: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "secrets::optional")]
     pub client_secret: Option<Secret>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub scope: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub requested_token_type: Option<String>,
     /// The token to exchange for a new one.
-    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "secrets::optional")]
     pub subject_token: Option<Secret>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub subject_token_type: Option<String>,
 }
 

@@ -1,21 +1,18 @@
 //! The routes that explain who can use a table.
 
 use serac_core::Caller;
-use serac_model::{Error, Privilege, Result};
+use serac_model::Result;
+use serac_protocol::asked_privilege;
 
 use crate::{Reply, Request};
 
 pub async fn explain_access(caller: &Caller, request: &Request) -> Result<Reply> {
     let (table, principal) = (request.table_address()?, request.query("principal"));
-    Reply::json(&caller.explain_access(&table, principal, privilege(request)?).await?)
+    let privilege = asked_privilege(request.query("privilege"))?;
+    Reply::json(&caller.explain_access(&table, principal, privilege).await?)
 }
 
 pub async fn list_readers(caller: &Caller, request: &Request) -> Result<Reply> {
-    Reply::json(&caller.table_readers(&request.table_address()?, privilege(request)?).await?)
-}
-
-fn privilege(request: &Request) -> Result<Privilege> {
-    let Some(name) = request.query("privilege") else { return Ok(Privilege::TableReadData) };
-    serde_json::from_value(name.into())
-        .map_err(|_| Error::illegal(format!("Unknown privilege: {name}")))
+    let table = request.table_address()?;
+    Reply::json(&caller.table_readers(&table, asked_privilege(request.query("privilege"))?).await?)
 }

@@ -4,7 +4,6 @@ use serac_protocol::{GenericTableDefinition, GenericTableReply};
 
 use crate::Base::Catalog;
 use crate::iceberg::identifiers;
-use crate::web::lenient::LenientBody;
 use crate::{Reply, Request, Route};
 
 pub fn routes() -> Vec<Route> {
@@ -28,7 +27,7 @@ async fn list_generic_tables(caller: &Caller, request: &Request) -> Result<Reply
 }
 
 async fn create_generic_table(caller: &Caller, request: &Request) -> Result<Reply> {
-    let table: GenericTableDefinition = LenientBody::of(request)?.whole()?;
+    let table: GenericTableDefinition = request.lenient_json()?;
     let address = request.child_address(Kind::GenericTable, table.name.clone())?;
     caller.create_generic_table(&address, &table).await?;
     Reply::json(&GenericTableReply { table })
@@ -39,6 +38,5 @@ async fn load_generic_table(caller: &Caller, request: &Request) -> Result<Reply>
 }
 
 async fn drop_generic_table(caller: &Caller, request: &Request) -> Result<Reply> {
-    caller.drop_generic_table(&address(request)?).await?;
-    Ok(Reply::no_content())
+    caller.drop_generic_table(&address(request)?).await.map(|()| Reply::no_content())
 }

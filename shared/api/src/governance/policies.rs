@@ -7,7 +7,6 @@ use serac_protocol::{
 
 use crate::Base::Catalog;
 use crate::iceberg::identifiers;
-use crate::web::lenient::LenientBody;
 use crate::{Reply, Request, Route};
 
 pub fn routes() -> Vec<Route> {
@@ -30,13 +29,8 @@ fn address(request: &Request) -> Result<Address> {
     Ok(Address::object(Kind::Policy, &request.catalog()?, &request.object("policy-name")?))
 }
 
-/// Clients send a parameter that they do not use as an empty one.
-fn given<'r>(request: &'r Request, name: &str) -> Option<&'r str> {
-    request.query(name).filter(|value| !value.is_empty())
-}
-
 fn type_filter(request: &Request) -> Result<Option<PolicyType>> {
-    given(request, "policyType").map(str::parse).transpose()
+    request.given("policyType").map(str::parse).transpose()
 }
 
 fn reply(policy: &Policy) -> Result<Reply> {
@@ -49,12 +43,9 @@ async fn list_policies(caller: &Caller, request: &Request) -> Result<Reply> {
 }
 
 async fn create_policy(caller: &Caller, request: &Request) -> Result<Reply> {
-    let new: NewPolicy = LenientBody::of(request)?.whole()?;
-    reply(
-        &caller
-            .create_policy(&request.child_address(Kind::Policy, new.name.clone())?, &new)
-            .await?,
-    )
+    let new: NewPolicy = request.lenient_json()?;
+    let address = request.child_address(Kind::Policy, new.name.clone())?;
+    reply(&caller.create_policy(&address, &new).await?)
 }
 
 async fn load_policy(caller: &Caller, request: &Request) -> Result<Reply> {
@@ -62,7 +53,7 @@ async fn load_policy(caller: &Caller, request: &Request) -> Result<Reply> {
 }
 
 async fn update_policy(caller: &Caller, request: &Request) -> Result<Reply> {
-    reply(&caller.update_policy(&address(request)?, &LenientBody::of(request)?.whole()?).await?)
+    reply(&caller.update_policy(&address(request)?, &request.lenient_json()?).await?)
 }
 
 async fn drop_policy(caller: &Caller, request: &Request) -> Result<Reply> {
@@ -71,21 +62,20 @@ async fn drop_policy(caller: &Caller, request: &Request) -> Result<Reply> {
 }
 
 async fn attach_policy(caller: &Caller, request: &Request) -> Result<Reply> {
-    let PolicyMapping { target, parameters } = LenientBody::of(request)?.whole()?;
+    let PolicyMapping { target, parameters } = request.lenient_json()?;
     caller.attach_policy(&address(request)?, &target, &parameters).await?;
     Ok(Reply::no_content())
 }
 
 async fn detach_policy(caller: &Caller, request: &Request) -> Result<Reply> {
-    let PolicyMapping { target, .. } = LenientBody::of(request)?.whole()?;
-    caller.detach_policy(&address(request)?, &target).await?;
-    Ok(Reply::no_content())
+    let PolicyMapping { target, .. } = request.lenient_json()?;
+    caller.detach_policy(&address(request)?, &target).await.map(|()| Reply::no_content())
 }
 
 /// At most one of each type applies, so there is never a second page.
 async fn applicable_policies(caller: &Caller, request: &Request) -> Result<Reply> {
-    let namespace = given(request, "namespace").map(NamespacePath::split).unwrap_or_default();
-    let target = PolicyTarget::nearest(namespace.0, given(request, "target-name"));
+    let namespace = request.given("namespace").map(NamespacePath::split).unwrap_or_default();
+    let target = PolicyTarget::nearest(namespace.0, request.given("target-name"));
     let policies =
         caller.applicable_policies(&request.catalog()?, &target, type_filter(request)?).await?;
     let entries =

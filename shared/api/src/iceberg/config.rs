@@ -16,7 +16,7 @@ static ENDPOINTS: LazyLock<Vec<String>> = LazyLock::new(|| {
 });
 
 pub async fn get_config(caller: &Caller, request: &Request) -> Result<Reply> {
-    let catalog = request.query("warehouse").filter(|name| !name.is_empty());
+    let catalog = request.given("warehouse");
     let catalog = catalog.ok_or_else(|| Error::bad_request("Please specify a warehouse"))?;
     let config = caller.config(catalog).await?;
     let endpoints = ENDPOINTS.iter().filter(|endpoint| {

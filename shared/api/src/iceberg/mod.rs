@@ -82,10 +82,8 @@ impl Request {
 
     fn rename_addresses(&self, kind: Kind) -> Result<(Address, Address)> {
         let (RenameRequest { source, destination }, catalog) = (self.json()?, self.catalog()?);
-        Ok((
-            Address::object(kind, &catalog, &source),
-            Address::object(kind, &catalog, &destination),
-        ))
+        let address = |name| Address::object(kind, &catalog, name);
+        Ok((address(&source), address(&destination)))
     }
 }
 

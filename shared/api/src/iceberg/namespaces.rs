@@ -8,8 +8,7 @@ use serac_protocol::{CreateNamespaceRequest, NamespaceList, UpdateNamespaceReque
 use crate::{Reply, Request};
 
 pub async fn list_namespaces(caller: &Caller, request: &Request) -> Result<Reply> {
-    let parent = request.query("parent").filter(|parent| !parent.is_empty());
-    let Some(parent) = parent else {
+    let Some(parent) = request.given("parent") else {
         return list_under(caller, request, NamespacePath::default()).await;
     };
     // PyIceberg encodes this parameter twice. A name that really has a `%` comes first.

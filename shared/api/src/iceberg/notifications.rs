@@ -19,6 +19,5 @@ pub async fn send_notification(caller: &Caller, request: &Request) -> Result<Rep
         NotificationType::Drop => Notification::Dropped,
         NotificationType::Validate => Notification::Validate { metadata_location: file? },
     };
-    caller.notify(&request.table_address()?, &notification).await?;
-    Ok(Reply::no_content())
+    caller.notify(&request.table_address()?, &notification).await.map(|()| Reply::no_content())
 }

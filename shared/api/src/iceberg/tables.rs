@@ -63,9 +63,8 @@ pub async fn load_table(caller: &Caller, request: &Request) -> Result<Reply> {
         None | Some("" | "all") => Snapshots::All,
         Some("refs") => Snapshots::Refs,
         Some(other) => {
-            return Err(Error::illegal(format!(
-                "Unrecognized snapshots: {other}. Use all or refs"
-            )));
+            let why = format!("Unrecognized snapshots: {other}. Use all or refs");
+            return Err(Error::illegal(why));
         }
     };
     let load =
@@ -92,10 +91,8 @@ pub async fn commit_transaction(caller: &Caller, request: &Request) -> Result<Re
     let commits = table_changes.into_iter().map(|mut commit| {
         let table = commit.identifier.take();
         let table = table.ok_or_else(|| Error::illegal("Each table change needs an identifier"))?;
-        Ok(TableCommit {
-            table: Address::object(Kind::Table, &catalog, &table),
-            change: change_of(commit)?,
-        })
+        let table = Address::object(Kind::Table, &catalog, &table);
+        Ok(TableCommit { table, change: change_of(commit)? })
     });
     let commits = commits.collect::<Result<Vec<_>>>()?;
     caller.commit_transaction(&commits).await.map(|()| Reply::no_content())

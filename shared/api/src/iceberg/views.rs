@@ -22,18 +22,14 @@ pub async fn create_view(caller: &Caller, request: &Request) -> Result<Reply> {
         location: body.location.filter(|location| !location.is_empty()),
         properties: body.properties.unwrap_or_default(),
     };
-    caller
-        .create_view(&request.child_address(Kind::View, body.name)?, &definition)
-        .await
-        .and_then(view_reply)
+    let address = request.child_address(Kind::View, body.name)?;
+    view_reply(caller.create_view(&address, &definition).await?)
 }
 
 pub async fn register_view(caller: &Caller, request: &Request) -> Result<Reply> {
     let RegisterViewRequest { name, metadata_location } = request.json()?;
-    caller
-        .register_view(&request.child_address(Kind::View, name)?, &metadata_location)
-        .await
-        .and_then(view_reply)
+    let address = request.child_address(Kind::View, name)?;
+    view_reply(caller.register_view(&address, &metadata_location).await?)
 }
 
 pub async fn load_view(caller: &Caller, request: &Request) -> Result<Reply> {

@@ -2,10 +2,8 @@ use serac_core::Caller;
 use serac_model::{ErrorKind, Result};
 use serac_protocol::RoleInfo;
 
-use super::role_list;
-use super::{CATALOG, CATALOG_ROLE, created_empty};
+use super::{CATALOG, CATALOG_ROLE, created_empty, role_list};
 use crate::Base::Management;
-use crate::web::lenient::LenientBody;
 use crate::{Reply, Request, Route};
 
 pub fn routes() -> Vec<Route> {
@@ -34,10 +32,8 @@ async fn list_catalog_roles(caller: &Caller, request: &Request) -> Result<Reply>
 }
 
 async fn create_catalog_role(caller: &Caller, request: &Request) -> Result<Reply> {
-    let new = LenientBody::of(request)?.unwrapped("catalogRole")?;
-    Reply::created(&RoleInfo::from(
-        &caller.create_catalog_role(&request.segment(CATALOG)?, &new).await?,
-    ))
+    let (new, catalog) = (request.wrapped_json("catalogRole")?, request.segment(CATALOG)?);
+    Reply::created(&RoleInfo::from(&caller.create_catalog_role(&catalog, &new).await?))
 }
 
 async fn get_catalog_role(caller: &Caller, request: &Request) -> Result<Reply> {
@@ -47,14 +43,13 @@ async fn get_catalog_role(caller: &Caller, request: &Request) -> Result<Reply> {
 
 async fn update_catalog_role(caller: &Caller, request: &Request) -> Result<Reply> {
     let (catalog, role) = catalog_and_role(request)?;
-    let update = LenientBody::of(request)?.whole()?;
+    let update = request.lenient_json()?;
     Reply::json(&RoleInfo::from(&caller.update_catalog_role(&catalog, &role, &update).await?))
 }
 
 async fn delete_catalog_role(caller: &Caller, request: &Request) -> Result<Reply> {
     let (catalog, role) = catalog_and_role(request)?;
-    caller.delete_catalog_role(&catalog, &role).await?;
-    Ok(Reply::no_content())
+    caller.delete_catalog_role(&catalog, &role).await.map(|()| Reply::no_content())
 }
 
 async fn list_holders_of_catalog_role(caller: &Caller, request: &Request) -> Result<Reply> {
@@ -69,13 +64,13 @@ async fn list_grants(caller: &Caller, request: &Request) -> Result<Reply> {
 
 async fn add_grant(caller: &Caller, request: &Request) -> Result<Reply> {
     let (catalog, role) = catalog_and_role(request)?;
-    caller.add_grant(&catalog, &role, &LenientBody::of(request)?.unwrapped("grant")?).await?;
+    caller.add_grant(&catalog, &role, &request.wrapped_json("grant")?).await?;
     Ok(created_empty())
 }
 
 async fn revoke_grant(caller: &Caller, request: &Request) -> Result<Reply> {
     let (catalog, role) = catalog_and_role(request)?;
-    let grant = LenientBody::of(request)?.unwrapped("grant")?;
+    let grant = request.wrapped_json("grant")?;
     if request.flag("cascade")? {
         return Err(ErrorKind::NotImplemented
             .because("cascade=true is not implemented: revoke each grant by itself"));

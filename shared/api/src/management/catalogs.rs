@@ -4,7 +4,6 @@ use serac_protocol::{CatalogInfo, CatalogList};
 
 use super::CATALOG;
 use crate::Base::Management;
-use crate::web::lenient::LenientBody;
 use crate::{Reply, Request, Route};
 
 pub fn routes() -> Vec<Route> {
@@ -23,7 +22,7 @@ async fn list_catalogs(caller: &Caller, _: &Request) -> Result<Reply> {
 }
 
 async fn create_catalog(caller: &Caller, request: &Request) -> Result<Reply> {
-    let new = LenientBody::of(request)?.unwrapped("catalog")?;
+    let new = request.wrapped_json("catalog")?;
     Reply::created(&CatalogInfo::from(&caller.create_catalog(&new).await?))
 }
 
@@ -32,13 +31,10 @@ async fn get_catalog(caller: &Caller, request: &Request) -> Result<Reply> {
 }
 
 async fn update_catalog(caller: &Caller, request: &Request) -> Result<Reply> {
-    let update = LenientBody::of(request)?.whole()?;
-    Reply::json(&CatalogInfo::from(
-        &caller.update_catalog(&request.segment(CATALOG)?, &update).await?,
-    ))
+    let (update, name) = (request.lenient_json()?, request.segment(CATALOG)?);
+    Reply::json(&CatalogInfo::from(&caller.update_catalog(&name, &update).await?))
 }
 
 async fn delete_catalog(caller: &Caller, request: &Request) -> Result<Reply> {
-    caller.delete_catalog(&request.segment(CATALOG)?).await?;
-    Ok(Reply::no_content())
+    caller.delete_catalog(&request.segment(CATALOG)?).await.map(|()| Reply::no_content())
 }

@@ -2,13 +2,13 @@ use serac_core::Caller;
 use serac_model::Result;
 use serac_protocol::{Reference, RoleInfo};
 
-use super::{CATALOG, CATALOG_ROLE, PRINCIPAL_ROLE, created_empty};
-use super::{principal_list, role_list};
+use super::{CATALOG, CATALOG_ROLE, PRINCIPAL_ROLE, created_empty, principal_list, role_list};
 use crate::Base::Management;
-use crate::web::lenient::LenientBody;
 use crate::{Reply, Request, Route};
 
 pub fn routes() -> Vec<Route> {
+    let holders = "/principal-roles/{principalRoleName}/principals";
+    let held = "/principal-roles/{principalRoleName}/catalog-roles/{catalogName}/{catalogRoleName}";
     let in_catalog = "/principal-roles/{principalRoleName}/catalog-roles/{catalogName}";
     vec![
         Management.get("/principal-roles", list_principal_roles),
@@ -16,14 +16,10 @@ pub fn routes() -> Vec<Route> {
         Management.get("/principal-roles/{principalRoleName}", get_principal_role),
         Management.put("/principal-roles/{principalRoleName}", update_principal_role),
         Management.delete("/principal-roles/{principalRoleName}", delete_principal_role),
-        Management
-            .get("/principal-roles/{principalRoleName}/principals", list_holders_of_principal_role),
+        Management.get(holders, list_holders_of_principal_role),
         Management.get(in_catalog, list_catalog_roles_of),
         Management.put(in_catalog, assign_catalog_role),
-        Management.delete(
-            "/principal-roles/{principalRoleName}/catalog-roles/{catalogName}/{catalogRoleName}",
-            revoke_catalog_role,
-        ),
+        Management.delete(held, revoke_catalog_role),
     ]
 }
 
@@ -32,18 +28,17 @@ async fn list_principal_roles(caller: &Caller, _: &Request) -> Result<Reply> {
 }
 
 async fn create_principal_role(caller: &Caller, request: &Request) -> Result<Reply> {
-    let new = LenientBody::of(request)?.unwrapped("principalRole")?;
+    let new = request.wrapped_json("principalRole")?;
     Reply::created(&RoleInfo::from(&caller.create_principal_role(&new).await?))
 }
 
 async fn get_principal_role(caller: &Caller, request: &Request) -> Result<Reply> {
-    Reply::json(&RoleInfo::from(
-        &caller.get_principal_role(&request.segment(PRINCIPAL_ROLE)?).await?,
-    ))
+    let name = request.segment(PRINCIPAL_ROLE)?;
+    Reply::json(&RoleInfo::from(&caller.get_principal_role(&name).await?))
 }
 
 async fn update_principal_role(caller: &Caller, request: &Request) -> Result<Reply> {
-    let (name, update) = (request.segment(PRINCIPAL_ROLE)?, LenientBody::of(request)?.whole()?);
+    let (name, update) = (request.segment(PRINCIPAL_ROLE)?, request.lenient_json()?);
     Reply::json(&RoleInfo::from(&caller.update_principal_role(&name, &update).await?))
 }
 
@@ -64,7 +59,7 @@ async fn list_catalog_roles_of(caller: &Caller, request: &Request) -> Result<Rep
 
 async fn assign_catalog_role(caller: &Caller, request: &Request) -> Result<Reply> {
     let (holder, catalog) = (request.segment(PRINCIPAL_ROLE)?, request.segment(CATALOG)?);
-    let role: Reference = LenientBody::of(request)?.unwrapped("catalogRole")?;
+    let role: Reference = request.wrapped_json("catalogRole")?;
     caller.assign_catalog_role(&holder, &catalog, &role.name).await?;
     Ok(created_empty())
 }

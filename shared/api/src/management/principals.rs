@@ -4,13 +4,12 @@ use serac_protocol::{
     ClientCredentials, CredentialsReply, PrincipalInfo, PrincipalOptions, Reference,
 };
 
-use super::{PRINCIPAL, PRINCIPAL_ROLE, created_empty};
-use super::{principal_list, role_list};
+use super::{PRINCIPAL, PRINCIPAL_ROLE, created_empty, principal_list, role_list};
 use crate::Base::Management;
-use crate::web::lenient::LenientBody;
 use crate::{Reply, Request, Route};
 
 pub fn routes() -> Vec<Route> {
+    let held = "/principals/{principalName}/principal-roles/{principalRoleName}";
     vec![
         Management.get("/principals", list_principals),
         Management.post("/principals", create_principal),
@@ -21,10 +20,7 @@ pub fn routes() -> Vec<Route> {
         Management.post("/principals/{principalName}/reset", reset_credentials),
         Management.get("/principals/{principalName}/principal-roles", list_roles_of_principal),
         Management.put("/principals/{principalName}/principal-roles", assign_principal_role),
-        Management.delete(
-            "/principals/{principalName}/principal-roles/{principalRoleName}",
-            revoke_principal_role,
-        ),
+        Management.delete(held, revoke_principal_role),
     ]
 }
 
@@ -39,11 +35,9 @@ async fn list_principals(caller: &Caller, _: &Request) -> Result<Reply> {
 }
 
 async fn create_principal(caller: &Caller, request: &Request) -> Result<Reply> {
-    let body = LenientBody::of(request)?;
-    let (new, options) = (body.unwrapped("principal")?, body.whole::<PrincipalOptions>()?);
-    Reply::created(&with_secret(
-        caller.create_principal(&new, options.credential_rotation_required).await?,
-    ))
+    let new = request.wrapped_json("principal")?;
+    let PrincipalOptions { credential_rotation_required } = request.lenient_json()?;
+    Reply::created(&with_secret(caller.create_principal(&new, credential_rotation_required).await?))
 }
 
 async fn get_principal(caller: &Caller, request: &Request) -> Result<Reply> {
@@ -51,15 +45,12 @@ async fn get_principal(caller: &Caller, request: &Request) -> Result<Reply> {
 }
 
 async fn update_principal(caller: &Caller, request: &Request) -> Result<Reply> {
-    let update = LenientBody::of(request)?.whole()?;
-    Reply::json(&PrincipalInfo::from(
-        &caller.update_principal(&request.segment(PRINCIPAL)?, &update).await?,
-    ))
+    let (update, name) = (request.lenient_json()?, request.segment(PRINCIPAL)?);
+    Reply::json(&PrincipalInfo::from(&caller.update_principal(&name, &update).await?))
 }
 
 async fn delete_principal(caller: &Caller, request: &Request) -> Result<Reply> {
-    caller.delete_principal(&request.segment(PRINCIPAL)?).await?;
-    Ok(Reply::no_content())
+    caller.delete_principal(&request.segment(PRINCIPAL)?).await.map(|()| Reply::no_content())
 }
 
 async fn rotate_credentials(caller: &Caller, request: &Request) -> Result<Reply> {
@@ -76,13 +67,12 @@ async fn list_roles_of_principal(caller: &Caller, request: &Request) -> Result<R
 }
 
 async fn assign_principal_role(caller: &Caller, request: &Request) -> Result<Reply> {
-    let role: Reference = LenientBody::of(request)?.unwrapped("principalRole")?;
+    let role: Reference = request.wrapped_json("principalRole")?;
     caller.assign_principal_role(&request.segment(PRINCIPAL)?, &role.name).await?;
     Ok(created_empty())
 }
 
 async fn revoke_principal_role(caller: &Caller, request: &Request) -> Result<Reply> {
     let (principal, role) = (request.segment(PRINCIPAL)?, request.segment(PRINCIPAL_ROLE)?);
-    caller.revoke_principal_role(&principal, &role).await?;
-    Ok(Reply::no_content())
+    caller.revoke_principal_role(&principal, &role).await.map(|()| Reply::no_content())
 }

@@ -106,7 +106,7 @@ impl Api {
         let (route, segments) = self.find(request.method(), request.uri().path())?;
         trace.operation = Some(route.operation);
         body::check_size(request.body())?;
-        let request = Request::new(request, segments, deadline, &trace.request_id);
+        let request = Request::new(request, segments, deadline, trace.request_id.clone());
         match &route.handler {
             Handler::Open(handler) => {
                 let result = handler(&self.serac, &request).await;
@@ -160,7 +160,7 @@ impl Api {
             request_id: trace.request_id.clone(),
             deadline: request.deadline(),
             idempotency: idempotency.transpose()?.flatten(),
-            reply_limit: match route.summarizes || request.accepts_gzip() {
+            reply_limit: match route.summarizes || accepts_gzip(request.headers()) {
                 true => ReplyLimit::Compressed,
                 false => ReplyLimit::Plain,
             },

@@ -6,28 +6,27 @@ use serde_json::{Map, Value};
 
 use crate::Request;
 
-/// A JSON body in which `null` counts as absent, and a wrapping field may be left out.
-pub struct LenientBody(Map<String, Value>);
-
-impl LenientBody {
-    pub fn of(request: &Request) -> Result<Self> {
-        let mut fields = request.json()?;
-        drop_nulls(&mut fields);
-        Ok(Self(fields))
+impl Request {
+    /// [`Self::json`] for a body in which `null` counts as absent.
+    pub(crate) fn lenient_json<T: DeserializeOwned>(&self) -> Result<T> {
+        parse(&self.fields_without_nulls()?, None)
     }
 
-    pub fn whole<T: DeserializeOwned>(&self) -> Result<T> {
-        parse(&self.0, None)
-    }
-
-    /// The object under `wrapper`, or the body itself if it has no such field.
-    pub fn unwrapped<T: DeserializeOwned>(&self, wrapper: &str) -> Result<T> {
-        match self.0.get(wrapper) {
-            None => self.whole(),
+    /// [`Self::lenient_json`] for the object under `wrapper`, or the body itself if it has none.
+    pub(crate) fn wrapped_json<T: DeserializeOwned>(&self, wrapper: &str) -> Result<T> {
+        let fields = self.fields_without_nulls()?;
+        match fields.get(wrapper) {
+            None => parse(&fields, None),
             Some(Value::Object(inner)) => parse(inner, Some(wrapper)),
             Some(_) => Err(ErrorKind::InvalidValue
                 .because(format!("Invalid value: {wrapper} must be an object"))),
         }
+    }
+
+    fn fields_without_nulls(&self) -> Result<Map<String, Value>> {
+        let mut fields = self.json()?;
+        drop_nulls(&mut fields);
+        Ok(fields)
     }
 }
 

@@ -3,7 +3,7 @@
 mod body;
 mod dispatch;
 mod error;
-pub mod lenient;
+mod lenient;
 mod reply;
 mod request;
 mod route;

@@ -39,19 +39,11 @@ impl Request {
         request: http::Request<Bytes>,
         segments: BTreeMap<String, String>,
         deadline: Deadline,
-        id: &str,
+        id: String,
     ) -> Self {
         let (head, body) = request.into_parts();
         let query = parse_form(head.uri.query().unwrap_or_default().as_bytes());
-        Self {
-            head,
-            body,
-            segments,
-            query,
-            deadline,
-            id: id.to_owned(),
-            authenticated_as: OnceLock::new(),
-        }
+        Self { head, body, segments, query, deadline, id, authenticated_as: OnceLock::new() }
     }
 
     pub fn id(&self) -> &str {
@@ -136,6 +128,11 @@ impl Request {
         self.query.get(name).map(String::as_str)
     }
 
+    /// Clients send a parameter that they do not use as an empty one.
+    pub fn given(&self, name: &str) -> Option<&str> {
+        self.query(name).filter(|value| !value.is_empty())
+    }
+
     pub fn queries(&self) -> impl Iterator<Item = (&str, &str)> {
         self.query.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }
@@ -153,7 +150,7 @@ impl Request {
     }
 
     fn parsed_query<T: FromStr>(&self, name: &str, expected: &str) -> Result<Option<T>> {
-        let Some(text) = self.query(name).filter(|text| !text.is_empty()) else { return Ok(None) };
+        let Some(text) = self.given(name) else { return Ok(None) };
         let wrong = |_| Error::illegal(format!("{name} must be {expected}, not {text:?}"));
         text.to_ascii_lowercase().parse().map(Some).map_err(wrong)
     }
@@ -177,10 +174,6 @@ impl Request {
     pub(crate) async fn realm(&self, serac: &Services) -> Result<Arc<Realm>> {
         let header = self.header("polaris-realm").filter(|name| !name.is_empty());
         serac.realm(header.as_deref(), self.deadline).await
-    }
-
-    pub(super) fn accepts_gzip(&self) -> bool {
-        accepts_gzip(&self.head.headers)
     }
 
     pub(super) fn idempotency_key(&self) -> Result<Option<IdempotencyKey>> {
@@ -219,9 +212,8 @@ impl Request {
     pub fn form(&self) -> Result<BTreeMap<String, String>> {
         let bytes = self.bytes()?;
         if bytes.len() > limits::FORM_BYTES {
-            return Err(
-                ErrorKind::TooLarge.because(format!("A form may be {} bytes", limits::FORM_BYTES))
-            );
+            let why = format!("A form may be {} bytes", limits::FORM_BYTES);
+            return Err(ErrorKind::TooLarge.because(why));
         }
         Ok(parse_form(&bytes))
     }

@@ -137,8 +137,7 @@ async fn find(
             if found.len() == rows {
                 return Ok((found, Some(ListingPosition { skip, ..place })));
             }
-            let path = parent.path.iter().cloned().chain([name]).collect();
-            found.push(Address { kind, catalog: parent.catalog.clone(), path });
+            found.push(parent.child(kind, &name));
         }
         let Some(token) = next_token else { return Ok((found, None)) };
         place = ListingPosition { token, skip: 0 };

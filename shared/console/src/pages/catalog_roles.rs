@@ -3,13 +3,11 @@
 use askama::Template;
 use futures_util::future::join3;
 use serac_core::DroppedRef;
-use serac_model::{Address, CATALOG_ADMIN, Error, Kind, NamespacePath, ObjectName, Result};
-use serac_protocol::{DroppedSecurable, Grant, RoleGrants, Securable};
+use serac_model::{Address, CATALOG_ADMIN, Error, Kind, Result};
+use serac_protocol::{DroppedSecurable, Grant, RoleGrants, Securable, parse_privilege};
 
 use super::members::{Directory, DirectoryRow, Input, Member, Members};
-use crate::parts::{
-    Filter, Head, Page, PrivilegeOptions, Section, Window, format, parse_privilege,
-};
+use crate::parts::{Filter, Head, Page, PrivilegeOptions, Section, Window, format};
 use crate::web::{Done, FormResult, Link, PageRequest};
 
 const KIND: (&str, &str) = ("Catalog role", "key");
@@ -22,7 +20,6 @@ struct Details<'a> {
     request: &'a PageRequest<'a>,
     filter: Filter,
     grants: Window<(Address, Grant, Option<DroppedSecurable>)>,
-    securables: [Kind; 5],
     privileges: PrivilegeOptions,
     holders: Members<'a>,
     can_delete: bool,
@@ -68,12 +65,12 @@ pub async fn show(request: &PageRequest<'_>) -> Result<Page> {
         Window::sized(request, "holders", 50, all)
             .map(|it| Member::named(it.name, Link::principal_role))
     });
+    let suggestions = all.into_iter().flatten().map(|it| it.name);
     let head = Head::section(Section::CatalogRoles, catalog).below(catalog, name);
     head.kind(KIND.0, KIND.1).with(&Details {
         request,
         grants: Window::of(request, grants),
         filter,
-        securables: SECURABLES,
         privileges: PrivilegeOptions::on(&SECURABLES, request.field("privilege")),
         holders: Members {
             request,
@@ -81,11 +78,7 @@ pub async fn show(request: &PageRequest<'_>) -> Result<Page> {
             icon: "role",
             if_none: "No principal role holds it, so its grants reach nobody.",
             actions: ["bind", "unbind"],
-            inputs: vec![Input::new(
-                "holder",
-                "Principal role",
-                all.into_iter().flatten().map(|it| it.name),
-            )],
+            inputs: vec![Input::new("holder", "Principal role", suggestions)],
             members: request.shown(holders),
         },
         can_delete: name != CATALOG_ADMIN,
@@ -128,34 +121,21 @@ fn typed_grant(request: &PageRequest<'_>) -> Result<Grant> {
     let privilege = parse_privilege(request.field("privilege"))?;
     let path = match request.field("path").trim() {
         "" if kind == Kind::Catalog => return Ok(Grant { on: Securable::Catalog, privilege }),
-        _ => NamespacePath(super::typed_path(request, "path")?),
+        _ => super::typed_path(request, "path")?,
     };
-    let object = path.split_last().filter(|(namespace, _)| !namespace.is_root());
-    let on = match (kind, object.map(|(namespace, name)| (namespace, name.to_owned()))) {
+    if kind == Kind::Catalog {
         // Someone who typed a name did not mean all of the catalog.
-        (Kind::Catalog, _) => return Err(Error::illegal("A grant on the catalog takes no name")),
-        (Kind::Namespace, _) => Securable::Namespace { namespace: path },
-        (_, None) => {
-            return Err(Error::illegal("Write the name with its namespace, as sales.orders"));
-        }
-        (Kind::View, Some((namespace, view_name))) => Securable::View { namespace, view_name },
-        (Kind::Policy, Some((namespace, policy_name))) => {
-            Securable::Policy { namespace, policy_name }
-        }
-        (_, Some((namespace, table_name))) => Securable::Table { namespace, table_name },
-    };
-    Ok(Grant { on, privilege })
+        return Err(Error::illegal("A grant on the catalog takes no name"));
+    }
+    if kind != Kind::Namespace && path.len() < 2 {
+        return Err(Error::illegal("Write the name with its namespace, as sales.orders"));
+    }
+    let address = Address { kind, catalog: request.catalog()?.to_owned(), path };
+    Ok(Grant { on: Securable::at(&address), privilege })
 }
 
 fn address_of(catalog: &str, on: &Securable) -> Address {
-    let (kind, namespace, name) = match on {
-        Securable::Catalog => return Address::catalog(catalog),
-        Securable::Namespace { namespace } => return Address::namespace(catalog, namespace),
-        Securable::Table { namespace, table_name } => (Kind::Table, namespace, table_name),
-        Securable::View { namespace, view_name } => (Kind::View, namespace, view_name),
-        Securable::Policy { namespace, policy_name } => (Kind::Policy, namespace, policy_name),
-    };
-    Address::object(kind, catalog, &ObjectName::new(namespace.clone(), name))
+    Address { kind: on.kind(), catalog: catalog.to_owned(), path: on.path() }
 }
 
 impl Details<'_> {

@@ -51,10 +51,7 @@ impl Dropped<'_> {
 
     /// What was typed for it, if its form has come back.
     fn new_name(&self, object: &DroppedObject) -> &str {
-        if self.request.field("id") == object.id.to_string() {
-            self.request.field("as")
-        } else {
-            ""
-        }
+        let has_come_back = self.request.field("id") == object.id.to_string();
+        if has_come_back { self.request.field("as") } else { "" }
     }
 }

@@ -55,7 +55,6 @@ const BACKENDS: [Backend; 3] = [
 #[template(path = "new_catalog.html")]
 struct Form<'a> {
     request: &'a PageRequest<'a>,
-    backends: &'static [Backend],
     /// The storage of the catalog that `like` in the query names.
     example: Value,
 }
@@ -76,7 +75,7 @@ pub async fn show(request: &PageRequest<'_>) -> Result<Page> {
         return Ok(head.page(Ok(created.clone())));
     }
     let example = example(request).await?;
-    head.below("", "New catalog").with(&Form { request, backends: &BACKENDS, example })
+    head.below("", "New catalog").with(&Form { request, example })
 }
 
 /// All of its storage settings but its folders, or null.

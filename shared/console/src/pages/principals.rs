@@ -3,7 +3,6 @@
 use askama::Template;
 use futures_util::future::join3;
 use serac_model::{ROOT, Result};
-use serac_protocol::CredentialReset;
 
 use super::members::{Directory, DirectoryRow, Input, Member, Members};
 use crate::parts::{Facts, Head, Page, Section, Window, format};
@@ -77,22 +76,17 @@ pub async fn show(request: &PageRequest<'_>) -> Result<Page> {
 
 pub async fn act(request: &PageRequest<'_>) -> Result<FormResult> {
     let (caller, name, role) = (&request.caller, request.required("name")?, request.field("role"));
-    match request.action() {
-        "assign" => {
-            caller.assign_principal_role(name, role).await.map(|()| request.done(Done::Granted))
-        }
-        "unassign" => {
-            caller.revoke_principal_role(name, role).await.map(|()| request.done(Done::Revoked))
-        }
-        "reset" => {
-            caller.reset_credentials(name, &CredentialReset::default()).await.map(FormResult::from)
-        }
+    let done = match request.action() {
+        "assign" => caller.assign_principal_role(name, role).await.and(Ok(Done::Granted)),
+        "unassign" => caller.revoke_principal_role(name, role).await.and(Ok(Done::Revoked)),
+        "reset" => return Ok(caller.reset_credentials(name, &Default::default()).await?.into()),
         "delete" => {
             caller.delete_principal(name).await?;
-            Ok(FormResult::Go(Section::Principals.link(""), Done::Deleted))
+            return Ok(FormResult::Go(Section::Principals.link(""), Done::Deleted));
         }
         _ => Err(request.unknown_action()),
-    }
+    };
+    Ok(request.done(done?))
 }
 
 pub(super) fn head(name: &str) -> Head {

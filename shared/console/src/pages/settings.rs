@@ -71,9 +71,8 @@ fn fields_of(object: &Value) -> Facts {
         Some(items) => items.iter().map(text).collect::<Vec<_>>().join("\n"),
         None => text(value),
     };
-    Facts::of(
-        object.as_object().into_iter().flatten().map(|(name, value)| (label(name), shown(value))),
-    )
+    let fields = object.as_object().into_iter().flatten();
+    Facts::of(fields.map(|(name, value)| (label(name), shown(value))))
 }
 
 /// `roleArn` as `Role ARN`.

@@ -44,10 +44,8 @@ async fn overview(request: &PageRequest<'_>, address: &Address) -> Result<Html> 
     let schema = view.schema_of(version);
     // Never cut, since people copy it to run it.
     let queries = version.representations.iter().map(|it| {
-        (
-            format::clipped(it.dialect.as_deref().unwrap_or_default()),
-            it.sql.clone().unwrap_or_default(),
-        )
+        let dialect = format::clipped(it.dialect.as_deref().unwrap_or_default());
+        (dialect, it.sql.clone().unwrap_or_default())
     });
     Html::of(&Overview {
         request,

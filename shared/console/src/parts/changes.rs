@@ -19,11 +19,8 @@ impl ChangeList {
     const ROWS: i64 = 50;
 
     pub async fn of_realm(request: &PageRequest<'_>) -> Result<Html> {
-        Self::render(
-            request,
-            request.caller.realm_changes(&request.paging(Self::ROWS)).await?,
-            true,
-        )
+        let changes = request.caller.realm_changes(&request.paging(Self::ROWS)).await?;
+        Self::render(request, changes, true)
     }
 
     pub async fn of(request: &PageRequest<'_>, address: &Address) -> Result<Html> {

@@ -88,12 +88,9 @@ impl<T> Window<T> {
             ("Last", end < last, last),
         ];
         let links = moves.into_iter().filter(|(_, leads_away, _)| *leads_away);
-        let pager = Pager {
-            note: format!("{} to {} of {}", count(start + 1), count(end), count(total)),
-            links: links
-                .map(|(label, _, to)| (label, request.here().with(parameter, to)))
-                .collect(),
-        };
+        let links = links.map(|(label, _, to)| (label, request.here().with(parameter, to)));
+        let note = format!("{} to {} of {}", count(start + 1), count(end), count(total));
+        let pager = Pager { note, links: links.collect() };
         Self { items: all.into_iter().skip(start).take(size).collect(), total, pager }
     }
 

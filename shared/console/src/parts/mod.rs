@@ -18,7 +18,7 @@ pub use changes::ChangeList;
 pub use facts::Facts;
 pub use lists::{Filter, Pager, Window};
 pub use page::{Head, Notice, Page, Section};
-pub use privileges::{PrivilegeOptions, parse_privilege};
+pub use privileges::PrivilegeOptions;
 pub use problem::{Outage, Problem, Shown};
 
 /// Markup that a template has made. Nothing else can become one, so no text skips its escaping.

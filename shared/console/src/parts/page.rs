@@ -200,12 +200,8 @@ fn navigation<'a>(
     let group = |catalog: &'a str, sections: [(Section, bool); 4]| {
         let entries = sections.into_iter().filter(|(_, is_open)| *is_open).map(|(section, _)| {
             let (label, icon, _) = section.facts();
-            NavigationLink {
-                label,
-                icon,
-                link: section.link(catalog),
-                is_current: current == Some(section),
-            }
+            let is_current = current == Some(section);
+            NavigationLink { label, icon, link: section.link(catalog), is_current }
         });
         (catalog, entries.collect())
     };
@@ -224,10 +220,6 @@ fn navigation<'a>(
 }
 
 impl Frame<'_> {
-    fn themes(&self) -> [&'static str; 3] {
-        THEMES
-    }
-
     fn title(&self) -> &str {
         match &self.body {
             Err(problem) if self.head.title.is_empty() => problem.title,

@@ -2,8 +2,8 @@
 
 use askama::Template;
 use askama::filters::HtmlSafe;
+use serac_model::Kind;
 use serac_model::Privilege::{self, *};
-use serac_model::{Error, Kind, Result};
 
 const COMMON: [Privilege; 6] = [
     TableReadData,
@@ -38,9 +38,4 @@ impl PrivilegeOptions {
     fn is_chosen(&self, privilege: &Privilege) -> bool {
         self.chosen == privilege.name()
     }
-}
-
-pub fn parse_privilege(name: &str) -> Result<Privilege> {
-    let known = Privilege::ALL.iter().copied().find(|privilege| privilege.name() == name);
-    known.ok_or_else(|| Error::illegal(format!("Unknown privilege: {name}")))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serac_core::{Caller, CallerInfo, Paging};
-use serac_model::{Address, Error, Kind, NamespacePath, ObjectName, Result, Secret};
+use serac_model::{Address, Error, Kind, NamespacePath, Result, Secret};
 use serde_json::json;
 
 use super::{Done, FormResult, Link, Session, Site};
@@ -34,9 +34,8 @@ impl<'a> PageRequest<'a> {
         let form = self.site.form()?;
         session.check_form_token(form.get("csrf"))?;
         self.form = form;
-        Ok(Secret::new(
-            json!([session.token.expose(), self.here.to_string(), self.form]).to_string(),
-        ))
+        let sending = json!([session.token.expose(), self.here.to_string(), self.form]);
+        Ok(Secret::new(sending.to_string()))
     }
 
     /// What the form that was posted has to show.
@@ -77,7 +76,7 @@ impl<'a> PageRequest<'a> {
     }
 
     pub fn required(&self, name: &str) -> Result<&str> {
-        let given = Some(self.query(name)).filter(|value| !value.is_empty());
+        let given = self.site.request.given(name);
         given.ok_or_else(|| Error::illegal(format!("The page's address lacks its {name}")))
     }
 
@@ -87,16 +86,12 @@ impl<'a> PageRequest<'a> {
 
     /// The catalog or namespace that the query names.
     pub fn container(&self) -> Result<Address> {
-        let path = match self.query("ns") {
-            "" => NamespacePath::default(),
-            levels => NamespacePath::split(levels),
-        };
+        let path = self.site.request.given("ns").map(NamespacePath::split).unwrap_or_default();
         Ok(Address::namespace(self.catalog()?, &path))
     }
 
     pub fn object(&self, kind: Kind) -> Result<Address> {
-        let name = ObjectName::new(NamespacePath(self.container()?.path), self.required("name")?);
-        Ok(Address::object(kind, self.catalog()?, &name))
+        Ok(self.container()?.child(kind, self.required("name")?))
     }
 
     pub fn paging(&self, size: i64) -> Paging {

@@ -2,8 +2,8 @@
 
 use schemars::JsonSchema;
 use serac_core::Caller;
-use serac_model::{Error, Kind, Privilege, Result};
-use serac_protocol::GrantChain;
+use serac_model::{Kind, Result};
+use serac_protocol::{GrantChain, asked_privilege};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -14,14 +14,6 @@ use crate::paging::PageArguments;
 struct AccessQuestion {
     /// Such as TABLE_WRITE_DATA or TABLE_DROP. TABLE_READ_DATA by default.
     privilege: Option<String>,
-}
-
-impl AccessQuestion {
-    fn privilege(&self) -> Result<Privilege> {
-        let Some(name) = &self.privilege else { return Ok(Privilege::TableReadData) };
-        serde_json::from_value(name.as_str().into())
-            .map_err(|_| Error::illegal(format!("Unknown privilege: {name}")))
-    }
 }
 
 /// Says whether a principal has a privilege on a table, and through which roles and grants, or
@@ -40,7 +32,8 @@ pub struct ExplainAccess {
 
 impl Tool for ExplainAccess {
     async fn run(self, caller: &Caller) -> Result<Value> {
-        let (table, privilege) = (self.table.address(Kind::Table), self.asked.privilege()?);
+        let table = self.table.address(Kind::Table);
+        let privilege = asked_privilege(self.asked.privilege.as_deref())?;
         let it = caller.explain_access(&table, self.principal.as_deref(), privilege).await?;
         let (chains, next) = self.page.of(it.chains.iter().enumerate())?;
         Ok(json!({
@@ -70,7 +63,8 @@ pub struct ListReaders {
 
 impl Tool for ListReaders {
     async fn run(self, caller: &Caller) -> Result<Value> {
-        let (table, privilege) = (self.table.address(Kind::Table), self.asked.privilege()?);
+        let table = self.table.address(Kind::Table);
+        let privilege = asked_privilege(self.asked.privilege.as_deref())?;
         let readers = caller.table_readers(&table, privilege).await?.readers;
         let each = readers.iter().flat_map(|reader| {
             let nobody = reader.principals.is_empty().then_some(None);

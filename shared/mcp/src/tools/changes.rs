@@ -23,9 +23,8 @@ impl Tool for CreateNamespace {
     async fn run(self, caller: &Caller) -> Result<Value> {
         let address = Address::namespace(&self.catalog, &NamespacePath(self.namespace));
         let created = caller.create_namespace(&address, &self.properties).await?;
-        Ok(
-            json!({ "namespace": created.namespace, "location": created.properties.get("location") }),
-        )
+        let location = created.properties.get("location");
+        Ok(json!({ "namespace": created.namespace, "location": location }))
     }
 }
 

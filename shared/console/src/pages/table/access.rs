@@ -2,10 +2,12 @@
 
 use askama::Template;
 use futures_util::future::join3;
-use serac_model::{Address, Kind, ObjectName, Privilege, Result};
-use serac_protocol::{Explanation, Grant, GrantChain, Reader, Securable};
+use serac_model::{Address, Kind, Privilege, Result};
+use serac_protocol::{
+    Explanation, Grant, GrantChain, Reader, Securable, asked_privilege, parse_privilege,
+};
 
-use crate::parts::{Html, PrivilegeOptions, Shown, Window, format, parse_privilege};
+use crate::parts::{Html, PrivilegeOptions, Shown, Window, format};
 use crate::web::{Done, FormResult, Link, PageRequest};
 
 const NAMED_PRINCIPALS: usize = 20;
@@ -29,10 +31,7 @@ struct Access<'a> {
 }
 
 pub(super) async fn show(request: &PageRequest<'_>, table: &Address) -> Result<Html> {
-    let privilege = match request.query("privilege") {
-        "" => Privilege::TableReadData,
-        name => parse_privilege(name)?,
-    };
+    let privilege = asked_privilege(request.site.request.given("privilege"))?;
     let principal = Some(request.query("principal").trim()).filter(|name| !name.is_empty());
     let (explanation, readers, roles) = join3(
         request.caller.explain_access(table, principal, privilege),
@@ -57,9 +56,8 @@ pub(super) async fn show(request: &PageRequest<'_>, table: &Address) -> Result<H
 
 pub async fn act(request: &PageRequest<'_>) -> Result<FormResult> {
     let table = request.object(Kind::Table)?;
-    let ObjectName { namespace, name } = table.object_name();
     let privilege = parse_privilege(request.field("privilege"))?;
-    let grant = Grant { on: Securable::Table { namespace, table_name: name }, privilege };
+    let grant = Grant { on: Securable::at(&table), privilege };
     request.caller.add_grant(&table.catalog, request.field("role"), &grant).await?;
     Ok(FormResult::Go(request.here().with("privilege", privilege), Done::Granted))
 }

@@ -63,12 +63,8 @@ pub(super) async fn show(request: &PageRequest<'_>, table: &Address) -> Result<H
     let snippets = write(&facts);
     let names_realm = snippets.iter().any(|(_, code)| code.contains("header.Polaris-Realm"));
     let unnamed_realm = facts.realm.filter(|_| !names_realm);
-    Html::of(&Connect {
-        engines: ENGINES.map(engine).into(),
-        snippets,
-        unnamed_realm,
-        table_storage_info,
-    })
+    let engines = ENGINES.map(engine).into();
+    Html::of(&Connect { engines, snippets, unnamed_realm, table_storage_info })
 }
 
 impl ConnectionFacts<'_> {

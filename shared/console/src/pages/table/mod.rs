@@ -60,16 +60,16 @@ pub async fn show(request: &PageRequest<'_>) -> Result<Page> {
 }
 
 async fn tab(request: &PageRequest<'_>, address: &Address) -> Result<Html> {
+    // Asks for no storage credentials.
+    let load = || request.caller.table_metadata(address);
     match request.query("tab") {
-        "" => overview(request, &load(request, address).await?),
-        "schema" => schema::show(
-            request,
-            &readable(display::parse(load(request, address).await?.document.json()))?,
-        ),
-        "snapshots" => snapshots::show(
-            request,
-            &readable(Table::with_totals(load(request, address).await?.document.json()))?,
-        ),
+        "" => overview(request, &load().await?),
+        "schema" => {
+            schema::show(request, &readable(display::parse(load().await?.document.json()))?)
+        }
+        "snapshots" => {
+            snapshots::show(request, &readable(Table::with_totals(load().await?.document.json()))?)
+        }
         "history" => ChangeList::of(request, address).await,
         "policies" => {
             let target = PolicyTarget::table(address);
@@ -81,11 +81,6 @@ async fn tab(request: &PageRequest<'_>, address: &Address) -> Result<Html> {
         "connect" => connect::show(request, address).await,
         _ => Err(super::no_such_page()),
     }
-}
-
-/// Asks for no storage credentials.
-async fn load(request: &PageRequest<'_>, address: &Address) -> Result<Loaded> {
-    request.caller.table_metadata(address).await
 }
 
 fn overview(request: &PageRequest<'_>, loaded: &Loaded) -> Result<Html> {
