@@ -1,5 +1,6 @@
 //! A job's commits.
 
+use serac_iceberg::TableChange;
 use serac_model::{Address, ErrorKind, Kind, NamespacePath, ObjectName};
 use serac_platform::Deadline;
 use serac_tests::{PATIENCE, Rig, Value, json};
@@ -12,7 +13,11 @@ async fn commit_as_job(rig: &Rig, name: &str, change: Value) -> Result<(), Error
     let realm = rig.stack.serac().realm(None, deadline).await.unwrap();
     let name = ObjectName::new(NamespacePath(vec!["db".into()]), name);
     let table = Address::object(Kind::Table, "demo", &name);
-    let (worker, change) = (rig.stack.new_worker(), serde_json::from_value(change).unwrap());
+    let change = TableChange {
+        requirements: serde_json::from_value(change["requirements"].clone()).unwrap(),
+        updates: serde_json::from_value(change["updates"].clone()).unwrap(),
+    };
+    let worker = rig.stack.new_worker();
     worker.commit_table("expiry", &realm, &table, &change, deadline).await.map_err(|it| it.kind)
 }
 
