@@ -8,7 +8,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use serac_model::{Error, ErrorKind, Id, Node, Result};
 use serac_store::{Entity, Link, LinkKind, Record, Store, Transaction};
 
-use crate::context::write::Context;
+use crate::context::Context;
 
 const PARALLEL_CUTS: usize = 32;
 

@@ -8,7 +8,7 @@ use serac_store::{Key, Progress, RealmRestore, Restoring, Stored};
 
 use super::archive::{Line, Reader, Seal, Writer, damaged};
 use super::{Admin, BUDGET, check_realm_name};
-use crate::authn::rotation::add_signing_key;
+use crate::authn::add_signing_key;
 
 impl Admin {
     /// The realm stays in use meanwhile.

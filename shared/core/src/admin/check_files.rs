@@ -11,7 +11,7 @@ use serac_storage::Storage;
 use serac_store::{Finding, Problem, Record, Store};
 
 use super::BUDGET;
-use crate::tables::metadata::MetadataFile;
+use crate::tables::MetadataFile;
 
 const PARALLEL_LOOKS: usize = 8;
 

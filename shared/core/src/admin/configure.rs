@@ -6,9 +6,8 @@ use serac_storage::StoredKey;
 use url::Url;
 
 use super::{Admin, ROOT_CREDENTIALS};
-use crate::authn::credentials::Credentials;
-use crate::authn::oidc::check_oidc;
-use crate::authz::opa::OPA_TOKEN;
+use crate::authn::{Credentials, check_oidc};
+use crate::authz::OPA_TOKEN;
 
 /// Every instance reads the realm's item once a minute.
 const MAX_SETTINGS_BYTES: usize = 64 * 1024;

@@ -7,9 +7,9 @@ use serac_model::{Error, Mount, Realm, Result};
 use serac_platform::Deadline;
 
 use super::{Admin, ROOT_CREDENTIALS};
-use crate::authz::opa::OPA_TOKEN;
-use crate::context::services::Services;
-use crate::keys::signing::SIGNING_KEYS;
+use crate::authz::OPA_TOKEN;
+use crate::context::Services;
+use crate::keys::SIGNING_KEYS;
 
 /// Longer than any function may run.
 const LONGEST_REQUEST: Duration = Duration::from_secs(30);

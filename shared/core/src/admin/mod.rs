@@ -19,10 +19,8 @@ use serac_platform::{Deadline, Platform, SecretStore};
 use serac_store::{Database, Key, Link, LinkKind, Listing, Store, Stored, Transaction};
 
 use self::configure::check_settings;
-use crate::authn::credentials::Credentials;
-use crate::authn::rotation::add_signing_key;
-use crate::context::actor::Actor;
-use crate::context::settings::Settings;
+use crate::authn::{Credentials, add_signing_key};
+use crate::context::{Actor, Settings};
 
 /// The secret in which a deployment or the local stack keeps root's credentials.
 pub const ROOT_CREDENTIALS: &str = "root-credentials";

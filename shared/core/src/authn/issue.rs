@@ -10,7 +10,7 @@ use serac_store::{Key, Store};
 use super::credentials::Credentials;
 use super::scope::TokenScope;
 use super::token::TOKEN_LIFE;
-use crate::context::services::Services;
+use crate::context::Services;
 
 pub enum TokenGrant {
     Client(Credentials),

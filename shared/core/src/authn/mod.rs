@@ -1,17 +1,23 @@
 //! Authentication: issues tokens, and turns the token of a request into an [`Identity`].
 
-pub mod credentials;
-pub mod issue;
-pub mod oidc;
-pub mod rotation;
+mod credentials;
+mod issue;
+mod oidc;
+mod rotation;
 mod scope;
-pub mod session;
+mod session;
 mod token;
+
+pub use credentials::Credentials;
+pub use issue::{IssuedToken, TokenError, TokenGrant};
+pub(crate) use oidc::check_oidc;
+pub use oidc::sign_in::ProviderSignIn;
+pub use rotation::add_signing_key;
+pub use session::Session;
 
 use serac_model::Id;
 
 use self::scope::TokenScope;
-use self::session::Session;
 
 /// What a verified token claims. The principal's item still decides.
 #[derive(Debug, Clone)]

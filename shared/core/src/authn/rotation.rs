@@ -5,8 +5,8 @@ use serac_model::{Error, PublicKey, Realm, Result, Secret};
 use serac_platform::{Platform, SecretStore};
 
 use super::token::TOKEN_LIFE;
-use crate::context::services::Services;
-use crate::keys::signing::{SIGNING_KEYS, private_keys};
+use crate::context::Services;
+use crate::keys::{SIGNING_KEYS, private_keys};
 
 /// Stores a new private key and adds its public half to `realm`, which the caller then saves.
 /// An older key stays for as long as a token that it signed can live.

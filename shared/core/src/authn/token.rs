@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::Identity;
 use super::scope::TokenScope;
 use super::session::Session;
-use crate::context::services::Services;
+use crate::context::Services;
 
 pub(crate) const TOKEN_LIFE: Duration = Duration::from_secs(3600);
 const ISSUER: &str = "serac";

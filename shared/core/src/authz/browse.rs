@@ -10,7 +10,7 @@ use super::action::{self, Action, Mode};
 use super::located::Located;
 use super::lookup::{Lookup, Target};
 use super::permit::Permit;
-use crate::context::mount_point::RemoteName;
+use crate::context::RemoteName;
 
 const PARALLEL_QUERIES: usize = 16;
 

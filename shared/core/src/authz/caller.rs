@@ -9,10 +9,7 @@ use serac_store::Store;
 
 use super::submission::FormLease;
 use crate::authn::Identity;
-use crate::context::idempotency_key::IdempotencyKey;
-use crate::context::reply_limit::ReplyLimit;
-use crate::context::retry::retry;
-use crate::context::services::Services;
+use crate::context::{IdempotencyKey, ReplyLimit, Services, retry};
 
 /// What the receiver of a request knows about it, apart from its token.
 pub struct RequestOptions {

@@ -12,10 +12,8 @@ use serac_store::Stored;
 use super::browse::Container;
 use super::lookup::Lookup;
 use super::permit::Permit;
-use crate::context::read::ReadContext;
-use crate::tables::commit::PendingCommit;
-use crate::tables::files::TableFiles;
-use crate::tables::locations::LocationRules;
+use crate::context::ReadContext;
+use crate::tables::{LocationRules, PendingCommit, TableFiles};
 
 /// Hands the caller access to one table's files. Its folders are fixed when it is made.
 ///

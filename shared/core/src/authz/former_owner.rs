@@ -7,7 +7,7 @@ use serac_store::{Key, Keys};
 use super::action::{self, Action, Read};
 use super::authorizer::Resource;
 use super::lookup::Lookup;
-use crate::context::write::FormerOwnerRights;
+use crate::context::FormerOwnerRights;
 
 impl FormerOwnerRights for Lookup {
     fn manages_content(&self) -> BoxFuture<'_, Result<bool>> {

@@ -8,7 +8,7 @@ use serac_model::{Address, Error, ErrorKind, IdempotencyRecord, Outcome, Result}
 use serac_store::{Key, Keys};
 
 use super::caller::Caller;
-use crate::context::read::ReadContext;
+use crate::context::ReadContext;
 
 const KEPT_MESSAGE_CHARS: usize = 4_000;
 

@@ -7,7 +7,7 @@ use serac_store::{Key, Keys, Record, Stored};
 
 use super::caller::Caller;
 use super::lookup::{Lookup, Target};
-use crate::context::mount_point::RemoteName;
+use crate::context::RemoteName;
 
 /// Something that is either in Serac's own store or below a mount.
 pub enum Located<N, R = RemoteName> {

@@ -12,8 +12,7 @@ use serac_store::{Key, Keys, Record, Stored};
 
 use super::authorizer::{Resource, ResourceKind};
 use super::caller::{Caller, Request, RequestOptions};
-use crate::context::actor::Actor;
-use crate::context::read::{Invocation, ReadContext, Resolved};
+use crate::context::{Actor, Invocation, ReadContext, Resolved};
 
 /// What one request read. It shows an entity only as a [`Target`].
 #[derive(Clone)]

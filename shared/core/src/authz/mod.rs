@@ -10,15 +10,27 @@
 
 pub mod action;
 mod authorizer;
-pub mod browse;
-pub mod caller;
-pub mod data_permit;
-pub mod dropped;
+mod browse;
+mod caller;
+mod data_permit;
+mod dropped;
 mod former_owner;
-pub mod idempotency;
-pub mod located;
-pub mod lookup;
-pub mod opa;
-pub mod permit;
+mod idempotency;
+mod located;
+mod lookup;
+mod opa;
+mod permit;
 mod sign_out;
-pub mod submission;
+mod submission;
+
+pub use action::{Read, Write};
+pub use browse::Visible;
+pub use caller::{Caller, RequestOptions};
+pub use data_permit::DataPermit;
+pub use dropped::DroppedRef;
+pub use idempotency::Idempotent;
+pub use located::Located;
+pub use lookup::{Lookup, Target};
+pub(crate) use opa::OPA_TOKEN;
+pub use permit::Permit;
+pub use submission::Acted;

@@ -12,10 +12,8 @@ use super::action::{self, Action, Delegable, Mode, Read, Write};
 use super::former_owner::is_administrative;
 use super::located::Located;
 use super::lookup::{Lookup, Target};
-use crate::context::mount_point::RemoteName;
-use crate::context::read::ReadContext;
-use crate::context::write::Context;
-use crate::tables::writer::TableWriter;
+use crate::context::{Context, ReadContext, RemoteName};
+use crate::tables::TableWriter;
 
 /// Proof that the caller may do one action to one target. The target cannot be changed.
 ///

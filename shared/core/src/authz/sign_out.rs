@@ -5,7 +5,7 @@ use std::time::Duration;
 use serac_model::{ErrorKind, Result, SignOut};
 
 use super::caller::Caller;
-use crate::authn::session::Session;
+use crate::authn::Session;
 
 const CLOCK_SKEW: Duration = Duration::from_secs(60);
 

@@ -17,7 +17,7 @@ use serac_store::{Key, Keys, Stored, Transaction};
 
 use super::caller::Caller;
 use super::permit::Permit;
-use crate::authn::credentials::Credentials;
+use crate::authn::Credentials;
 
 /// How long a request can outlast its deadline, and two instances' clocks can differ.
 const LEASE_MARGIN: Duration = Duration::from_secs(10);

@@ -3,14 +3,27 @@
 //! [`ReadContext`](read::ReadContext) can only read, and [`Context`](write::Context) can also
 //! write. A request gets one from its permit, and a job from the worker.
 
-pub mod actor;
-pub mod cache;
-pub mod document;
-pub mod idempotency_key;
-pub mod mount_point;
-pub mod read;
-pub mod reply_limit;
-pub mod retry;
-pub mod services;
-pub mod settings;
-pub mod write;
+mod actor;
+mod cache;
+mod document;
+mod idempotency_key;
+mod mount_point;
+mod read;
+mod reply_limit;
+mod retry;
+mod services;
+mod settings;
+mod write;
+
+pub use actor::Actor;
+pub use cache::CacheKey;
+pub use document::Document;
+pub use idempotency_key::IdempotencyKey;
+pub use mount_point::{MountPoint, RemoteName};
+pub use read::{Invocation, ReadContext, Resolved};
+pub use reply_limit::ReplyLimit;
+pub(crate) use reply_limit::{REPLY_METADATA_BYTES, check_readable};
+pub(crate) use retry::retry;
+pub use services::Services;
+pub use settings::Settings;
+pub use write::{Context, FormerOwnerRights};

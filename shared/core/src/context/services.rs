@@ -12,8 +12,7 @@ use serac_store::Database;
 
 use super::cache::MetadataCache;
 use super::settings::Settings;
-use crate::keys::provider::ProviderKeys;
-use crate::keys::signing::SigningKeys;
+use crate::keys::{ProviderKeys, SigningKeys};
 
 const CACHED_SECRETS: usize = 512;
 const CACHED_REALMS: usize = 1024;

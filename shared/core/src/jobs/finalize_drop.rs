@@ -9,8 +9,7 @@ use super::job_context::JobContext;
 use super::purge::{Step, purge_some};
 use super::{Next, alarm, catalog_of};
 use crate::links::forget_node;
-use crate::tables::claims::Claimant;
-use crate::tables::claims::former_owners::remember_drop;
+use crate::tables::{Claimant, remember_drop};
 
 /// Covers the difference between two workers' clocks, and deletes that are still on their way.
 const LEASE_MARGIN: Duration = Duration::from_secs(60);

@@ -10,7 +10,7 @@ use serac_storage::Erasure;
 
 use super::alarm;
 use super::event::Event;
-use crate::context::write::Context;
+use crate::context::Context;
 
 /// A [`Context`] that can also publish events and erase files for good.
 pub struct JobContext {

@@ -14,9 +14,9 @@ use super::event::Event;
 use super::job_context::JobContext;
 use super::verdict::{Verdict, judge};
 use super::{catalog_of, read_metadata};
-use crate::context::reply_limit::REPLY_METADATA_BYTES;
+use crate::context::REPLY_METADATA_BYTES;
 use crate::ops::policies::applicable::nearest_policies;
-use crate::tables::metadata::MetadataFile;
+use crate::tables::MetadataFile;
 
 const NEAR_REPLY_LIMIT: usize = REPLY_METADATA_BYTES / 5 * 4;
 const NEAR_METADATA_LIMIT: usize = limits::METADATA_BYTES / 5 * 4;

@@ -24,7 +24,7 @@ use serac_model::{Address, Catalog, Error, Millis, Result, Table, Warehouse, lim
 use serac_store::Key;
 
 use self::job_context::JobContext;
-use crate::tables::metadata::{Metadata, MetadataFile};
+use crate::tables::{Metadata, MetadataFile};
 
 /// What is left of a task.
 pub(crate) enum Next {

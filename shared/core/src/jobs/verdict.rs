@@ -6,7 +6,7 @@ use std::time::Duration;
 use serac_iceberg::{SnapshotView, TableMetadata, TableTotals};
 use serac_model::{Millis, Policy, PolicyContent, PolicySetting, PolicyType};
 
-use crate::tables::metadata::MetadataFile;
+use crate::tables::MetadataFile;
 
 const HOUR: f64 = 3600.0;
 const DAY: f64 = 24.0 * HOUR;

@@ -13,12 +13,8 @@ use super::changes::handle_stream;
 use super::job_context::JobContext;
 use super::queue::run_due_tasks;
 use crate::authz::action;
-use crate::context::actor::Actor;
-use crate::context::read::{Invocation, ReadContext, Resolved};
-use crate::context::reply_limit::ReplyLimit;
-use crate::context::services::Services;
-use crate::context::write::Context;
-use crate::tables::writer::{TableWriter, as_commit_failure, check_keys};
+use crate::context::{Actor, Context, Invocation, ReadContext, ReplyLimit, Resolved, Services};
+use crate::tables::{TableWriter, as_commit_failure, check_keys};
 
 /// Follows the table's stream and works through each realm's queue.
 pub struct Worker {

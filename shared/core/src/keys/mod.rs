@@ -1,4 +1,7 @@
 //! The keys that sign and verify tokens, cached for the life of an instance.
 
-pub mod provider;
-pub mod signing;
+mod provider;
+mod signing;
+
+pub(crate) use provider::{FETCH_TIMEOUT, MAX_DOCUMENT_BYTES, ProviderKeys, discover};
+pub(crate) use signing::{SIGNING_KEYS, SigningKeys, private_keys};

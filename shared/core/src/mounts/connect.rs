@@ -10,9 +10,7 @@ use serac_model::{
 };
 
 use super::remote::with_local_name;
-use crate::context::mount_point::RemoteName;
-use crate::context::read::ReadContext;
-use crate::context::write::Context;
+use crate::context::{Context, ReadContext, RemoteName};
 
 /// Left of a request's time, to record what the remote did.
 const AFTERWARDS: Duration = Duration::from_secs(2);

@@ -8,8 +8,7 @@
 use serac_model::{ErrorKind, IdempotencyRecord, Outcome, Result};
 use serac_store::Stored;
 
-use crate::context::mount_point::RemoteName;
-use crate::context::write::Context;
+use crate::context::{Context, RemoteName};
 
 impl Context {
     /// Runs `change` at most once for each idempotency key.

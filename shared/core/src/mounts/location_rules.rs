@@ -10,10 +10,8 @@ use std::sync::Arc;
 use serac_iceberg::{Properties, TableUpdate};
 use serac_model::{CatalogKind, Error, Location, Result, Service, Switch, Warehouse};
 
-use crate::context::mount_point::MountPoint;
-use crate::context::read::ReadContext;
-use crate::tables::locations::{METADATA_PATH, TableLocations, WRITE_PATHS};
-use crate::tables::metadata::{Metadata, MetadataFile};
+use crate::context::{MountPoint, ReadContext};
+use crate::tables::{METADATA_PATH, Metadata, MetadataFile, TableLocations, WRITE_PATHS};
 
 const HINT: &str = "unless the catalog sets polaris.config.allow.unstructured.table.location, \
     and so trusts the writers of each remote table with all the others";

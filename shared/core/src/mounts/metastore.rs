@@ -7,12 +7,10 @@ use serac_iceberg::TableMetadata;
 use serac_model::{ErrorKind, Result};
 
 use super::remote::{RemoteWriter, cache_key, with_local_name};
-use crate::context::mount_point::RemoteName;
-use crate::tables::cleanup::{outdated_files, prune};
-use crate::tables::commit::write_then_swap;
-use crate::tables::locations::TableLocations;
-use crate::tables::metadata::MetadataFile;
-use crate::tables::writer::TableFile;
+use crate::context::RemoteName;
+use crate::tables::{
+    MetadataFile, TableFile, TableLocations, outdated_files, prune, write_then_swap,
+};
 
 impl RemoteWriter<'_> {
     pub(crate) fn view_writer(&self) -> Result<&Rest> {

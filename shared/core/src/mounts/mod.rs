@@ -4,8 +4,11 @@
 
 mod connect;
 mod forward;
-pub mod location_rules;
+mod location_rules;
 mod metastore;
 mod placement;
-pub mod remote;
+mod remote;
 pub mod stubs;
+
+pub(crate) use location_rules::{RemoteLocationRules, vends_for_mounts};
+pub(crate) use remote::{Remote, RemoteWriter, unusable, with_local_name};

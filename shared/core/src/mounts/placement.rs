@@ -10,9 +10,8 @@ use serac_model::{Location, Result, folder};
 
 use super::location_rules::RemoteLocationRules;
 use super::remote::{Remote, with_local_name};
-use crate::context::mount_point::RemoteName;
-use crate::tables::locations::LOCATION;
-use crate::tables::metadata::{Metadata, MetadataFile};
+use crate::context::RemoteName;
+use crate::tables::{LOCATION, Metadata, MetadataFile};
 
 /// The end of the folder names that Serac and Trino make up.
 const RANDOM_DIGITS: usize = 32;

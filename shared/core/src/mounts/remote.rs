@@ -7,11 +7,8 @@ use serac_federation::{RemoteCatalog, RemoteEntry};
 use serac_model::{Error, ErrorKind, Location, Outcome, Result};
 
 use super::location_rules::RemoteLocationRules;
-use crate::context::cache::CacheKey;
-use crate::context::mount_point::RemoteName;
-use crate::context::read::ReadContext;
-use crate::context::write::Context;
-use crate::tables::metadata::{Metadata, MetadataFile};
+use crate::context::{CacheKey, Context, ReadContext, RemoteName};
+use crate::tables::{Metadata, MetadataFile};
 
 /// A remote catalog, opened for reading.
 pub struct Remote<'a> {

@@ -6,8 +6,7 @@ use serac_model::{
 };
 use serac_store::{Key, Listing, Stored};
 
-use crate::context::mount_point::RemoteName;
-use crate::context::write::Context;
+use crate::context::{Context, RemoteName};
 use crate::links;
 
 /// The node that holds the grants on `remote_name`. Makes any stub that it lacks, and those above that.

@@ -7,10 +7,9 @@ use serac_model::{Address, Backend, ErrorKind, Id, Node, Result};
 use serac_store::{Key, Keys, LinkKind};
 
 use super::tables::credentials::check_vends;
-use crate::authz::action;
-use crate::authz::caller::Caller;
-use crate::context::read::ReadContext;
-use crate::mounts::location_rules::vends_for_mounts;
+use crate::authz::{Caller, action};
+use crate::context::ReadContext;
+use crate::mounts::vends_for_mounts;
 
 #[derive(Debug, Default)]
 pub struct CallerInfo {

@@ -7,10 +7,9 @@ use serac_store::{Keys, Stored};
 use super::free_text::check_text;
 use super::paging::{Listed, Paging};
 use crate::authz::action::{self, Action, Mode};
-use crate::authz::caller::Caller;
-use crate::authz::permit::Permit;
+use crate::authz::{Caller, Permit};
 use crate::links;
-use crate::tables::claims::Claimant;
+use crate::tables::Claimant;
 
 impl Caller {
     pub async fn list_generic_tables(&self, parent: &Address, paging: &Paging) -> Result<Listed> {

@@ -6,9 +6,8 @@ use serac_store::{Keys, Series};
 
 use super::paging::Paging;
 use crate::authz::action::{self, Subject};
-use crate::authz::caller::Caller;
-use crate::authz::dropped::DroppedRef;
-use crate::context::read::ReadContext;
+use crate::authz::{Caller, DroppedRef};
+use crate::context::ReadContext;
 
 impl Caller {
     /// Of the table or view that has this name, or else of the last that was dropped under it.

@@ -2,9 +2,8 @@
 
 use serac_model::{Location, Result};
 
-use crate::context::document::Document;
-use crate::context::read::ReadContext;
-use crate::tables::metadata::{Metadata, MetadataFile};
+use crate::context::{Document, ReadContext};
+use crate::tables::{Metadata, MetadataFile};
 
 /// The snapshots that a client asks for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

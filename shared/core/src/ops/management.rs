@@ -7,9 +7,8 @@ use serac_model::{
 use serac_protocol::{Named, PropertiesUpdate};
 use serac_store::{Key, Keys, Listing, Record};
 
-use crate::authz::caller::Caller;
-use crate::authz::lookup::Lookup;
-use crate::context::read::ReadContext;
+use crate::authz::{Caller, Lookup};
+use crate::context::ReadContext;
 
 pub(crate) fn check_named(new: &Named) -> Result<()> {
     check_management_name(&new.name)?;

@@ -10,11 +10,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::authz::action::{Action, Read};
-use crate::authz::browse::Visible;
-use crate::authz::caller::Caller;
-use crate::authz::located::Located;
-use crate::context::mount_point::RemoteName;
-use crate::context::read::ReadContext;
+use crate::authz::{Caller, Located, Visible};
+use crate::context::{ReadContext, RemoteName};
 
 const DEFAULT_PAGE_SIZE: usize = 1_000;
 const MAX_PAGE_SIZE: usize = 5_000;

@@ -8,11 +8,9 @@ use serac_model::{
 use serde::Serialize;
 
 use super::loaded::Loaded;
-use crate::authz::action;
-use crate::authz::caller::Caller;
-use crate::authz::idempotency::Idempotent;
-use crate::context::read::ReadContext;
-use crate::tables::metadata::{Metadata, MetadataFile};
+use crate::authz::{Caller, Idempotent, action};
+use crate::context::ReadContext;
+use crate::tables::{Metadata, MetadataFile};
 
 /// The outcome from which a small `reply` can be sent again.
 pub(crate) fn recorded(reply: &impl Serialize) -> Result<Outcome> {

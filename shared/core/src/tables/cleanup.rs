@@ -7,7 +7,7 @@ use futures_util::{StreamExt, stream};
 use serac_model::Location;
 
 use super::metadata::{Metadata, MetadataFile};
-use crate::context::write::Context;
+use crate::context::Context;
 
 const DELETE_AFTER_COMMIT: &str = "write.metadata.delete-after-commit.enabled";
 

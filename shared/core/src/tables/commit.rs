@@ -15,8 +15,7 @@ use super::encryption::key_hash;
 use super::locations::{LocationRules, TableLocations};
 use super::metadata::{Metadata, MetadataFile};
 use super::register::{RegisteredFile, folders_of};
-use crate::context::cache::CacheKey;
-use crate::context::write::Context;
+use crate::context::{CacheKey, Context};
 
 /// A table's next state: checked, with its folders reserved, and not yet visible.
 pub struct PendingCommit<M> {

@@ -10,8 +10,7 @@ use serac_store::{Record, Stored};
 
 use super::encryption::key_hash;
 use super::metadata::{Metadata, MetadataFile};
-use crate::context::cache::CacheKey;
-use crate::context::read::ReadContext;
+use crate::context::{CacheKey, ReadContext};
 
 impl<M: Metadata> MetadataFile<M> {
     pub async fn current(context: &ReadContext, table: &Stored<Table>) -> Result<Arc<Self>> {

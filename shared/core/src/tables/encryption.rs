@@ -5,7 +5,7 @@ use serac_iceberg::ENCRYPTION_KEY_ID;
 use serac_model::{Error, Kind, Node, Pointer, Result, sha256_hex};
 
 use super::metadata::{Metadata, MetadataFile};
-use crate::context::read::ReadContext;
+use crate::context::ReadContext;
 
 /// For the pointer. A hash, since a key's id can be of any length.
 pub(crate) fn key_hash<M: Metadata>(metadata: &M) -> Option<String> {

@@ -9,7 +9,7 @@ use serac_model::{
 use serac_store::Key;
 
 use super::metadata::Metadata;
-use crate::context::read::ReadContext;
+use crate::context::ReadContext;
 
 pub(crate) const METADATA_PATH: &str = "write.metadata.path";
 /// About as many as fit one STS policy.

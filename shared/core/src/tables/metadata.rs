@@ -12,10 +12,7 @@ use serac_model::{
 };
 
 use super::current::overwritten;
-use crate::context::cache::CacheKey;
-use crate::context::document::Document;
-use crate::context::read::ReadContext;
-use crate::context::reply_limit::{ReplyLimit, check_readable};
+use crate::context::{CacheKey, Document, ReadContext, ReplyLimit, check_readable};
 
 const COMPRESSION: &str = "write.metadata.compression-codec";
 const OPERATIONS: [&str; 4] = ["append", "overwrite", "delete", "replace"];

@@ -2,13 +2,25 @@
 //!
 //! Requests and jobs share them, so nothing here knows of tokens, grants or HTTP.
 
-pub mod claims;
-pub mod cleanup;
-pub mod commit;
+mod claims;
+mod cleanup;
+mod commit;
 mod current;
 mod encryption;
-pub mod files;
-pub mod locations;
-pub mod metadata;
-pub mod register;
-pub mod writer;
+mod files;
+mod locations;
+mod metadata;
+mod register;
+mod writer;
+
+pub use claims::Claimant;
+pub(crate) use claims::former_owners::remember_drop;
+pub(crate) use cleanup::{outdated_files, prune};
+pub(crate) use commit::{PendingCommit, commit, write_then_swap};
+pub use files::TableFiles;
+pub(crate) use locations::{
+    LOCATION, LocationRules, METADATA_PATH, TableLocations, WRITE_PATHS, check_client_may_place,
+};
+pub(crate) use metadata::{Metadata, MetadataFile, api_error};
+pub use register::RegisteredFile;
+pub(crate) use writer::{TableFile, TableWriter, as_commit_failure, check_keys, keys_set, updates};

@@ -6,8 +6,7 @@ use super::claims::Claimant;
 use super::encryption::check_key_stays;
 use super::locations::{LocationRules, TableLocations};
 use super::metadata::{Metadata, MetadataFile};
-use crate::context::reply_limit::ReplyLimit;
-use crate::context::write::Context;
+use crate::context::{Context, ReplyLimit};
 
 /// Someone else's metadata file, which has passed every check but that of its folders' claims.
 pub struct RegisteredFile<M> {

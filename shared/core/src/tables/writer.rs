@@ -10,7 +10,7 @@ use serac_store::{Stored, Transaction};
 use super::commit::{PendingCommit, commit};
 use super::locations::LocationRules;
 use super::metadata::{Metadata, MetadataFile, api_error};
-use crate::context::write::Context;
+use crate::context::Context;
 
 /// The right to change one table's or view's metadata. A request gets it from its write permit,
 /// and a job from the worker.

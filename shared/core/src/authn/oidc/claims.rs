@@ -6,11 +6,10 @@ use regex_lite::Regex;
 use serac_model::{Error, Millis, OidcSettings, ROOT, Result, Secret};
 use serde_json::Value;
 
+use super::rejected;
 use crate::authn::Identity;
 use crate::authn::scope::TokenScope;
 use crate::authn::session::Session;
-
-use super::rejected;
 
 /// How far ahead of ours the provider's clock may be. An expiry gets no such grace.
 const CLOCK_SKEW: Duration = Duration::from_secs(60);

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use self::claims::RoleRules;
 use super::Identity;
-use crate::context::services::Services;
+use crate::context::Services;
 
 impl Services {
     /// Checks a token as the realm's mode requires.

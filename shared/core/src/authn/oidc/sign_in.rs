@@ -12,7 +12,7 @@ use serac_platform::{Deadline, MaxResponseBytes, Outbound, Platform, Transport};
 use serde_json::Value;
 use url::Url;
 
-use crate::keys::provider::{FETCH_TIMEOUT, MAX_DOCUMENT_BYTES, discover};
+use crate::keys::{FETCH_TIMEOUT, MAX_DOCUMENT_BYTES, discover};
 
 pub struct ProviderSignIn<'a> {
     oidc: &'a OidcSettings,

@@ -5,8 +5,7 @@ use serac_model::{
 };
 use serac_store::Keys;
 
-use crate::authz::action;
-use crate::authz::caller::Caller;
+use crate::authz::{Caller, action};
 
 pub struct Config {
     pub defaults: Properties,

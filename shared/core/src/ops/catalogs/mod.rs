@@ -14,11 +14,10 @@ use serac_store::{Key, Keys, Link, LinkKind, Listing, Stored, Transaction};
 
 use super::management::load_listed;
 use super::roles::catalog_roles::cut_links;
-use crate::authz::action;
-use crate::authz::caller::Caller;
-use crate::context::write::Context;
+use crate::authz::{Caller, action};
+use crate::context::Context;
 use crate::mounts::stubs;
-use crate::tables::claims::Claimant;
+use crate::tables::Claimant;
 
 impl Caller {
     pub async fn list_catalogs(&self) -> Result<Vec<Catalog>> {

@@ -17,18 +17,13 @@ use serac_protocol::{Adopted, AdoptionState, AdoptionStep, LeftBehind};
 use serac_store::{Key, Listing, Stored};
 
 use super::{check_not_copying, mount_at};
-use crate::authz::action;
-use crate::authz::caller::Caller;
-use crate::context::mount_point::RemoteName;
-use crate::context::write::Context;
-use crate::mounts::remote::RemoteWriter;
-use crate::mounts::stubs;
+use crate::authz::{Caller, action};
+use crate::context::{Context, RemoteName};
+use crate::mounts::{RemoteWriter, stubs};
 use crate::ops::namespaces::make_namespace_over;
-use crate::tables::claims::Claimant;
-use crate::tables::commit::{PendingCommit, commit};
-use crate::tables::locations::{LOCATION, LocationRules};
-use crate::tables::metadata::Metadata;
-use crate::tables::register::RegisteredFile;
+use crate::tables::{
+    Claimant, LOCATION, LocationRules, Metadata, PendingCommit, RegisteredFile, commit,
+};
 
 /// Longer than any request.
 const DRAIN: Duration = Duration::from_secs(30);

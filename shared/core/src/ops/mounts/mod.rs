@@ -11,15 +11,11 @@ use serac_store::{Key, Keys, Stored};
 
 use super::namespaces::place;
 use crate::authz::action::{self, Action, Mode};
-use crate::authz::caller::Caller;
-use crate::authz::lookup::Lookup;
-use crate::authz::permit::Permit;
-use crate::context::read::ReadContext;
-use crate::context::write::Context;
+use crate::authz::{Caller, Lookup, Permit};
+use crate::context::{Context, ReadContext};
 use crate::links;
 use crate::mounts::stubs;
-use crate::tables::claims::Claimant;
-use crate::tables::locations::LOCATION;
+use crate::tables::{Claimant, LOCATION};
 
 impl Caller {
     /// Makes a mount, or gives one a new connection. Its grants stay.

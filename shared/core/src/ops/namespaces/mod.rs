@@ -14,12 +14,10 @@ use serac_store::{Key, Keys, Stored};
 use super::paging::{Listed, Paging};
 use super::replay::recorded;
 use crate::authz::action::{self, Action, Read};
-use crate::authz::caller::Caller;
-use crate::authz::located::Located;
-use crate::context::write::Context;
+use crate::authz::{Caller, Located};
+use crate::context::Context;
 use crate::links;
-use crate::tables::claims::Claimant;
-use crate::tables::locations::LOCATION;
+use crate::tables::{Claimant, LOCATION};
 
 impl Caller {
     pub async fn list_namespaces(&self, parent: &Address, paging: &Paging) -> Result<Listed> {

@@ -5,13 +5,12 @@ use std::collections::BTreeSet;
 use serac_model::{Address, Error, Properties, Result};
 use serac_protocol::{LoadedNamespace, PropertyChanges};
 
-use crate::authz::permit::Permit;
-use crate::context::mount_point::RemoteName;
-use crate::mounts::location_rules::RemoteLocationRules;
-use crate::mounts::remote::{RemoteWriter, with_local_name};
+use crate::authz::Permit;
+use crate::context::RemoteName;
 use crate::mounts::stubs::end_grants;
+use crate::mounts::{RemoteLocationRules, RemoteWriter, with_local_name};
 use crate::ops::replay::recorded;
-use crate::tables::locations::LOCATION;
+use crate::tables::LOCATION;
 
 pub async fn create(
     permit: Permit<RemoteName>,

@@ -9,8 +9,7 @@ use serac_store::{Key, Keys, Link, Record, Stored};
 
 use super::applicable::nearest_policies;
 use crate::authz::action::{self, Action, Read};
-use crate::authz::caller::Caller;
-use crate::authz::permit::Permit;
+use crate::authz::{Caller, Permit};
 
 pub struct ApplicablePolicy {
     pub policy: Policy,

@@ -13,9 +13,8 @@ use serac_store::{Key, Keys, Stored};
 use super::free_text::check_text;
 use super::paging::{Listed, Paging};
 use crate::authz::action::{self, Action, Mode};
-use crate::authz::caller::Caller;
-use crate::authz::permit::Permit;
-use crate::context::write::Context;
+use crate::authz::{Caller, Permit};
+use crate::context::Context;
 use crate::links;
 
 impl Caller {

@@ -5,9 +5,8 @@ use serac_protocol::CredentialReset;
 use serac_store::Key;
 
 use super::client_id_of;
-use crate::authn::credentials::Credentials;
-use crate::authz::action;
-use crate::authz::caller::Caller;
+use crate::authn::Credentials;
+use crate::authz::{Caller, action};
 use crate::ops::management::name_taken;
 
 /// A secret is shown only to the caller who asked for it.

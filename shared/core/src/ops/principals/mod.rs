@@ -14,8 +14,7 @@ use super::management::{
 };
 use super::roles::administrators::check_realm_keeps_one;
 use crate::authz::action::{self, Action, Mode};
-use crate::authz::caller::Caller;
-use crate::authz::permit::Permit;
+use crate::authz::{Caller, Permit};
 use crate::links;
 
 impl Caller {

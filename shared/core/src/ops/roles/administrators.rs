@@ -9,7 +9,7 @@ use serac_model::{
 };
 use serac_store::{Key, LinkKind, StoreReader};
 
-use crate::context::read::ReadContext;
+use crate::context::ReadContext;
 
 /// A principal role that may manage a catalog's access, and the catalog role that lets it.
 #[derive(Clone, Copy)]

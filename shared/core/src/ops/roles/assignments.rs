@@ -5,9 +5,8 @@ use serac_store::{Key, Keys, Link, LinkKind, Record, Stored};
 
 use super::administrators::check_realm_keeps_one;
 use crate::authz::action::{self, Action};
-use crate::authz::caller::Caller;
-use crate::authz::permit::Permit;
-use crate::context::write::Context;
+use crate::authz::{Caller, Permit};
+use crate::context::Context;
 use crate::ops::management::{check_not_deleting, load_named};
 
 impl Caller {

@@ -8,9 +8,8 @@ use serac_store::{Key, Keys, Link, LinkKind, Record, Stored};
 use super::administrators::{Administrator, check_catalog_keeps_one};
 use super::catalog_roles::roles_of_catalog;
 use crate::authz::action::{self, Action};
-use crate::authz::caller::Caller;
-use crate::authz::permit::Permit;
-use crate::context::write::Context;
+use crate::authz::{Caller, Permit};
+use crate::context::Context;
 use crate::ops::management::{check_not_deleting, load_named};
 
 impl Caller {

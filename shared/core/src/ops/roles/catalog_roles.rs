@@ -8,10 +8,8 @@ use super::administrators::check_catalog_keeps_one;
 use super::bindings::unbind;
 use super::grants::grant_actions;
 use crate::authz::action::{self, Action, Mode};
-use crate::authz::caller::Caller;
-use crate::authz::permit::Permit;
-use crate::context::read::ReadContext;
-use crate::context::write::Context;
+use crate::authz::{Caller, Permit};
+use crate::context::{Context, ReadContext};
 use crate::links;
 use crate::ops::management::{
     apply_update, check_named, check_update, load_listed, name_taken, protected,

@@ -9,9 +9,8 @@ use serac_model::{
 use serac_protocol::{Explanation, GrantChain, Reader, Readers};
 use serac_store::{Key, LinkKind, Listing, Stored};
 
-use crate::authz::action;
-use crate::authz::caller::Caller;
-use crate::context::read::ReadContext;
+use crate::authz::{Caller, action};
+use crate::context::ReadContext;
 
 const PARALLEL_READS: usize = 16;
 

@@ -11,9 +11,8 @@ use serac_store::{Key, Keys, Link, Record, Stored};
 
 use super::administrators::{Administrator, check_catalog_keeps_one};
 use crate::authz::action::{self, Action};
-use crate::authz::caller::Caller;
-use crate::authz::dropped::DroppedRef;
-use crate::context::write::Context;
+use crate::authz::{Caller, DroppedRef};
+use crate::context::Context;
 use crate::mounts::stubs;
 use crate::ops::management::check_not_deleting;
 

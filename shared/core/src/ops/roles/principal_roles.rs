@@ -7,9 +7,8 @@ use serac_store::{Key, Keys, Link, LinkKind, Listing, Record, Stored};
 use super::administrators::check_catalogs_keep_one;
 use super::assignments::unassign;
 use crate::authz::action::{self, Action, Mode};
-use crate::authz::caller::Caller;
-use crate::authz::permit::Permit;
-use crate::context::write::Context;
+use crate::authz::{Caller, Permit};
+use crate::context::Context;
 use crate::links;
 use crate::ops::management::{
     apply_update, check_named, check_update, load_listed, name_taken, protected,

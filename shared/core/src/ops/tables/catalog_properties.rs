@@ -3,8 +3,8 @@
 use serac_iceberg::{Properties, TableChange};
 use serac_model::{Result, is_client_setting, properties};
 
-use crate::context::read::ReadContext;
-use crate::tables::metadata::api_error;
+use crate::context::ReadContext;
+use crate::tables::api_error;
 
 /// The catalog's defaults fill gaps in `given`, and its overrides win over it.
 pub(crate) fn with_catalog_properties(

@@ -8,17 +8,13 @@ use serac_store::Keys;
 use super::catalog_properties::change_with_catalog_properties;
 use super::mounted;
 use super::stage::staged;
-use crate::authz::action;
-use crate::authz::caller::Caller;
-use crate::authz::located::Located;
-use crate::authz::lookup::{Lookup, Target};
-use crate::authz::permit::Permit;
-use crate::context::read::ReadContext;
+use crate::authz::{Caller, Located, Lookup, Permit, Target, action};
+use crate::context::ReadContext;
 use crate::ops::loaded::Loaded;
-use crate::tables::commit::PendingCommit;
-use crate::tables::locations::check_client_may_place;
-use crate::tables::metadata::api_error;
-use crate::tables::writer::{TableWriter, as_commit_failure, check_keys, keys_set, updates};
+use crate::tables::{
+    PendingCommit, TableWriter, api_error, as_commit_failure, check_client_may_place, check_keys,
+    keys_set, updates,
+};
 
 /// One part of a transaction.
 pub struct TableCommit {

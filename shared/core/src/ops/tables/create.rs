@@ -10,19 +10,12 @@ use super::catalog_properties::with_catalog_properties;
 use super::credentials::{Delegation, StorageAccess};
 use super::load::LoadedTable;
 use super::mounted;
-use crate::authz::action;
-use crate::authz::caller::Caller;
-use crate::authz::data_permit::DataPermit;
-use crate::authz::idempotency::Idempotent;
-use crate::authz::located::Located;
-use crate::authz::lookup::Target;
-use crate::authz::permit::Permit;
-use crate::context::write::Context;
+use crate::authz::{Caller, DataPermit, Idempotent, Located, Permit, Target, action};
+use crate::context::Context;
 use crate::ops::loaded::{Loaded, Snapshots};
-use crate::tables::commit::PendingCommit;
-use crate::tables::files::TableFiles;
-use crate::tables::locations::{LocationRules, TableLocations, check_client_may_place};
-use crate::tables::metadata::api_error;
+use crate::tables::{
+    LocationRules, PendingCommit, TableFiles, TableLocations, api_error, check_client_may_place,
+};
 
 #[derive(Clone)]
 pub struct TableDefinition {

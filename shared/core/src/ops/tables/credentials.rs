@@ -9,13 +9,9 @@ use serac_store::Keys;
 
 use super::mounted;
 use super::stage::{keep_staged, staged};
-use crate::authz::action;
-use crate::authz::caller::Caller;
-use crate::authz::data_permit::DataPermit;
-use crate::authz::located::Located;
-use crate::authz::lookup::Lookup;
-use crate::context::read::ReadContext;
-use crate::tables::files::TableFiles;
+use crate::authz::{Caller, DataPermit, Located, Lookup, action};
+use crate::context::ReadContext;
+use crate::tables::TableFiles;
 
 /// The mechanisms that a client can use.
 #[derive(Debug, Clone, Copy, Default)]

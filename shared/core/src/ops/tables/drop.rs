@@ -10,13 +10,10 @@ use serac_model::{
 use serac_store::{DroppedName, Keys, Stored};
 
 use super::mounted;
-use crate::authz::action;
-use crate::authz::caller::Caller;
-use crate::authz::located::Located;
-use crate::context::write::Context;
+use crate::authz::{Caller, Located, action};
+use crate::context::Context;
 use crate::ops::loaded::{Loaded, Snapshots};
-use crate::tables::claims::Claimant;
-use crate::tables::metadata::MetadataFile;
+use crate::tables::{Claimant, MetadataFile};
 
 impl Caller {
     /// Never reads the metadata, so it works on a table whose files are gone.

@@ -12,16 +12,12 @@ use serac_protocol::{ImportOutcome, ImportReply};
 use serac_store::{Key, Keys, Series, Stored};
 
 use crate::authz::action::{self, Action};
-use crate::authz::caller::Caller;
-use crate::authz::lookup::Lookup;
-use crate::authz::permit::Permit;
-use crate::context::write::Context;
+use crate::authz::{Caller, Lookup, Permit};
+use crate::context::Context;
 use crate::ops::namespaces::{make_namespace, place};
-use crate::tables::claims::Claimant;
-use crate::tables::commit::{PendingCommit, commit};
-use crate::tables::locations::{LOCATION, LocationRules};
-use crate::tables::metadata::Metadata;
-use crate::tables::register::RegisteredFile;
+use crate::tables::{
+    Claimant, LOCATION, LocationRules, Metadata, PendingCommit, RegisteredFile, commit,
+};
 
 #[derive(Debug, Clone, Copy)]
 pub struct ImportMode {

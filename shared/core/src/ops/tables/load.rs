@@ -7,11 +7,10 @@ use serac_model::{Address, Error, Kind, Location, Millis, Node, Result, Table, s
 use super::credentials::{Delegation, StorageAccess};
 use super::mounted;
 use crate::authz::action::{self, Action, Read};
-use crate::authz::caller::Caller;
-use crate::authz::located::Located;
+use crate::authz::{Caller, Located};
 use crate::ops::loaded::{Loaded, Snapshots};
 use crate::ops::paging::{Listed, Paging};
-use crate::tables::metadata::MetadataFile;
+use crate::tables::MetadataFile;
 
 #[derive(Debug, Default)]
 pub struct Load {

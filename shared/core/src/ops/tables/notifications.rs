@@ -8,15 +8,10 @@ use serac_model::{
 use serac_store::{Key, Keys, Stored};
 
 use super::drop::drop_recoverably;
-use crate::authz::action;
-use crate::authz::caller::Caller;
-use crate::authz::lookup::Lookup;
-use crate::authz::permit::Permit;
-use crate::context::write::Context;
+use crate::authz::{Caller, Lookup, Permit, action};
+use crate::context::Context;
 use crate::ops::namespaces::make_namespace;
-use crate::tables::commit::{PendingCommit, commit};
-use crate::tables::locations::LocationRules;
-use crate::tables::metadata::MetadataFile;
+use crate::tables::{LocationRules, MetadataFile, PendingCommit, commit};
 
 pub enum Notification {
     /// The table is new or has changed. `timestamp` is by the sender's clock.

@@ -9,18 +9,11 @@ use super::create::{ServerChoices, TableDefinition, check_name_and_keys, first_m
 use super::credentials::{Delegation, StorageAccess};
 use super::load::LoadedTable;
 use super::mounted;
-use crate::authz::action;
-use crate::authz::caller::Caller;
-use crate::authz::idempotency::Idempotent;
-use crate::authz::located::Located;
-use crate::authz::permit::Permit;
-use crate::context::document::Document;
-use crate::context::write::Context;
+use crate::authz::{Caller, Idempotent, Located, Permit, action};
+use crate::context::{Context, Document};
 use crate::ops::loaded::{Loaded, Snapshots};
 use crate::ops::replay::recorded;
-use crate::tables::claims::Claimant;
-use crate::tables::files::TableFiles;
-use crate::tables::locations::TableLocations;
+use crate::tables::{Claimant, TableFiles, TableLocations};
 
 /// Covers the difference between our clock and the store's.
 const STAGING_MARGIN: Duration = Duration::from_secs(120);

@@ -7,14 +7,11 @@ use serac_model::{
 use serac_protocol::{DroppedObject, DroppedObjects, PurgeState, Restored};
 use serac_store::{DroppedName, Key, Keys, Link, Record, Series};
 
-use crate::authz::action;
-use crate::authz::caller::Caller;
-use crate::authz::dropped::DroppedRef;
-use crate::context::write::Context;
+use crate::authz::{Caller, DroppedRef, action};
+use crate::context::Context;
 use crate::ops::paging::Paging;
 use crate::ops::replay::recorded;
-use crate::tables::claims::Claimant;
-use crate::tables::metadata::MetadataFile;
+use crate::tables::{Claimant, MetadataFile};
 
 fn dropped_object(dropped: &Dropped, realm: &Realm) -> DroppedObject {
     let Table { node, pointer } = &dropped.table;

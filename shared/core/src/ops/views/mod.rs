@@ -13,14 +13,11 @@ use super::loaded::{Loaded, Snapshots};
 use super::paging::{Listed, Paging};
 use super::tables::catalog_properties::with_catalog_properties;
 use super::tables::create::check_name_and_keys;
-use crate::authz::action;
-use crate::authz::caller::Caller;
-use crate::authz::located::Located;
-use crate::context::write::Context;
-use crate::tables::commit::PendingCommit;
-use crate::tables::locations::check_client_may_place;
-use crate::tables::metadata::{MetadataFile, api_error};
-use crate::tables::writer::as_commit_failure;
+use crate::authz::{Caller, Located, action};
+use crate::context::Context;
+use crate::tables::{
+    MetadataFile, PendingCommit, api_error, as_commit_failure, check_client_may_place,
+};
 
 #[derive(Clone)]
 pub struct ViewDefinition {

@@ -4,11 +4,10 @@ use serac_iceberg::{NewView, ViewChange, ViewMetadata, ViewUpdate};
 use serac_model::{Address, Result};
 
 use super::ViewDefinition;
+use crate::authz::Permit;
 use crate::authz::action::Read;
-use crate::authz::permit::Permit;
-use crate::context::mount_point::RemoteName;
-use crate::mounts::location_rules::RemoteLocationRules;
-use crate::mounts::remote::{Remote, RemoteWriter, with_local_name};
+use crate::context::RemoteName;
+use crate::mounts::{Remote, RemoteLocationRules, RemoteWriter, with_local_name};
 use crate::ops::loaded::{Loaded, Snapshots};
 use crate::ops::tables::catalog_properties::with_catalog_properties;
 

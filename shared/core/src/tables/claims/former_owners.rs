@@ -13,7 +13,7 @@ use serac_store::{Key, Store, Stored};
 use super::Claimant;
 use super::neighbours::folders_from;
 use super::reservation::RecordUpdate;
-use crate::context::write::{Context, FormerOwnerRights};
+use crate::context::{Context, FormerOwnerRights};
 
 impl Claimant<'_> {
     /// Whether the claimant's folders hold its own files, as a namespace's and a catalog's do not.

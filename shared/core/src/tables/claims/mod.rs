@@ -22,7 +22,7 @@ use serac_store::{Key, Store, Stored};
 
 use self::neighbours::Conflict;
 use self::reservation::Reservation;
-use crate::context::write::Context;
+use crate::context::Context;
 
 /// Longer than any request.
 const PENDING_LIFE: Duration = Duration::from_secs(30);

@@ -5,14 +5,12 @@ use serac_iceberg::{TableChange, TableMetadata, TableUpdate};
 use serac_model::{Address, ErrorKind, Location, Result};
 
 use super::create::staged_in_mount;
-use crate::authz::permit::Permit;
-use crate::context::mount_point::RemoteName;
-use crate::mounts::location_rules::RemoteLocationRules;
-use crate::mounts::remote::{RemoteWriter, with_local_name};
+use crate::authz::Permit;
+use crate::context::RemoteName;
+use crate::mounts::{RemoteLocationRules, RemoteWriter, with_local_name};
 use crate::ops::loaded::Loaded;
 use crate::ops::tables::catalog_properties::change_with_catalog_properties;
-use crate::tables::metadata::api_error;
-use crate::tables::writer::{TableFile, as_commit_failure};
+use crate::tables::{TableFile, api_error, as_commit_failure};
 
 pub async fn commit_table(permit: Permit<RemoteName>, change: &TableChange) -> Result<Loaded> {
     let remote_name = permit.target();

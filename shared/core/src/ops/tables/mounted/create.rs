@@ -8,20 +8,17 @@ use serac_model::{Address, Error, ErrorKind, Result, Staging};
 use serac_store::{Key, Stored};
 
 use super::load::storage_access;
-use crate::authz::permit::Permit;
-use crate::context::document::Document;
-use crate::context::mount_point::RemoteName;
-use crate::context::read::ReadContext;
-use crate::mounts::location_rules::{RemoteLocationRules, vends_for_mounts};
-use crate::mounts::remote::{Remote, RemoteWriter, unusable, with_local_name};
+use crate::authz::Permit;
+use crate::context::{Document, ReadContext, RemoteName};
+use crate::mounts::{
+    Remote, RemoteLocationRules, RemoteWriter, unusable, vends_for_mounts, with_local_name,
+};
 use crate::ops::loaded::{Loaded, Snapshots};
 use crate::ops::tables::catalog_properties::with_catalog_properties;
 use crate::ops::tables::create::{Registration, TableDefinition};
 use crate::ops::tables::credentials::{Delegation, StorageAccess};
 use crate::ops::tables::load::LoadedTable;
-use crate::tables::files::TableFiles;
-use crate::tables::locations::TableLocations;
-use crate::tables::metadata::{Metadata, MetadataFile, api_error};
+use crate::tables::{Metadata, MetadataFile, TableFiles, TableLocations, api_error};
 
 /// A staged create holds no claim here, so it can outlast any job.
 const STAGING_LIFE: Duration = Duration::from_secs(48 * 3600);

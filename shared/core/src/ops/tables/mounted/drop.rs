@@ -4,12 +4,10 @@ use serac_federation::Writer;
 use serac_model::{Address, Error, Result};
 
 use crate::authz::action::Action;
-use crate::authz::lookup::Target;
-use crate::authz::permit::Permit;
-use crate::context::mount_point::RemoteName;
-use crate::mounts::location_rules::RemoteLocationRules;
-use crate::mounts::remote::with_local_name;
+use crate::authz::{Permit, Target};
+use crate::context::RemoteName;
 use crate::mounts::stubs::{self, afterwards, end_grants};
+use crate::mounts::{RemoteLocationRules, with_local_name};
 use crate::ops::tables::drop::check_may_purge;
 
 pub async fn drop_object(permit: Permit<RemoteName>, purge: bool) -> Result<()> {

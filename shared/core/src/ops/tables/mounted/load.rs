@@ -5,16 +5,13 @@ use serac_model::{Error, ErrorKind, Result};
 
 use super::create::staged_in_mount;
 use crate::authz::action::{Mode, Read};
-use crate::authz::data_permit::DataPermit;
-use crate::authz::permit::Permit;
-use crate::context::mount_point::RemoteName;
-use crate::mounts::location_rules::vends_for_mounts;
-use crate::mounts::remote::Remote;
+use crate::authz::{DataPermit, Permit};
+use crate::context::RemoteName;
+use crate::mounts::{Remote, vends_for_mounts};
 use crate::ops::loaded::{Loaded, Snapshots};
 use crate::ops::tables::credentials::{Delegation, StorageAccess};
 use crate::ops::tables::load::{Load, LoadedTable};
-use crate::tables::files::TableFiles;
-use crate::tables::metadata::MetadataFile;
+use crate::tables::{MetadataFile, TableFiles};
 
 pub async fn load_table(permit: Permit<RemoteName, Read>, load: &Load) -> Result<LoadedTable> {
     let remote = Remote::open(&permit, permit.target()).await?;
