@@ -10,11 +10,21 @@ const LAYERS: [&str; 10] =
     ["keys", "context", "links", "tables", "mounts", "authn", "authz", "ops", "jobs", "admin"];
 
 /// Calls that get around a permit, and the only places that may make them.
-const RESTRICTED: [(&str, &[&str]); 6] = [
-    (r"\b(Read)?Context::new\(", &["authz/lookup.rs", "authz/permit.rs", "jobs/worker.rs"]),
-    (r"TableWriter::new\(", &["authz/permit.rs", "jobs/worker.rs"]),
-    (r"Transaction::commit\(|transaction\s*\.swap\(", &["tables/writer.rs"]),
+const RESTRICTED: [(&str, &[&str]); 8] = [
+    (r"\b(Read)?Context::new\(", &["authz/lookup.rs", "authz/permit.rs", "jobs/job_context.rs"]),
+    (r"TableWriter::new\(", &["authz/permit.rs", "jobs/job_context.rs"]),
+    (r"Transaction::commit\(|\.swap\(", &["tables/writer.rs", "mounts/metastore.rs"]),
     (r"storage\s*\.(vend|sign)\(", &["authz/data_permit.rs"]),
+    (r"TableFiles::of\(", &["authz/data_permit.rs", "tables/commit.rs"]),
+    (
+        r"TableFiles::(staged|in_locations)\(",
+        &[
+            "ops/tables/credentials.rs",
+            "ops/tables/stage.rs",
+            "ops/tables/mounted/create.rs",
+            "ops/tables/mounted/load.rs",
+        ],
+    ),
     (r"\.services\(\)", &["authz/data_permit.rs", "mounts/connect.rs", "jobs/job_context.rs"]),
     (r"\.record_checksum\(", &["context/read.rs", "tables/current.rs"]),
 ];

@@ -7,8 +7,7 @@
 //! Base::Catalog.delete("/v1/{prefix}/namespaces/{namespace}", drop_namespace).idempotent(),
 //!
 //! async fn drop_namespace(caller: &Caller, request: &Request) -> Result<Reply> {
-//!     caller.drop_namespace(&request.catalog()?, &request.namespace()?).await?;
-//!     Ok(Reply::no_content())
+//!     caller.drop_namespace(&request.namespace_address()?).await.map(|()| Reply::no_content())
 //! }
 //! ```
 

@@ -34,6 +34,7 @@ pub use authz::{
     Acted, Caller, DataPermit, DroppedRef, Idempotent, Permit, Read, RequestOptions, Write,
 };
 pub use context::{Document, IdempotencyKey, ReplyLimit, Services, Settings};
+pub use jobs::job_context::JobContext;
 pub use jobs::worker::Worker;
 pub use ops::caller_info::{CallerCatalogInfo, CallerInfo, TableStorageInfo};
 pub use ops::catalogs::config::Config;

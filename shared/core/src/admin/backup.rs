@@ -11,7 +11,7 @@ use super::{Admin, BUDGET, check_realm_name};
 use crate::authn::add_signing_key;
 
 impl Admin {
-    /// The realm stays in use meanwhile.
+    /// Writes a realm's items to `out`. The realm stays in use meanwhile.
     pub async fn back_up(
         &self,
         name: &str,

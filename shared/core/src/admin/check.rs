@@ -25,7 +25,7 @@ pub struct CheckOptions {
 }
 
 impl Admin {
-    /// The realm stays in use meanwhile.
+    /// Finds what is inconsistent in a realm, which stays in use meanwhile.
     pub async fn check(
         &self,
         name: &str,

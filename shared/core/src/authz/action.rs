@@ -20,7 +20,8 @@ pub struct Action<M = Write> {
 /// [`Read`] or [`Write`].
 pub trait Mode: Copy + Send + Sync + 'static {}
 
-/// Marks an action, or its permit, that changes nothing in the catalog.
+/// Marks an action, or its permit, that changes nothing in the catalog. A load is such an action
+/// even if the credentials that it vends can write files.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Read;
 
@@ -45,7 +46,7 @@ pub(super) enum Needs {
 
 /// An action, and its forms that also give access to the table's files.
 #[derive(Clone, Copy)]
-pub struct Delegable<M = Write> {
+pub struct DataActions<M = Write> {
     pub plain: Action<M>,
     pub write: Action<M>,
     pub read: Option<Action<M>>,
@@ -226,27 +227,27 @@ actions! {
 
 const FOR_GRANTEE: &[Privilege] = &[CatalogRoleManageGrantsForGrantee];
 
-pub(crate) const LOAD: Delegable<Read> = Delegable {
+pub(crate) const LOAD: DataActions<Read> = DataActions {
     plain: LOAD_TABLE,
     write: LOAD_TABLE_WITH_WRITE_DELEGATION,
     read: Some(LOAD_TABLE_WITH_READ_DELEGATION),
 };
-pub(crate) const CREATE: Delegable = Delegable {
+pub(crate) const CREATE: DataActions = DataActions {
     plain: CREATE_TABLE_DIRECT,
     write: CREATE_TABLE_DIRECT_WITH_WRITE_DELEGATION,
     read: None,
 };
-pub(crate) const STAGE: Delegable = Delegable {
+pub(crate) const STAGE: DataActions = DataActions {
     plain: CREATE_TABLE_STAGED,
     write: CREATE_TABLE_STAGED_WITH_WRITE_DELEGATION,
     read: None,
 };
-pub(crate) const REGISTER: Delegable = Delegable {
+pub(crate) const REGISTER: DataActions = DataActions {
     plain: REGISTER_TABLE,
     write: REGISTER_TABLE_WITH_WRITE_DELEGATION,
     read: Some(REGISTER_TABLE_WITH_READ_DELEGATION),
 };
-pub(crate) const OVERWRITE: Delegable = Delegable {
+pub(crate) const OVERWRITE: DataActions = DataActions {
     plain: REGISTER_TABLE_OVERWRITE,
     write: REGISTER_TABLE_OVERWRITE_WITH_WRITE_DELEGATION,
     read: Some(REGISTER_TABLE_OVERWRITE_WITH_READ_DELEGATION),
@@ -282,7 +283,7 @@ pub(crate) fn for_update(update: &TableUpdate) -> Action {
 
 /// What a recorded change was about, where that matters to those who read history.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Subject {
+pub enum ChangeTopic {
     /// A role's grants on the entity.
     Grants,
     /// A policy, or where it is attached.
@@ -290,7 +291,7 @@ pub enum Subject {
     Other,
 }
 
-impl Subject {
+impl ChangeTopic {
     pub fn of(change: &Change) -> Self {
         const GRANTS: &[Action] = &[
             ADD_TABLE_GRANT_TO_CATALOG_ROLE,

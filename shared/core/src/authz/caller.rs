@@ -21,9 +21,10 @@ pub struct RequestOptions {
 
 /// A request whose token is valid. Each operation of the API is a method on it.
 #[derive(Clone)]
-pub struct Caller(Arc<Request>);
+pub struct Caller(Arc<CallerState>);
 
-pub struct Request {
+/// What the clones of one [`Caller`] share.
+pub struct CallerState {
     pub(super) services: Arc<Services>,
     pub(super) realm: Arc<Realm>,
     pub(super) identity: Identity,
@@ -37,9 +38,9 @@ pub struct Request {
 }
 
 impl Deref for Caller {
-    type Target = Request;
+    type Target = CallerState;
 
-    fn deref(&self) -> &Request {
+    fn deref(&self) -> &CallerState {
         &self.0
     }
 }
@@ -54,7 +55,7 @@ impl Services {
         let identity = self.authenticate(&mut realm, token, options.deadline).await?;
         let (principal, answered, lease) = Default::default();
         let services = self.clone();
-        Ok(Caller(Arc::new(Request {
+        Ok(Caller(Arc::new(CallerState {
             services,
             realm,
             identity,

@@ -70,7 +70,7 @@ impl Permit<Stored<Table>> {
         let pending =
             PendingCommit::register(self, seen.node.clone(), Some(&seen.pointer), file, rules)
                 .await?;
-        let data = DataPermit::new(self, TableFiles::of(&pending.table));
+        let data = DataPermit::new(self, pending.files());
         Ok((pending, data))
     }
 }

@@ -11,8 +11,8 @@ use serac_model::{
 use serac_store::{Key, Keys, Record, Stored};
 
 use super::authorizer::{Resource, ResourceKind};
-use super::caller::{Caller, Request, RequestOptions};
-use crate::context::{Actor, Invocation, ReadContext, Resolved};
+use super::caller::{Caller, CallerState, RequestOptions};
+use crate::context::{Actor, BatchRead, Invocation, ReadContext};
 
 /// What one request read. It shows an entity only as a [`Target`].
 #[derive(Clone)]
@@ -42,7 +42,7 @@ impl Caller {
     /// Reads the caller, `addresses` (all in one catalog) with their ancestors, and `keys`.
     pub(crate) async fn look_up(&self, addresses: &[&Address], mut keys: Keys) -> Result<Lookup> {
         let catalog_name = addresses.first().map(|address| address.catalog.as_str());
-        Resolved::add_keys(&mut keys, addresses);
+        BatchRead::add_keys(&mut keys, addresses);
         let principal_key = Key::principal(&self.identity.principal);
         keys.add(&principal_key);
         self.identity.add_session_key(&mut keys);
@@ -83,7 +83,7 @@ impl Caller {
             self.realm.clone(),
             Actor::Principal { id: principal.id, name: principal.name.clone() },
             Invocation { id: request_id.clone(), deadline: *deadline, reply_limit: *reply_limit },
-            Resolved::new(batch, addresses)?,
+            BatchRead::new(batch, addresses)?,
         );
         let mut catalog_roles = BTreeSet::new();
         if let Ok(catalog) = context.catalog() {
@@ -134,7 +134,7 @@ impl Lookup {
     /// A caller with no role in a catalog gets one answer whatever it names there, and whether
     /// or not the catalog exists. Roles say nothing under OPA, and a replay must not be refused.
     fn check_holds_role(&self, catalog: &str) -> Result<()> {
-        let Request { realm, answered, .. } = &*self.caller;
+        let CallerState { realm, answered, .. } = &*self.caller;
         if self.holds_role() || realm.settings.opa.is_some() || answered.get().is_some() {
             return Ok(());
         }
@@ -155,6 +155,8 @@ impl Lookup {
         Ok(self.context.seen(&Key::<Node>::at(address))?.map(|node| node.address.kind))
     }
 
+    /// The native entity at `address`, or else a 404.
+    ///
     /// A 404 has the type of the entity that was asked for, whichever ancestor is missing.
     /// Nothing is found below a mount: that takes [`Self::locate`].
     pub fn find<T>(&self, address: &Address) -> Result<Target<Stored<T>>>

@@ -8,14 +8,14 @@ use serac_model::{Address, Error, ErrorKind, Id, Node, Principal, Result, Table}
 use serac_storage::Access;
 use serac_store::Stored;
 
-use super::action::{self, Action, Delegable, Mode, Read, Write};
+use super::action::{self, Action, DataActions, Mode, Read, Write};
 use super::former_owner::is_administrative;
 use super::located::Located;
 use super::lookup::{Lookup, Target};
 use crate::context::{Context, ReadContext, RemoteName};
 use crate::tables::TableWriter;
 
-/// Proof that the caller may do one action to one target. The target cannot be changed.
+/// Proof that an action on one target was authorized. The target cannot be changed.
 ///
 /// A write permit derefs to a [`Context`], so it can commit and write items:
 ///
@@ -163,7 +163,7 @@ impl<T> Target<T> {
     /// The widest form of the action that the caller may have, down to the plain one.
     pub async fn permit_widest<M: Mode>(
         self,
-        forms: Delegable<M>,
+        forms: DataActions<M>,
         wants_data: bool,
     ) -> Result<Permit<T, M>> {
         if wants_data {
@@ -177,12 +177,12 @@ impl<T> Target<T> {
     }
 
     /// For a call that is about nothing but the table's files.
-    pub async fn permit_data<M: Mode>(self, forms: Delegable<M>) -> Result<Permit<T, M>> {
+    pub async fn permit_data<M: Mode>(self, forms: DataActions<M>) -> Result<Permit<T, M>> {
         let access = self.data_access(forms).await?;
         Ok(self.grant(forms.plain, Some(access)))
     }
 
-    async fn data_access<M: Mode>(&self, forms: Delegable<M>) -> Result<Access> {
+    async fn data_access<M: Mode>(&self, forms: DataActions<M>) -> Result<Access> {
         let write = self.lookup.authorize(forms.write, &self.resource, None).await;
         match (write, forms.read) {
             (Ok(()), _) => Ok(Access::ReadWrite),

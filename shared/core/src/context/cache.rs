@@ -11,6 +11,8 @@ const CAPACITY_BYTES: u64 = 64 * 1024 * 1024;
 /// An entry holds the file's text, its parsed form and its compressed forms.
 const COPIES: u64 = 3;
 
+/// Parsed metadata files, one for each table.
+///
 /// An entry answers only for the commit that the table's item names, so it is never stale.
 ///
 /// It is not split into shards, because a large table would not fit one shard's share.

@@ -20,7 +20,7 @@ pub use cache::CacheKey;
 pub use document::Document;
 pub use idempotency_key::IdempotencyKey;
 pub use mount_point::{MountPoint, RemoteName};
-pub use read::{Invocation, ReadContext, Resolved};
+pub use read::{BatchRead, Invocation, ReadContext};
 pub use reply_limit::ReplyLimit;
 pub(crate) use reply_limit::{REPLY_METADATA_BYTES, check_readable};
 pub(crate) use retry::retry;

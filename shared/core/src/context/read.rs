@@ -26,7 +26,7 @@ pub struct ReadContext {
     realm: Arc<Realm>,
     actor: Actor,
     invocation: Invocation,
-    resolved: Arc<Resolved>,
+    batch_read: Arc<BatchRead>,
 }
 
 /// The request, or the run of a job, that a context serves.
@@ -39,14 +39,14 @@ pub struct Invocation {
 
 /// The result of the one batch read with which an operation starts.
 #[derive(Default)]
-pub struct Resolved {
+pub struct BatchRead {
     batch: Batch,
     catalog: Option<Stored<Catalog>>,
     /// The mounts at or above the addresses that were read.
     mounts: Vec<Arc<MountPoint>>,
 }
 
-impl Resolved {
+impl BatchRead {
     /// Adds the keys of `addresses`, which are all in one catalog, and of their ancestors.
     pub fn add_keys(keys: &mut Keys, addresses: &[&Address]) {
         let levels = addresses.iter().flat_map(|address| address.lineage());
@@ -68,9 +68,17 @@ impl ReadContext {
         realm: Arc<Realm>,
         actor: Actor,
         invocation: Invocation,
-        resolved: Resolved,
+        batch_read: BatchRead,
     ) -> Self {
-        Self { services, realm, actor, invocation, resolved: Arc::new(resolved) }
+        Self { services, realm, actor, invocation, batch_read: Arc::new(batch_read) }
+    }
+
+    /// The same context, after a new batch read of `address` and its ancestors.
+    pub(crate) async fn reading(&self, address: &Address) -> Result<Self> {
+        let mut keys = Keys::default();
+        BatchRead::add_keys(&mut keys, &[address]);
+        let batch_read = BatchRead::new(self.store().read(keys).await?, &[address])?;
+        Ok(Self { batch_read: Arc::new(batch_read), ..self.clone() })
     }
 
     pub(crate) fn services(&self) -> &Arc<Services> {
@@ -119,7 +127,7 @@ impl ReadContext {
 
     /// The catalog's own value of a switch, or else the realm's.
     pub fn is_on(&self, switch: Switch) -> bool {
-        let own = self.resolved.catalog.as_ref().and_then(|it| switch.value_in(&it.properties));
+        let own = self.batch_read.catalog.as_ref().and_then(|it| switch.value_in(&it.properties));
         own.unwrap_or_else(|| self.realm.is_on(switch))
     }
 
@@ -132,15 +140,18 @@ impl ReadContext {
 
     /// An item from the batch read.
     pub fn seen<T: Record>(&self, key: &Key<T>) -> Result<Option<Stored<T>>> {
-        self.resolved.batch.get(key)
+        self.batch_read.batch.get(key)
     }
 
     pub fn catalog(&self) -> Result<&Stored<Catalog>> {
-        self.resolved.catalog.as_ref().ok_or_else(|| Error::internal("The request has no catalog"))
+        self.batch_read
+            .catalog
+            .as_ref()
+            .ok_or_else(|| Error::internal("The request has no catalog"))
     }
 
     /// An external catalog's tables change only as their owner reports.
-    pub fn check_internal(&self, what: &str) -> Result<()> {
+    pub fn refuse_if_external(&self, what: &str) -> Result<()> {
         match self.catalog()?.catalog_kind {
             CatalogKind::Internal => Ok(()),
             CatalogKind::External => Err(Error::bad_request(format!(
@@ -151,7 +162,7 @@ impl ReadContext {
 
     /// The mount at or above an address that was in the batch read.
     pub fn mount_above(&self, address: &Address) -> Option<&Arc<MountPoint>> {
-        self.resolved.mounts.iter().find(|mount| mount.holds(address))
+        self.batch_read.mounts.iter().find(|mount| mount.holds(address))
     }
 
     /// Refuses an address that a remote catalog owns.

@@ -11,7 +11,7 @@ use super::event::Event;
 use super::job_context::JobContext;
 use super::maintenance::may_need_maintenance;
 use super::queue::due_now;
-use crate::authz::action::{self, Subject};
+use crate::authz::action::{self, ChangeTopic};
 
 const PARALLEL_RECORDS: usize = 8;
 
@@ -92,7 +92,7 @@ async fn queue_maintenance(
             }
             Job::CheckMaintenance { table: change.entity }
         }
-        None if Subject::of(change) == Subject::Policies => {
+        None if ChangeTopic::of(change) == ChangeTopic::Policies => {
             Job::FanOutPolicy { entity: change.entity, after: None }
         }
         _ => return Ok(()),

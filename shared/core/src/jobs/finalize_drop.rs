@@ -6,8 +6,8 @@ use serac_model::{Dropped, ErrorKind, Id, Purge, PurgeProgress, Result, Warehous
 use serac_store::{DroppedName, Key, Record, Stored};
 
 use super::job_context::JobContext;
-use super::purge::{Step, purge_some};
-use super::{Next, alarm, catalog_of};
+use super::purge::{PurgeStatus, purge_some};
+use super::{TaskOutcome, alarm, catalog_of};
 use crate::links::forget_node;
 use crate::tables::{Claimant, remember_drop};
 
@@ -19,22 +19,22 @@ const RETRY_STOPPED: Duration = Duration::from_secs(24 * 3600);
 /// A purge that never ends would hold its folders for ever.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(30 * 24 * 3600);
 
-pub(super) async fn finalize_drop(context: &JobContext, id: Id) -> Result<Next> {
+pub(super) async fn finalize_drop(context: &JobContext, id: Id) -> Result<TaskOutcome> {
     let store = context.store();
     let seen = store.get(&Key::dropped(id)).await?;
-    let Some(seen) = seen else { return Ok(Next::Done) };
+    let Some(seen) = seen else { return Ok(TaskOutcome::Done) };
     if seen.until > context.now() {
-        return Ok(Next::Again(seen.until));
+        return Ok(TaskOutcome::Again(seen.until));
     }
     let Some(purge) = &seen.purge else {
         return remove_tombstone(context, &seen, "EXPIRE_DROPPED").await;
     };
     if context.realm().shares_files {
-        return Ok(Next::Again(context.now() + RETRY_SHARED));
+        return Ok(TaskOutcome::Again(context.now() + RETRY_SHARED));
     }
     let Some(progress) = &purge.progress else { return begin_purge(context, &seen).await };
     if progress.leased_until > context.now() {
-        return Ok(Next::Again(progress.leased_until));
+        return Ok(TaskOutcome::Again(progress.leased_until));
     }
 
     let was_stopped = progress.stopped.is_some();
@@ -49,8 +49,10 @@ pub(super) async fn finalize_drop(context: &JobContext, id: Id) -> Result<Next> 
         purge_some(context, &warehouse, &seen.table, &mut progress).await
     };
     let next = match outcome.await {
-        Ok(Step::Finished) => return remove_tombstone(context, &leased, "FINISH_PURGE").await,
-        Ok(Step::Paused) => Ok(Next::Again(context.now())),
+        Ok(PurgeStatus::Finished) => {
+            return remove_tombstone(context, &leased, "FINISH_PURGE").await;
+        }
+        Ok(PurgeStatus::Paused) => Ok(TaskOutcome::Again(context.now())),
         Err(error) if error.kind.is_final() => {
             alarm(
                 context,
@@ -61,7 +63,7 @@ pub(super) async fn finalize_drop(context: &JobContext, id: Id) -> Result<Next> 
                 return remove_tombstone(context, &leased, "ABANDON_PURGE").await;
             }
             progress.stopped = Some(error.message.chars().take(2_000).collect());
-            Ok(Next::Again(context.now() + RETRY_STOPPED))
+            Ok(TaskOutcome::Again(context.now() + RETRY_STOPPED))
         }
         Err(error) => Err(error),
     };
@@ -72,7 +74,7 @@ pub(super) async fn finalize_drop(context: &JobContext, id: Id) -> Result<Next> 
 
 /// Turns the tombstone and the claims together, so that an undrop or a register either comes
 /// first and cancels the purge, or comes second and is refused.
-async fn begin_purge(context: &JobContext, seen: &Stored<Dropped>) -> Result<Next> {
+async fn begin_purge(context: &JobContext, seen: &Stored<Dropped>) -> Result<TaskOutcome> {
     let table = &seen.table;
     let claimant = Claimant::for_purge(context, &table.node);
     let reservation = match claimant.reserve_for_purge(&table.pointer.folders).await {
@@ -80,7 +82,7 @@ async fn begin_purge(context: &JobContext, seen: &Stored<Dropped>) -> Result<Nex
         Ok(None) => return remove_tombstone(context, seen, "CANCEL_PURGE").await,
         // A request has asked for the folder, and has yet to get it or be refused.
         Err(error) if error.kind == ErrorKind::Contended => {
-            return Ok(Next::Again(context.now() + RETRY_CONTENDED));
+            return Ok(TaskOutcome::Again(context.now() + RETRY_CONTENDED));
         }
         Err(error) => return Err(error),
     };
@@ -99,14 +101,14 @@ async fn begin_purge(context: &JobContext, seen: &Stored<Dropped>) -> Result<Nex
     )?;
     transaction.replace(seen, &with_progress(seen, progress))?;
     reservation.confirm(&mut transaction)?;
-    context.store().write(transaction).await.map(|()| Next::Again(context.now()))
+    context.store().write(transaction).await.map(|()| TaskOutcome::Again(context.now()))
 }
 
 async fn remove_tombstone(
     context: &JobContext,
     seen: &Stored<Dropped>,
     action: &'static str,
-) -> Result<Next> {
+) -> Result<TaskOutcome> {
     let (store, table) = (context.store(), &seen.table);
     remember_drop(&store, seen).await?;
     let claimant = Claimant::for_purge(context, &table.node);
@@ -121,7 +123,7 @@ async fn remove_tombstone(
     claimant.reserve(&table.pointer.folders, &[]).await?.confirm(&mut transaction)?;
     store.write(transaction).await?;
     forget_node(&store, &table.node).await;
-    Ok(Next::Done)
+    Ok(TaskOutcome::Done)
 }
 
 fn with_progress(dropped: &Dropped, progress: PurgeProgress) -> Dropped {

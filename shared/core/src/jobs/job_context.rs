@@ -1,18 +1,26 @@
-//! What a job can do that a request cannot.
+//! What a job works through.
 
 use std::ops::Deref;
 use std::sync::{Arc, Once};
 
 use futures_util::FutureExt;
-use serac_model::{AllowedLocation, Error, Result};
-use serac_platform::EventBus;
+use serac_iceberg::TableChange;
+use serac_model::{AllowedLocation, Error, ErrorKind, Id, Kind, Realm, Result, Table};
+use serac_platform::{Deadline, EventBus};
 use serac_storage::Erasure;
+use serac_store::Key;
 
 use super::alarm;
 use super::event::Event;
-use crate::context::Context;
+use crate::context::{Actor, BatchRead, Context, Invocation, ReadContext, ReplyLimit, Services};
+use crate::tables::{TableWriter, as_commit_failure, check_keys};
 
-/// A [`Context`] that can also publish events and erase files for good.
+/// What history shows for a change that its job did not name.
+const ACTION: &str = "RUN_JOB";
+
+/// A job's [`Context`]. It can also commit to any table, publish events, and erase files for good.
+///
+/// It serves a whole realm, so it has no catalog. A job names each change with `recorded_as`.
 pub struct JobContext {
     context: Context,
     events: Arc<EventBus>,
@@ -29,8 +37,44 @@ impl Deref for JobContext {
 }
 
 impl JobContext {
-    pub(super) fn new(context: Context, events: Arc<EventBus>) -> Self {
-        Self { context, events, versions_alarm: Once::new() }
+    pub(super) fn new(
+        services: Arc<Services>,
+        events: Arc<EventBus>,
+        name: &'static str,
+        realm: Arc<Realm>,
+        deadline: Deadline,
+    ) -> Self {
+        // What a job commits has to fit the replies of clients that accept compression.
+        let invocation =
+            Invocation { id: name.to_owned(), deadline, reply_limit: ReplyLimit::Compressed };
+        let reader =
+            ReadContext::new(services, realm, Actor::Job(name), invocation, BatchRead::default());
+        Self {
+            context: Context::new(reader, ACTION, None, None),
+            events,
+            versions_alarm: Once::new(),
+        }
+    }
+
+    /// Commits `change` through the same [`TableWriter`] as a request. It goes by the table's id, so
+    /// it follows a rename, and never reaches another table that has taken the name.
+    pub async fn commit_table(&self, id: Id, change: &TableChange) -> Result<()> {
+        check_keys(change)?;
+        let attempt = || async {
+            let node = self.store().nodes(&[id]).await?.pop();
+            let node = node.filter(|node| node.address.kind == Kind::Table);
+            let gone = || ErrorKind::NoSuchTable.because(format!("No table has the id {id}"));
+            let address = &node.ok_or_else(gone)?.value.address;
+
+            let context = Context::new(self.reading(address).await?, ACTION, None, None);
+            context.check_native(address)?;
+            context.refuse_if_external("update table")?;
+            let table = context.seen(&Key::<Table>::at(address))?.filter(|it| it.node.id == id);
+            let table =
+                table.ok_or_else(|| Error::contended("The table has just lost its name"))?;
+            TableWriter::new(&context, &table).commit(change).await.map(drop)
+        };
+        self.retrying(attempt).await.map_err(as_commit_failure)
     }
 
     /// Deletes the file with all its versions. If the store keeps those, the alarm says so.

@@ -11,7 +11,7 @@ mod changes;
 mod event;
 mod fan_out;
 mod finalize_drop;
-mod job_context;
+pub mod job_context;
 mod maintenance;
 mod purge;
 mod queue;
@@ -27,7 +27,7 @@ use self::job_context::JobContext;
 use crate::tables::{Metadata, MetadataFile};
 
 /// What is left of a task.
-pub(crate) enum Next {
+pub(crate) enum TaskOutcome {
     Done,
     Again(Millis),
 }

@@ -24,7 +24,7 @@ const FILES_PER_STEP: usize = 256;
 /// After this many the other tasks get their turn.
 const FILES_PER_RUN: usize = 20_000;
 
-pub(super) enum Step {
+pub(super) enum PurgeStatus {
     Finished,
     Paused,
 }
@@ -46,7 +46,7 @@ pub(super) async fn purge_some(
     warehouse: &Arc<Warehouse>,
     table: &Table,
     progress: &mut PurgeProgress,
-) -> Result<Step> {
+) -> Result<PurgeStatus> {
     let manifests_done = HashSet::new();
     let reported = progress.left.clone();
     let mut purger =
@@ -57,8 +57,8 @@ pub(super) async fn purge_some(
         purger.progress.left.gc_disabled =
             file.is_some_and(|file| is_gc_disabled(file.metadata.properties()));
     } else if let Some(file) = read_metadata::<TableMetadata>(context, warehouse, table).await? {
-        if let Step::Paused = purger.purge_contents(&file.metadata).await? {
-            return Ok(Step::Paused);
+        if let PurgeStatus::Paused = purger.purge_contents(&file.metadata).await? {
+            return Ok(PurgeStatus::Paused);
         }
     } else if purger.progress.snapshots_done == 0 {
         purger.progress.left.metadata_missing = true;
@@ -66,12 +66,17 @@ pub(super) async fn purge_some(
     // A view has no other file for `gc.enabled=false` to protect.
     let stays = table.node.address.kind == Kind::View && purger.progress.left.gc_disabled;
     if !stays
-        && let Step::Paused = purger.delete_once_reported(&current.location().to_string()).await?
+        && let PurgeStatus::Paused =
+            purger.delete_once_reported(&current.location().to_string()).await?
     {
-        return Ok(Step::Paused);
+        return Ok(PurgeStatus::Paused);
     }
     // The last record of the purge takes its report from what was saved.
-    Ok(if purger.progress.left == purger.reported { Step::Finished } else { Step::Paused })
+    Ok(if purger.progress.left == purger.reported {
+        PurgeStatus::Finished
+    } else {
+        PurgeStatus::Paused
+    })
 }
 
 fn is_gc_disabled(properties: &Properties) -> bool {
@@ -79,23 +84,23 @@ fn is_gc_disabled(properties: &Properties) -> bool {
 }
 
 impl Purger<'_> {
-    async fn purge_contents(&mut self, metadata: &TableMetadata) -> Result<Step> {
+    async fn purge_contents(&mut self, metadata: &TableMetadata) -> Result<PurgeStatus> {
         self.progress.left.gc_disabled = is_gc_disabled(metadata.properties());
         let snapshots: Vec<_> = metadata.snapshots().skip(self.progress.snapshots_done).collect();
         for snapshot in snapshots {
-            if let Step::Paused = self.purge_snapshot(snapshot).await? {
-                return Ok(Step::Paused);
+            if let PurgeStatus::Paused = self.purge_snapshot(snapshot).await? {
+                return Ok(PurgeStatus::Paused);
             }
             self.progress.snapshots_done += 1;
             if self.must_pause() {
-                return Ok(Step::Paused);
+                return Ok(PurgeStatus::Paused);
             }
         }
         let rest = metadata.statistics_files().chain(metadata.previous_files());
-        self.delete(rest.map(str::to_owned).collect()).await.map(|()| Step::Finished)
+        self.delete(rest.map(str::to_owned).collect()).await.map(|()| PurgeStatus::Finished)
     }
 
-    async fn purge_snapshot(&mut self, snapshot: SnapshotView<'_>) -> Result<Step> {
+    async fn purge_snapshot(&mut self, snapshot: SnapshotView<'_>) -> Result<PurgeStatus> {
         let mut manifests: Vec<String> = snapshot.inline_manifests().map(str::to_owned).collect();
         if let Some(list) = snapshot.manifest_list()
             && let Some(avro) = self.read(list).await?
@@ -108,19 +113,21 @@ impl Purger<'_> {
             if self.manifests_done.contains(&manifest) {
                 continue;
             }
-            if self.must_pause() || matches!(self.purge_manifest(&manifest).await?, Step::Paused) {
-                return Ok(Step::Paused);
+            if self.must_pause()
+                || matches!(self.purge_manifest(&manifest).await?, PurgeStatus::Paused)
+            {
+                return Ok(PurgeStatus::Paused);
             }
             self.manifests_done.insert(manifest);
         }
         match snapshot.manifest_list() {
             Some(list) => self.delete_once_reported(list).await,
-            None => Ok(Step::Finished),
+            None => Ok(PurgeStatus::Finished),
         }
     }
 
-    async fn purge_manifest(&mut self, manifest: &str) -> Result<Step> {
-        let Some(avro) = self.read(manifest).await? else { return Ok(Step::Finished) };
+    async fn purge_manifest(&mut self, manifest: &str) -> Result<PurgeStatus> {
+        let Some(avro) = self.read(manifest).await? else { return Ok(PurgeStatus::Finished) };
         // Other tables may share the data files of one that sets `gc.enabled=false`.
         if !self.progress.left.gc_disabled {
             let open =
@@ -141,7 +148,7 @@ impl Purger<'_> {
                 self.delete(step).await?;
                 self.progress.manifest = Some((manifest.to_owned(), done));
                 if paths.peek().is_some() && self.must_pause() {
-                    return Ok(Step::Paused);
+                    return Ok(PurgeStatus::Paused);
                 }
             }
         }
@@ -149,11 +156,11 @@ impl Purger<'_> {
     }
 
     /// For a file that names others.
-    async fn delete_once_reported(&mut self, path: &str) -> Result<Step> {
+    async fn delete_once_reported(&mut self, path: &str) -> Result<PurgeStatus> {
         if self.progress.left != self.reported {
-            return Ok(Step::Paused);
+            return Ok(PurgeStatus::Paused);
         }
-        self.delete(vec![path.to_owned()]).await.map(|()| Step::Finished)
+        self.delete(vec![path.to_owned()]).await.map(|()| PurgeStatus::Finished)
     }
 
     /// Every turn deletes something, so that even short ones finish in the end.

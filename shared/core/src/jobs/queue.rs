@@ -10,7 +10,7 @@ use super::fan_out::fan_out_policy;
 use super::finalize_drop::finalize_drop;
 use super::job_context::JobContext;
 use super::maintenance::check_maintenance;
-use super::{Next, alarm};
+use super::{TaskOutcome, alarm};
 
 const TASKS_PER_QUERY: usize = 25;
 /// With less time than this no task is begun, and a purge pauses. The worker has a small share of
@@ -64,8 +64,8 @@ async fn attempt(context: &JobContext, task: &Stored<Task>) -> Result<()> {
         (context.store().save(Some(task), begun).await?, run(context, &task.job).await)
     };
     let next = match outcome {
-        Ok(Next::Done) => None,
-        Ok(Next::Again(due)) => Some(Task::new(due, task.job.clone())),
+        Ok(TaskOutcome::Done) => None,
+        Ok(TaskOutcome::Again(due)) => Some(Task::new(due, task.job.clone())),
         Err(error) => {
             let failures = task.failures.saturating_add(1);
             let what = format!("The task {} failed", task.job.name());
@@ -85,19 +85,21 @@ async fn attempt(context: &JobContext, task: &Stored<Task>) -> Result<()> {
     context.store().discard(&task).await
 }
 
-async fn run(context: &JobContext, job: &Job) -> Result<Next> {
+async fn run(context: &JobContext, job: &Job) -> Result<TaskOutcome> {
     match job {
         Job::FinalizeDrop { table } => Box::pin(finalize_drop(context, *table)).await,
         Job::CheckMaintenance { table } => {
-            Box::pin(check_maintenance(context, *table)).await.map(|()| Next::Done)
+            Box::pin(check_maintenance(context, *table)).await.map(|()| TaskOutcome::Done)
         }
         Job::FanOutPolicy { entity, after } => {
-            Box::pin(fan_out_policy(context, *entity, after.as_deref())).await.map(|()| Next::Done)
+            Box::pin(fan_out_policy(context, *entity, after.as_deref()))
+                .await
+                .map(|()| TaskOutcome::Done)
         }
         Job::Redeliver { record, .. } => {
             let record =
                 serde_json::from_str(record).map_err(|it| Error::internal(it.to_string()))?;
-            Box::pin(handle_record(context, &record)).await.map(|()| Next::Done)
+            Box::pin(handle_record(context, &record)).await.map(|()| TaskOutcome::Done)
         }
     }
 }

@@ -3,18 +3,15 @@
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use serac_iceberg::TableChange;
-use serac_model::{Address, Kind, Node, Realm, Result, Table};
+use serac_model::{Realm, Result};
 use serac_platform::{Deadline, EventBus};
-use serac_store::{Key, Keys, StreamEvent};
+use serac_store::StreamEvent;
 use serde_json::Value;
 
 use super::changes::handle_stream;
 use super::job_context::JobContext;
 use super::queue::run_due_tasks;
-use crate::authz::action;
-use crate::context::{Actor, Context, Invocation, ReadContext, ReplyLimit, Resolved, Services};
-use crate::tables::{TableWriter, as_commit_failure, check_keys};
+use crate::context::Services;
 
 /// Follows the table's stream and works through each realm's queue.
 pub struct Worker {
@@ -57,58 +54,15 @@ impl Worker {
         outcome
     }
 
-    /// Commits `change` through the same code as a request. History gives `system$<job>` as its author.
-    pub async fn commit_table(
-        &self,
-        job: &'static str,
-        realm: &Arc<Realm>,
-        address: &Address,
-        change: &TableChange,
-        deadline: Deadline,
-    ) -> Result<()> {
-        check_keys(change)?;
-        let context = &self.context(job, realm, deadline, Resolved::default());
-        let attempt = || async {
-            let mut keys = Keys::default();
-            Resolved::add_keys(&mut keys, &[address]);
-            let resolved = Resolved::new(context.store().read(keys).await?, &[address])?;
-            let context = self.context(job, realm, deadline, resolved);
-            context.check_native(address)?;
-            let node = context.seen(&Key::<Node>::at(address))?;
-            node.filter(|it| it.address.kind == Kind::Table).ok_or_else(|| address.missing())?;
-            let table =
-                context.seen(&Key::<Table>::at(address))?.ok_or_else(|| address.missing())?;
-            context.check_internal("update table")?;
-            TableWriter::new(&context, &table).commit(change).await.map(drop)
-        };
-        context.retrying(attempt).await.map_err(as_commit_failure)
+    /// The context for one run of the job `name`. History gives `system$<name>` as its author.
+    pub fn job(&self, name: &'static str, realm: Arc<Realm>, deadline: Deadline) -> JobContext {
+        JobContext::new(self.services.clone(), self.events.clone(), name, realm, deadline)
     }
 
     /// One for each realm that is in use.
     async fn contexts(&self, deadline: Deadline) -> Result<Vec<JobContext>> {
         let realms = self.services.database.realms(deadline).await?.into_iter();
-        let live = realms.filter(|realm| !realm.deleting).map(Arc::new);
-        let context = |realm| self.context("worker", &realm, deadline, Resolved::default());
-        Ok(live.map(|realm| JobContext::new(context(realm), self.events.clone())).collect())
-    }
-
-    fn context(
-        &self,
-        job: &'static str,
-        realm: &Arc<Realm>,
-        deadline: Deadline,
-        resolved: Resolved,
-    ) -> Context {
-        // What a job commits has to fit the replies of clients that accept compression.
-        let invocation =
-            Invocation { id: job.to_owned(), deadline, reply_limit: ReplyLimit::Compressed };
-        let reader = ReadContext::new(
-            self.services.clone(),
-            realm.clone(),
-            Actor::Job(job),
-            invocation,
-            resolved,
-        );
-        Context::new(reader, action::UPDATE_TABLE.name, None, None)
+        let live = realms.filter(|realm| !realm.deleting);
+        Ok(live.map(|realm| self.job("worker", Arc::new(realm), deadline)).collect())
     }
 }

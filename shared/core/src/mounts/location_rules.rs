@@ -81,7 +81,10 @@ impl RemoteLocationRules {
     }
 
     /// The folders of a table that is to get credentials or a commit.
-    pub fn proven<M: Metadata>(&self, file: &MetadataFile<M>) -> Result<TableLocations> {
+    pub fn verified_locations<M: Metadata>(
+        &self,
+        file: &MetadataFile<M>,
+    ) -> Result<TableLocations> {
         let locations = TableLocations::of(&file.metadata)?;
         self.check_paths(&locations.location, file.metadata.properties())?;
         let expected = locations.location.join("metadata")?;
@@ -123,7 +126,7 @@ impl RemoteLocationRules {
     }
 
     /// For what only the remote could tell to be harmless.
-    pub fn check_trusting(&self, what: &str) -> Result<()> {
+    pub fn refuse_if_strict(&self, what: &str) -> Result<()> {
         match self.is_strict() {
             true => Err(Error::forbidden(format!("Cannot {what} in a remote catalog, {HINT}"))),
             false => Ok(()),

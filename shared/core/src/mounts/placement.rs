@@ -18,7 +18,7 @@ const RANDOM_DIGITS: usize = 32;
 
 impl Remote<'_> {
     /// The folder of something new. Empty if the remote may choose.
-    pub(crate) async fn place(
+    pub(crate) async fn choose_location(
         &self,
         remote_name: &RemoteName,
         given: Option<String>,
@@ -33,7 +33,7 @@ impl Remote<'_> {
                 let given = Location::parse_folder(&given)?;
                 self.rules.admit(&given)?;
                 if self.rules.is_strict() && !self.is_fresh(&home, &given).await? {
-                    self.rules.check_trusting("choose a location")?;
+                    self.rules.refuse_if_strict("choose a location")?;
                 }
                 given
             }
@@ -73,7 +73,7 @@ impl Remote<'_> {
         file: &str,
     ) -> Result<Option<Arc<MetadataFile<M>>>> {
         // The file could be another table's.
-        self.rules.check_trusting("register")?;
+        self.rules.refuse_if_strict("register")?;
         if matches!(self.rules, RemoteLocationRules::Anywhere) {
             return Ok(None);
         }

@@ -110,11 +110,14 @@ pub(crate) async fn end_grants(
     context: &Context,
     remote_name: &RemoteName,
 ) -> Result<((), Outcome)> {
-    afterwards(remote_name, remove(context, &remote_name.folded().address).await)
+    after_remote_change(remote_name, remove(context, &remote_name.folded().address).await)
 }
 
 /// The remote has acted, so no error may say that nothing happened.
-pub(crate) fn afterwards(remote_name: &RemoteName, moved: Result<()>) -> Result<((), Outcome)> {
+pub(crate) fn after_remote_change(
+    remote_name: &RemoteName,
+    moved: Result<()>,
+) -> Result<((), Outcome)> {
     moved.map(|()| ((), Outcome::Done)).map_err(|cause| {
         ErrorKind::OutcomeUnknown.because(format!(
             "The remote catalog made the change, but grants may remain on {}: {cause}",

@@ -38,7 +38,7 @@ pub struct TableStorageInfo {
 }
 
 impl Caller {
-    /// Does not ask a remote whether it has the table.
+    /// What kind of storage a table is on. A remote is not asked whether it has the table.
     pub async fn table_storage_info(&self, table: &Address) -> Result<TableStorageInfo> {
         let permit = self.locate::<Node>(table).await?.permit(action::TABLE_EXISTS).await?;
         let is_remote = permit.mount_above(table).is_some();
@@ -52,7 +52,7 @@ impl Caller {
         })
     }
 
-    /// Only says what is worth offering. Each operation still decides for itself.
+    /// The caller's roles, and what a page should offer it. Each operation still decides for itself.
     pub async fn caller_info(&self, catalog: Option<&str>) -> Result<CallerInfo> {
         let address = catalog.map(Address::catalog);
         let lookup = match self.look_up(address.as_ref().as_slice(), Keys::default()).await {

@@ -5,12 +5,12 @@ use serac_protocol::{ChangeRecord, Changes};
 use serac_store::{Keys, Series};
 
 use super::paging::Paging;
-use crate::authz::action::{self, Subject};
+use crate::authz::action::{self, ChangeTopic};
 use crate::authz::{Caller, DroppedRef};
 use crate::context::ReadContext;
 
 impl Caller {
-    /// Of the table or view that has this name, or else of the last that was dropped under it.
+    /// The changes to the table or view of this name, or else to the last one dropped under it.
     /// An `id` chooses among the dropped. Grants and revocations name roles, so they are left
     /// out for a caller who may not list its grants.
     pub async fn history(
@@ -67,7 +67,7 @@ async fn history_of(
     let listing = format!("history {entity}");
     let (changes, next) =
         paging.slice(&context.store(), &Series::history(entity), &listing).await?;
-    let is_grant = |change: &Change| Subject::of(change) == Subject::Grants;
+    let is_grant = |change: &Change| ChangeTopic::of(change) == ChangeTopic::Grants;
     Ok(page(context, changes.into_iter().filter(|it| with_grants || !is_grant(it)), next))
 }
 

@@ -13,7 +13,7 @@ use crate::context::ReadContext;
 use crate::tables::{Metadata, MetadataFile};
 
 /// The outcome from which a small `reply` can be sent again.
-pub(crate) fn recorded(reply: &impl Serialize) -> Result<Outcome> {
+pub(crate) fn reply_outcome(reply: &impl Serialize) -> Result<Outcome> {
     let json = serde_json::to_string(reply).map_err(|error| Error::internal(error.to_string()))?;
     Ok(Outcome::Reply(json))
 }

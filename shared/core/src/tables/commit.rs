@@ -12,6 +12,7 @@ use super::claims::Claimant;
 use super::claims::reservation::Reservation;
 use super::cleanup::{delete_unused, outdated_files, prune};
 use super::encryption::key_hash;
+use super::files::TableFiles;
 use super::locations::{LocationRules, TableLocations};
 use super::metadata::{Metadata, MetadataFile};
 use super::register::{RegisteredFile, folders_of};
@@ -62,10 +63,10 @@ impl<M: Metadata> PendingCommit<M> {
         rules: LocationRules,
     ) -> Result<Self> {
         let registered = RegisteredFile::examine(context, &node, before, location, &rules).await?;
-        Self::adopt(context, node, before, registered).await
+        Self::from_registered(context, node, before, registered).await
     }
 
-    pub async fn adopt(
+    pub async fn from_registered(
         context: &Context,
         node: Node,
         before: Option<&Pointer>,
@@ -168,6 +169,11 @@ impl<M: Metadata> PendingCommit<M> {
         Ok(self.file)
     }
 
+    /// The folders that are reserved for the table.
+    pub fn files(&self) -> TableFiles {
+        TableFiles::of(&self.table)
+    }
+
     /// Frees the folders of a commit that is given up.
     pub async fn withdraw(&self, context: &Context) {
         self.reservation.withdraw(&context.store()).await;
@@ -202,11 +208,12 @@ pub(crate) async fn commit<M: Metadata>(
     outcome: Outcome,
 ) -> Result<()> {
     let stored = |it: &PendingCommit<M>| Some((it.own_file()?.clone(), it.file.stored_bytes()));
-    let swap = async {
+    let attempt = async {
         commits.iter().try_for_each(|it| it.reservation.confirm(&mut transaction))?;
-        context.finish(transaction, outcome).await
+        let files = commits.iter().filter_map(stored).collect();
+        write_then_swap(context, files, context.finish(transaction, outcome)).await
     };
-    match write_then_swap(context, commits.iter().filter_map(stored).collect(), swap).await {
+    match attempt.await {
         Ok(()) => {}
         Err(error) if error.kind == ErrorKind::OutcomeUnknown => match commits.first() {
             Some(pending) if pending.is_in_the_log(context).await => return Ok(()),

@@ -17,7 +17,7 @@ pub struct RegisteredFile<M> {
 }
 
 impl<M: Metadata> RegisteredFile<M> {
-    /// Writes nothing. `before` is the pointer that the file would replace.
+    /// Reads and checks the file, and writes nothing. `before` is the pointer that the file would replace.
     pub async fn examine(
         context: &Context,
         node: &Node,

@@ -95,6 +95,9 @@ impl<'a> TableWriter<'a> {
     /// The transaction that points the table at a registered file. Unlike a commit, it carries its
     /// own record for history.
     pub fn begin_overwrite<M: Metadata>(&self, pending: &PendingCommit<M>) -> Result<Transaction> {
+        if pending.table.node.id != self.table.node.id {
+            return Err(Error::internal("The file was prepared for another table"));
+        }
         let mut transaction = pending.begin(self.context, Some(self.table.revision))?;
         transaction.swap(self.table, &pending.table.pointer).map(|()| transaction)
     }

@@ -31,7 +31,7 @@ const PARALLEL_TABLES: usize = 16;
 const FAILURES_PER_STEP: usize = 200;
 
 impl Caller {
-    /// Does as much as one request has time for.
+    /// Makes a mount native, or as much of it as one request has time for.
     pub async fn adopt_mount(&self, address: &Address, step: &AdoptionStep) -> Result<Adopted> {
         let mut report =
             Adopted { state: AdoptionState::Through, adopted: 0, failures: Vec::new() };
@@ -246,7 +246,7 @@ impl Copy<'_> {
         remote.rules.admit(&file)?;
         let rules = LocationRules::of_catalog(context)?;
         let registered = RegisteredFile::<M>::examine(context, &node, None, &file, &rules).await?;
-        remote.rules.proven(registered.file())?;
+        remote.rules.verified_locations(registered.file())?;
         registered.folders().iter().try_for_each(|folder| remote.rules.admit(folder))?;
         if remote_name.address.kind == Kind::Table {
             remote.catalog().release_files(&remote_name.name(), *dry_run).await?;
@@ -256,7 +256,7 @@ impl Copy<'_> {
         }
         // So that `services import --sync` can fetch a commit that went around Serac.
         let imported = Imported::new(&file, registered.metadata().uuid());
-        let mut pending = PendingCommit::adopt(context, node, None, registered).await?;
+        let mut pending = PendingCommit::from_registered(context, node, None, registered).await?;
         pending.table.pointer.imported = Some(imported);
         let mut transaction = pending.begin(context, stub.as_ref().map(|stub| stub.revision))?;
         transaction.create_over(stub.as_ref(), &pending.table)?;

@@ -9,7 +9,7 @@ use serac_model::{
 use serac_protocol::{NewMount, ShownMount};
 use serac_store::{Key, Keys, Stored};
 
-use super::namespaces::place;
+use super::namespaces::namespace_location;
 use crate::authz::action::{self, Action, Mode};
 use crate::authz::{Caller, Lookup, Permit};
 use crate::context::{Context, ReadContext};
@@ -23,7 +23,7 @@ impl Caller {
         NamespacePath(address.path.clone()).check_new()?;
         self.retrying(|| async {
             let (lookup, permit) = self.permit_on_mounts(address, action::MOUNT_NAMESPACE).await?;
-            permit.check_internal("mount")?;
+            permit.refuse_if_external("mount")?;
             let parent = address.parent().ok_or_else(|| address.missing())?;
             lookup.container(&parent)?;
             let parent = permit.seen(&Key::<Node>::at(&parent))?.ok_or_else(|| parent.missing())?;
@@ -33,7 +33,7 @@ impl Caller {
                 Some(seen) => seen.value.clone(),
                 None => Namespace {
                     node: Node::new(permit.new_id(), parent.id, address.clone()),
-                    location: place(&permit, address, None)?,
+                    location: namespace_location(&permit, address, None)?,
                     properties: Properties::new(),
                     mount: None,
                 },

@@ -12,7 +12,7 @@ use serac_protocol::{LoadedNamespace, PropertyChanges};
 use serac_store::{Key, Keys, Stored};
 
 use super::paging::{Listed, Paging};
-use super::replay::recorded;
+use super::replay::reply_outcome;
 use crate::authz::action::{self, Action, Read};
 use crate::authz::{Caller, Located};
 use crate::context::Context;
@@ -120,7 +120,7 @@ impl Caller {
             if let Some(wanted) = next.properties.remove(LOCATION)
                 && Location::parse(&wanted)? != seen.location
             {
-                next.location = place(&permit, address, Some(&wanted))?;
+                next.location = namespace_location(&permit, address, Some(&wanted))?;
             }
             properties::check_storable(&next.properties)?;
             let (owns, wants) = ([seen.location.clone()], [next.location.clone()]);
@@ -131,7 +131,7 @@ impl Caller {
             reservation.confirm(&mut transaction)?;
             let reply =
                 PropertyChanges { updated: updates.keys().cloned().collect(), removed, missing };
-            permit.finish(transaction, recorded(&reply)?).await.map(|()| reply)
+            permit.finish(transaction, reply_outcome(&reply)?).await.map(|()| reply)
         })
         .await
     }
@@ -179,7 +179,8 @@ pub(crate) async fn make_namespace_over(
     given: &Properties,
 ) -> Result<LoadedNamespace> {
     let mut properties = given.clone();
-    let location = place(context, &node.address, properties.remove(LOCATION).as_deref())?;
+    let location =
+        namespace_location(context, &node.address, properties.remove(LOCATION).as_deref())?;
     let claimant = Claimant::new(context, &node);
     let reservation = claimant.reserve(&[], std::slice::from_ref(&location)).await?;
 
@@ -189,7 +190,7 @@ pub(crate) async fn make_namespace_over(
     transaction.create_over(stub, &namespace)?;
     reservation.confirm(&mut transaction)?;
     let reply = shown(&namespace);
-    context.finish(transaction, recorded(&reply)?).await.map(|()| reply)
+    context.finish(transaction, reply_outcome(&reply)?).await.map(|()| reply)
 }
 
 /// Polaris shows the location as a property, with a slash at its end.
@@ -200,7 +201,7 @@ fn shown(namespace: &Namespace) -> LoadedNamespace {
 }
 
 /// The namespace's folder: its default, or the `wanted` one if the catalog permits that.
-pub(crate) fn place(
+pub(crate) fn namespace_location(
     context: &Context,
     address: &Address,
     wanted: Option<&str>,

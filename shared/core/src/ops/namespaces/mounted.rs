@@ -9,7 +9,7 @@ use crate::authz::Permit;
 use crate::context::RemoteName;
 use crate::mounts::stubs::end_grants;
 use crate::mounts::{RemoteLocationRules, RemoteWriter, with_local_name};
-use crate::ops::replay::recorded;
+use crate::ops::replay::reply_outcome;
 use crate::tables::LOCATION;
 
 pub async fn create(
@@ -27,7 +27,7 @@ pub async fn create(
         )?;
         let (namespace, properties) = (address.path.clone(), properties.clone());
         let reply = LoadedNamespace { namespace, properties };
-        recorded(&reply).map(|outcome| (reply, outcome))
+        reply_outcome(&reply).map(|outcome| (reply, outcome))
     };
     permit.forward(remote_name, create).await
 }
@@ -52,7 +52,7 @@ pub async fn update(
         let (removed, missing) = removals.iter().cloned().partition(|key| before.contains_key(key));
         let reply =
             PropertyChanges { updated: updates.keys().cloned().collect(), removed, missing };
-        recorded(&reply).map(|outcome| (reply, outcome))
+        reply_outcome(&reply).map(|outcome| (reply, outcome))
     };
     permit.forward(remote_name, update).await
 }
@@ -77,5 +77,5 @@ fn check_location(rules: &RemoteLocationRules, properties: &Properties) -> Resul
     let Some(location) = properties.get(LOCATION) else { return Ok(()) };
     rules.admit_text(location)?;
     // It could lie in a table's folder, whose credentials would then reach its new tables.
-    rules.check_trusting("choose a namespace's location")
+    rules.refuse_if_strict("choose a namespace's location")
 }

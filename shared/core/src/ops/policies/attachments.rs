@@ -24,6 +24,8 @@ struct Actions {
 }
 
 impl Caller {
+    /// Makes a policy apply to a catalog, a namespace or a table.
+    ///
     /// A target holds one policy of each type. Attaching that one again replaces its parameters.
     pub async fn attach_policy(
         &self,

@@ -18,7 +18,7 @@ use crate::context::Context;
 use crate::links;
 
 impl Caller {
-    /// With `only`, a page can be short or empty although another follows.
+    /// Lists a namespace's policies. With `only`, a page can be short or empty although another follows.
     pub async fn list_policies(
         &self,
         parent: &Address,

@@ -17,6 +17,8 @@ pub struct PrincipalWithCredentials {
 }
 
 impl Caller {
+    /// Gives a principal a new secret.
+    ///
     /// The secret that was current keeps working until the next rotation, unless it was one
     /// that had to be rotated: then it ends at once, and so do its tokens.
     pub async fn rotate_credentials(&self, name: &str) -> Result<PrincipalWithCredentials> {

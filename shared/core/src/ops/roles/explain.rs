@@ -34,6 +34,8 @@ impl Sufficient {
 }
 
 impl Caller {
+    /// Says why a principal has or lacks `privilege` on a table.
+    ///
     /// Anyone may ask about itself, which is what no `principal` means.
     pub async fn explain_access(
         &self,

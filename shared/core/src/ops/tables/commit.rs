@@ -101,7 +101,7 @@ impl Caller {
 }
 
 fn check_catalog_allows(context: &ReadContext, changes: &[&TableChange]) -> Result<()> {
-    context.check_internal("update table")?;
+    context.refuse_if_external("update table")?;
     let keys = changes.iter().flat_map(|change| keys_set(change));
     check_client_may_place(context, sets_location(changes), keys)
 }
@@ -133,7 +133,7 @@ async fn commit_staged(lookup: &Lookup, address: &Address, change: &TableChange)
             return Box::pin(mounted::commit::commit_staged(permit, address, change)).await;
         }
     };
-    permit.check_internal("update table")?;
+    permit.refuse_if_external("update table")?;
     if lookup.holder_of(address)? == Some(Kind::Table) {
         return Err(ErrorKind::CommitFailed.because("Requirement failed: table already exists"));
     }

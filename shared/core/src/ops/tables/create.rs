@@ -14,7 +14,7 @@ use crate::authz::{Caller, DataPermit, Idempotent, Located, Permit, Target, acti
 use crate::context::Context;
 use crate::ops::loaded::{Loaded, Snapshots};
 use crate::tables::{
-    LocationRules, PendingCommit, TableFiles, TableLocations, api_error, check_client_may_place,
+    LocationRules, PendingCommit, TableLocations, api_error, check_client_may_place,
 };
 
 #[derive(Clone)]
@@ -92,7 +92,7 @@ impl Caller {
                     .await;
                 }
             };
-            permit.check_internal("create table")?;
+            permit.refuse_if_external("create table")?;
             lookup.check_free(address)?;
 
             let choices = ServerChoices::new(&permit, address, None)?;
@@ -100,7 +100,7 @@ impl Caller {
             let (node, rules) = (permit.new_node(address), permit.rules()?);
             let pending = PendingCommit::create(&permit, node, metadata, rules).await?;
             let (transaction, data) =
-                (pending.begin_create(&permit)?, permit.data_for(TableFiles::of(&pending.table)));
+                (pending.begin_create(&permit)?, permit.data_for(pending.files()));
             commit_with_access(&permit, transaction, pending, data, delegation).await
         });
         self.idempotent_with_access(address, create, delegation).await
@@ -139,14 +139,14 @@ impl Caller {
                 }
             };
             if overwrites {
-                permit.check_internal("overwrite a table")?;
+                permit.refuse_if_external("overwrite a table")?;
             }
             lookup.check_free(address)?;
 
             let (node, rules) = (permit.new_node(address), permit.rules()?);
             let pending = PendingCommit::register(&permit, node, None, &file, rules).await?;
             let (transaction, data) =
-                (pending.begin_create(&permit)?, permit.data_for(TableFiles::of(&pending.table)));
+                (pending.begin_create(&permit)?, permit.data_for(pending.files()));
             commit_with_access(&permit, transaction, pending, data, delegation).await
         });
         self.idempotent_with_access(address, register, delegation).await
@@ -181,7 +181,7 @@ async fn overwrite(
     delegation: Delegation,
 ) -> Result<LoadedTable> {
     let permit = target.permit_widest(action::OVERWRITE, delegation.is_wanted()).await?;
-    permit.check_internal("overwrite a table")?;
+    permit.refuse_if_external("overwrite a table")?;
     let (pending, data) = permit.prepare_overwrite(file).await?;
     let transaction = permit.writer().begin_overwrite(&pending)?;
     commit_with_access(&permit, transaction, pending, data, delegation).await

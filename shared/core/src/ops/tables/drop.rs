@@ -16,7 +16,8 @@ use crate::ops::loaded::{Loaded, Snapshots};
 use crate::tables::{Claimant, MetadataFile};
 
 impl Caller {
-    /// Never reads the metadata, so it works on a table whose files are gone.
+    /// Drops a table, which can be undropped for a time. It never reads the metadata, so it works on
+    /// a table whose files are gone.
     pub async fn drop_table(&self, address: &Address, purge: bool) -> Result<()> {
         let action =
             if purge { action::DROP_TABLE_WITH_PURGE } else { action::DROP_TABLE_WITHOUT_PURGE };
@@ -29,7 +30,7 @@ impl Caller {
                 }
             };
             if purge {
-                permit.check_internal("purge a table")?;
+                permit.refuse_if_external("purge a table")?;
                 check_may_purge(&permit)?;
             }
             drop_recoverably(&permit, permit.target(), purge, Outcome::Done).await
@@ -37,7 +38,7 @@ impl Caller {
         .await
     }
 
-    /// For a caller that counts on an undrop, which a remote catalog's table does not have.
+    /// Drops a table only if it can be undropped, which a remote catalog's cannot.
     pub async fn drop_native_table(&self, address: &Address) -> Result<()> {
         let action = action::DROP_TABLE_WITHOUT_PURGE;
         self.retrying(|| async {
@@ -65,7 +66,7 @@ impl Caller {
             let purge = permit.is_on(Switch::PurgeViews)
                 && permit.target().pointer.imported.is_none()
                 && check_may_purge(&permit).is_ok()
-                && permit.check_internal("purge a view").is_ok();
+                && permit.refuse_if_external("purge a view").is_ok();
             drop_recoverably(&permit, permit.target(), purge, Outcome::Done).await
         })
         .await
@@ -103,7 +104,7 @@ impl Caller {
                 )));
             }
             let permit = source.permit_with(action, home).await?;
-            permit.check_internal("rename")?;
+            permit.refuse_if_external("rename")?;
             let (seen, home) = permit.target();
 
             let renamed = Table {
@@ -120,7 +121,7 @@ impl Caller {
     }
 }
 
-/// Leaves all that an undrop needs, and has the worker clear that away when its time is up.
+/// Takes a table or view out of the catalog. What an undrop needs stays until its time is up.
 pub(crate) async fn drop_recoverably(
     context: &Context,
     seen: &Stored<Table>,

@@ -14,7 +14,7 @@ use serac_store::{Key, Keys, Series, Stored};
 use crate::authz::action::{self, Action};
 use crate::authz::{Caller, Lookup, Permit};
 use crate::context::Context;
-use crate::ops::namespaces::{make_namespace, place};
+use crate::ops::namespaces::{make_namespace, namespace_location};
 use crate::tables::{
     Claimant, LOCATION, LocationRules, Metadata, PendingCommit, RegisteredFile, commit,
 };
@@ -27,7 +27,7 @@ pub struct ImportMode {
 }
 
 impl Caller {
-    /// Leaves a namespace that exists as it is.
+    /// Creates a namespace that another catalog has. One that exists is left as it is.
     pub async fn import_namespace(
         &self,
         address: &Address,
@@ -51,7 +51,10 @@ impl Caller {
             properties::check_storable(&kept)?;
             // Whoever may create tables in a namespace can get credentials for any free part of
             // its folder, and a legacy folder may hold tables that Serac knows nothing of.
-            if kept.get(LOCATION).is_some_and(|it| place(&permit, address, Some(it)).is_err()) {
+            if kept
+                .get(LOCATION)
+                .is_some_and(|it| namespace_location(&permit, address, Some(it)).is_err())
+            {
                 let left = kept.remove(LOCATION).unwrap_or_default();
                 warnings.push(format!("New tables get Serac's default folder, and not {left}"));
             }
@@ -95,7 +98,7 @@ impl Caller {
         let lookup = self.look_up(&[address], Keys::default()).await?;
         let catalog = lookup.find::<Node>(&Address::catalog(&address.catalog))?;
         let permit = catalog.permit(action).await?;
-        permit.check_internal("import").map(|()| (lookup, permit))
+        permit.refuse_if_external("import").map(|()| (lookup, permit))
     }
 }
 
@@ -144,7 +147,7 @@ async fn import<M: Metadata>(
         return Ok(reply);
     }
 
-    let mut pending = PendingCommit::adopt(permit, node, before, registered).await?;
+    let mut pending = PendingCommit::from_registered(permit, node, before, registered).await?;
     pending.table.pointer.imported = Some(imported);
     let transaction = match &seen {
         // The swap fails if a commit has come between, and the next attempt then refuses.

@@ -132,7 +132,7 @@ impl Caller {
         }
     }
 
-    /// Serac keeps no metrics, so a report is only checked.
+    /// Authorizes a report of metrics. Serac does not keep it.
     pub async fn report_metrics(&self, address: &Address, report: Report) -> Result<()> {
         let action = match report {
             Report::Scan => action::REPORT_READ_METRICS,

@@ -12,14 +12,14 @@ use super::mounted;
 use crate::authz::{Caller, Idempotent, Located, Permit, action};
 use crate::context::{Context, Document};
 use crate::ops::loaded::{Loaded, Snapshots};
-use crate::ops::replay::recorded;
+use crate::ops::replay::reply_outcome;
 use crate::tables::{Claimant, TableFiles, TableLocations};
 
 /// Covers the difference between our clock and the store's.
 const STAGING_MARGIN: Duration = Duration::from_secs(120);
 
 impl Caller {
-    /// Makes nothing visible. The table appears when a commit asserts its creation.
+    /// Prepares a table that its author can fill. It appears when a commit asserts its creation.
     pub async fn stage_table(
         &self,
         address: &Address,
@@ -61,7 +61,7 @@ impl Caller {
                 .await;
             }
         };
-        permit.check_internal("create table")?;
+        permit.refuse_if_external("create table")?;
         let is_free = match lookup.check_free(address) {
             Err(taken) if earlier.is_none() => return Err(taken),
             free => free.is_ok(),
@@ -87,7 +87,7 @@ impl Caller {
             access = StorageAccess::new(&data, delegation).await?;
         }
         if earlier.is_none() {
-            permit.finish_unchanged(recorded(&choices)?).await?;
+            permit.finish_unchanged(reply_outcome(&choices)?).await?;
         }
         let loaded =
             Loaded { metadata_location: None, document: Document::new(metadata.to_json()) };

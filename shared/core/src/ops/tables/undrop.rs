@@ -10,7 +10,7 @@ use serac_store::{DroppedName, Key, Keys, Link, Record, Series};
 use crate::authz::{Caller, DroppedRef, action};
 use crate::context::Context;
 use crate::ops::paging::Paging;
-use crate::ops::replay::recorded;
+use crate::ops::replay::reply_outcome;
 use crate::tables::{Claimant, MetadataFile};
 
 fn dropped_object(dropped: &Dropped, realm: &Realm) -> DroppedObject {
@@ -43,6 +43,8 @@ fn dropped_object(dropped: &Dropped, realm: &Realm) -> DroppedObject {
 }
 
 impl Caller {
+    /// Lists what can be undropped.
+    ///
     /// A page shows only what the caller may list, so it can be short or empty and not the last.
     pub async fn list_dropped(&self, catalog: &str, paging: &Paging) -> Result<DroppedObjects> {
         let address = Address::catalog(catalog);
@@ -88,7 +90,7 @@ impl Caller {
                 return Err(from.missing());
             }
             if to != from {
-                permit.check_internal("rename")?;
+                permit.refuse_if_external("rename")?;
             }
             check_recoverable(&permit, seen).await?;
             lookup.check_free(to)?;
@@ -123,7 +125,7 @@ impl Caller {
             reservation.confirm(&mut transaction)?;
             let metadata_location = table.pointer.metadata_location;
             let reply = Restored { id: table.node.id, name: to.object_name(), metadata_location };
-            permit.finish(transaction, recorded(&reply)?).await.map(|()| reply)
+            permit.finish(transaction, reply_outcome(&reply)?).await.map(|()| reply)
         })
         .await
     }

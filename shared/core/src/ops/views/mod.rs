@@ -66,7 +66,7 @@ impl Caller {
                 }
             };
             lookup.check_free(address)?;
-            permit.check_internal("create view")?;
+            permit.refuse_if_external("create view")?;
             let ViewDefinition { schema, version, location, properties } = definition.clone();
             check_client_may_place(&permit, location.is_some(), properties.keys())?;
             let location = permit.location_or_default(address, location.as_deref())?;
@@ -135,7 +135,7 @@ impl Caller {
                     return Box::pin(mounted::replace_view(permit, change)).await;
                 }
             };
-            permit.check_internal("replace view")?;
+            permit.refuse_if_external("replace view")?;
             check_client_may_place(&permit, moves, keys_set.clone())?;
             let file = permit.writer().commit_view(change).await?;
             Ok(Loaded::after_change(&permit, &file))

@@ -28,7 +28,7 @@ pub async fn create_view(
         let rest = remote.view_writer()?;
         let ViewDefinition { schema, version, location, properties } = definition.clone();
         let properties = with_catalog_properties(&permit, properties, "view")?;
-        let location = remote.place(remote_name, location, &properties).await?;
+        let location = remote.choose_location(remote_name, location, &properties).await?;
         let new = NewView { schema, version, location, properties };
         let entry =
             with_local_name(remote_name, rest.create_view(&remote_name.name(), &new).await)?;
@@ -63,7 +63,7 @@ pub async fn replace_view(permit: Permit<RemoteName>, change: &ViewChange) -> Re
         let rest = remote.view_writer()?;
         if !matches!(remote.rules, RemoteLocationRules::Anywhere) {
             let current = remote.current::<ViewMetadata>(remote_name, true).await?;
-            let own = remote.rules.proven(&current)?.location;
+            let own = remote.rules.verified_locations(&current)?.location;
             change.updates.iter().try_for_each(|update| match update {
                 ViewUpdate::SetLocation { location } => remote.rules.check_same(&own, location),
                 ViewUpdate::SetProperties { updates } => remote.rules.check_paths(&own, updates),

@@ -20,7 +20,7 @@ use serac_model::{
 };
 use serac_store::{Key, Store, Stored};
 
-use self::neighbours::Conflict;
+use self::neighbours::HolderRelation;
 use self::reservation::Reservation;
 use crate::context::Context;
 
@@ -234,7 +234,7 @@ impl<'a> Claimant<'a> {
             let holders = reservation.edit(claim);
             holders.retain(|holder| {
                 !self.is_self(holder)
-                    && self.conflict_with(&folder, &folder, holder) == Conflict::Harmless
+                    && self.relation_to(&folder, &folder, holder) == HolderRelation::Harmless
             });
             holders.push(Holder {
                 entity: self.node.id,
@@ -311,7 +311,7 @@ impl<'a> Claimant<'a> {
             Holder { state: HolderState::Pending(Pending { until, ..pending.clone() }), ..mine };
         let others = seen.holders.iter().filter(|it| {
             it.state == HolderState::Dropped
-                || self.conflict_with(folder, folder, it) == Conflict::Harmless
+                || self.relation_to(folder, folder, it) == HolderRelation::Harmless
         });
         let holders = others.cloned().chain([mine]).collect();
         let written = self.store.save(Some(&seen), claim(holders)).await?;

@@ -15,7 +15,7 @@ const CLAIMS_PER_QUERY: usize = 25;
 const CLAIMS_SEARCHED_BY_NAMESPACE: usize = 1_000;
 
 #[derive(PartialEq)]
-pub(super) enum Conflict {
+pub(super) enum HolderRelation {
     Harmless,
     /// Another attempt by the claimant's own author.
     Attempt,
@@ -37,7 +37,7 @@ impl Claimant<'_> {
             for claim in claims {
                 self.check_against(folder, &claim)?;
                 let matters =
-                    |it| self.conflict_with(folder, &claim.folder, it) != Conflict::Harmless;
+                    |it| self.relation_to(folder, &claim.folder, it) != HolderRelation::Harmless;
                 if claim.holders.iter().any(matters) {
                     found.push(claim);
                 }
@@ -103,7 +103,7 @@ impl Claimant<'_> {
         let mut attempts = Vec::new();
         for claim in claims {
             let stays = |holder: &&Holder| {
-                self.conflict_with(folder, &claim.folder, holder) != Conflict::Yields
+                self.relation_to(folder, &claim.folder, holder) != HolderRelation::Yields
             };
             let staying: Vec<Holder> = claim.holders.iter().filter(stays).cloned().collect();
             let claim = match staying.len() < claim.holders.len() {
@@ -116,8 +116,9 @@ impl Claimant<'_> {
     }
 
     pub(super) fn check_against(&self, folder: &Location, claim: &Claim) -> Result<()> {
-        let is_rival =
-            |holder: &&Holder| self.conflict_with(folder, &claim.folder, holder) == Conflict::Rival;
+        let is_rival = |holder: &&Holder| {
+            self.relation_to(folder, &claim.folder, holder) == HolderRelation::Rival
+        };
         let Some(rival) = claim.holders.iter().find(is_rival) else { return Ok(()) };
         let (kind, owner) = match (&rival.state, self.space) {
             // A purge waits instead, since the stage may yet be refused.
@@ -142,20 +143,20 @@ impl Claimant<'_> {
     }
 
     /// Given that one of the two folders contains the other.
-    pub(super) fn conflict_with(
+    pub(super) fn relation_to(
         &self,
         ours: &Location,
         theirs: &Location,
         holder: &Holder,
-    ) -> Conflict {
-        let rival_if = |clash| if clash { Conflict::Rival } else { Conflict::Harmless };
+    ) -> HolderRelation {
+        let rival_if = |clash| if clash { HolderRelation::Rival } else { HolderRelation::Harmless };
         match &holder.state {
-            _ if self.is_mine(holder) => Conflict::Attempt,
-            _ if self.is_self(holder) => Conflict::Harmless,
-            HolderState::Owned if self.within == Some(holder.entity) => Conflict::Harmless,
-            HolderState::Pending(pending) if pending.until <= self.now => Conflict::Yields,
+            _ if self.is_mine(holder) => HolderRelation::Attempt,
+            _ if self.is_self(holder) => HolderRelation::Harmless,
+            HolderState::Owned if self.within == Some(holder.entity) => HolderRelation::Harmless,
+            HolderState::Pending(pending) if pending.until <= self.now => HolderRelation::Yields,
             _ if self.context.is_none() => rival_if(holder.role == HolderRole::Exclusive),
-            HolderState::Dropped if self.role == HolderRole::Exclusive => Conflict::Yields,
+            HolderState::Dropped if self.role == HolderRole::Exclusive => HolderRelation::Yields,
             HolderState::Dropped | HolderState::Purging => {
                 rival_if(self.role == HolderRole::Exclusive)
             }

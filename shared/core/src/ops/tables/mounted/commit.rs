@@ -17,7 +17,7 @@ pub async fn commit_table(permit: Permit<RemoteName>, change: &TableChange) -> R
     let remote = RemoteWriter::open(&permit, remote_name).await?;
     let checked = async |whole| -> Result<TableFile> {
         let current = remote.current(remote_name, whole).await?;
-        let own = remote.rules.proven(&current)?.location;
+        let own = remote.rules.verified_locations(&current)?.location;
         remote.rules.check_updates(&own, &change.updates).map(|()| current)
     };
     let commit = async {
@@ -76,7 +76,7 @@ pub async fn commit_staged(
         });
         let location = match &staging {
             Some(staging) => staging.location.to_string(),
-            None => remote.place(remote_name, given.clone(), &Default::default()).await?,
+            None => remote.choose_location(remote_name, given.clone(), &Default::default()).await?,
         };
         if !matches!(remote.rules, RemoteLocationRules::Anywhere) {
             remote.rules.check_updates(&Location::parse(&location)?, &change.updates)?;

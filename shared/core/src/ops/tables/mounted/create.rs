@@ -157,7 +157,7 @@ async fn new_table(
     let TableDefinition { schema, partition_spec, write_order, location, properties } =
         definition.clone();
     let properties = with_catalog_properties(context, properties, "table")?;
-    let location = remote.place(remote_name, location, &properties).await?;
+    let location = remote.choose_location(remote_name, location, &properties).await?;
     Ok(NewTable { schema, partition_spec, write_order, location, properties })
 }
 

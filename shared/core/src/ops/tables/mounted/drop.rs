@@ -6,7 +6,7 @@ use serac_model::{Address, Error, Result};
 use crate::authz::action::Action;
 use crate::authz::{Permit, Target};
 use crate::context::RemoteName;
-use crate::mounts::stubs::{self, afterwards, end_grants};
+use crate::mounts::stubs::{self, after_remote_change, end_grants};
 use crate::mounts::{RemoteLocationRules, with_local_name};
 use crate::ops::tables::drop::check_may_purge;
 
@@ -26,7 +26,7 @@ pub async fn drop_object(permit: Permit<RemoteName>, purge: bool) -> Result<()> 
     }
     if purge && matches!(catalog.writer(), Writer::Remote(_)) {
         // The remote would delete whatever the table's manifests name, in any folder.
-        RemoteLocationRules::of(&permit, &remote_name.mount_point)?.check_trusting("purge")?;
+        RemoteLocationRules::of(&permit, &remote_name.mount_point)?.refuse_if_strict("purge")?;
     }
     let drop = async {
         with_local_name(
@@ -57,7 +57,7 @@ pub async fn rename(
     let catalog = permit.connect(&from.mount_point.mount).await?;
     let rename = async {
         catalog.rename(from.address.kind, &from.name(), &to.name()).await?;
-        afterwards(from, stubs::rename(&permit, &from.folded(), &to.folded()).await)
+        after_remote_change(from, stubs::rename(&permit, &from.folded(), &to.folded()).await)
     };
     permit.forward(from, rename).await
 }

@@ -38,7 +38,7 @@ pub async fn data_permit(permit: Permit<RemoteName, Read>) -> Result<DataPermit>
         Err(missing) if missing.kind == ErrorKind::NoSuchTable => {
             TableFiles::staged(&staged_in_mount(&permit, remote_name).await?.ok_or(missing)?.value)?
         }
-        file => proven_files(&remote, remote_name, &*file?)?,
+        file => verified_files(&remote, remote_name, &*file?)?,
     };
     files.folders().iter().try_for_each(|folder| remote.rules.admit(folder))?;
     permit.data_for(files)
@@ -57,14 +57,14 @@ pub(super) async fn storage_access<M: Mode>(
     if !permit.includes_data() {
         return Ok(StorageAccess::config_only(&*permit.reader().warehouse()?));
     }
-    StorageAccess::new(&permit.data_for(proven_files(remote, remote_name, file)?)?, wanted).await
+    StorageAccess::new(&permit.data_for(verified_files(remote, remote_name, file)?)?, wanted).await
 }
 
-fn proven_files(
+fn verified_files(
     remote: &Remote<'_>,
     remote_name: &RemoteName,
     file: &MetadataFile<TableMetadata>,
 ) -> Result<TableFiles> {
-    let locations = remote.rules.proven(file)?;
+    let locations = remote.rules.verified_locations(file)?;
     Ok(TableFiles::in_locations(&remote_name.address, &locations, Some(&file.location)))
 }
