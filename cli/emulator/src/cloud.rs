@@ -21,7 +21,7 @@ use crate::events::{self, EventBridge};
 use crate::iam::{Authority, Keys};
 use crate::s3::S3Endpoint;
 use crate::secrets::SecretsManager;
-use crate::server::{self, Server};
+use crate::server::{self, Server, response};
 use crate::{Hosts, sts};
 
 /// Holds the largest secret with every character escaped.
@@ -143,18 +143,6 @@ impl CloudServices {
             response(StatusCode::INTERNAL_SERVER_ERROR, "text/plain", error.to_string())
         })
     }
-}
-
-pub(crate) fn response(
-    status: StatusCode,
-    content_type: &'static str,
-    body: String,
-) -> Response<String> {
-    let mut response = Response::new(body);
-    *response.status_mut() = status;
-    let content_type = http::HeaderValue::from_static(content_type);
-    response.headers_mut().insert(http::header::CONTENT_TYPE, content_type);
-    response
 }
 
 /// A request body that can be read to its end after a service has let go of it.

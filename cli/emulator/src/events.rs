@@ -10,8 +10,8 @@ use http::{Request, Response, StatusCode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::cloud::response;
 use crate::iam::{Authority, Caller, sigv4};
+use crate::server::response;
 
 pub const TARGET: &str = "AWSEvents.PutEvents";
 const MAX_ENTRIES: usize = 10;

@@ -15,7 +15,6 @@ use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 
 use crate::Hosts;
-use crate::cloud::response;
 
 /// Enough to overlap disk waits. Each further thread costs a stack and an allocator arena.
 const BLOCKING_THREADS: usize = 4;
@@ -111,4 +110,16 @@ pub async fn serve<F>(
         let http = hyper::server::conn::http1::Builder::new();
         tokio::spawn(http.serve_connection(TokioIo::new(socket), service));
     }
+}
+
+pub(crate) fn response(
+    status: StatusCode,
+    content_type: &'static str,
+    body: String,
+) -> Response<String> {
+    let mut response = Response::new(body);
+    *response.status_mut() = status;
+    let content_type = http::HeaderValue::from_static(content_type);
+    response.headers_mut().insert(http::header::CONTENT_TYPE, content_type);
+    response
 }

@@ -9,8 +9,8 @@ use bytes::Bytes;
 use http::{Request, Response, StatusCode};
 use quick_xml::escape::escape;
 
-use crate::cloud::response;
 use crate::iam::{ACCOUNT, Authority, Caller, Policy, Rejection, Session, sigv4};
+use crate::server::response;
 
 const XMLNS: &str = "https://sts.amazonaws.com/doc/2011-06-15/";
 /// A function's own credentials are a role session, and AWS caps a chained session at one hour.

@@ -9,6 +9,7 @@
 
 mod diagrams;
 mod metadata;
+mod page_route;
 mod pages;
 mod parts;
 mod web;
@@ -16,11 +17,12 @@ mod web;
 use http::Method;
 use serac_api::{Base, Route};
 
+use crate::page_route::PageRoute;
 use crate::pages::{
     account, activity, browse, catalog_roles, catalogs, dropped, new_catalog, principal_roles,
     principals, records, settings, sign_in, table, view,
 };
-use crate::web::{PageRoute, assets};
+use crate::web::assets;
 
 /// A page's routes: its path, what shows it, and what takes its forms.
 macro_rules! page {

@@ -12,8 +12,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use crate::cloud::response;
 use crate::iam::{Authority, Caller, sigv4};
+use crate::server::response;
 
 const MAX_CALL_BYTES: usize = 16 * 1024 * 1024;
 const TARGETS: [&str; 2] = ["DynamoDB_20120810.", "DynamoDBStreams_20120810."];

@@ -98,7 +98,7 @@ impl S3Endpoint {
         let result = self.service.call(request).with_subscriber(tracing::Dispatch::none()).await;
         let mut response = result.unwrap_or_else(|error| {
             let status = StatusCode::INTERNAL_SERVER_ERROR;
-            crate::cloud::response(status, "text/plain", format!("{error:?}")).map(Body::from)
+            crate::server::response(status, "text/plain", format!("{error:?}")).map(Body::from)
         });
         if response.status() == StatusCode::INTERNAL_SERVER_ERROR {
             let answer = response.body().bytes().unwrap_or_default();

@@ -4,10 +4,10 @@ use s3s::dto::*;
 use s3s::{S3Response, S3Result, s3_error};
 
 use super::api::{Call, Reply};
-use super::headers::{self, ReadConditions, WriteConditions, etag, timestamp};
+use super::headers::{self, ReadConditions, etag, timestamp};
 use super::listing::page_size;
 use super::objects::open_copy_source;
-use super::store::{Store, Upload};
+use super::store::{Store, Upload, WriteConditions};
 use super::transfer;
 
 pub async fn create(call: Call<CreateMultipartUploadInput>) -> Reply<CreateMultipartUploadOutput> {

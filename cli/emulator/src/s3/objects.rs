@@ -4,8 +4,8 @@ use s3s::dto::*;
 use s3s::{S3Error, S3Response, S3Result, s3_error};
 
 use super::api::{Call, Reply};
-use super::headers::{self, ReadConditions, WriteConditions, etag, timestamp};
-use super::store::{ObjectId, ObjectInfo, OpenObject, Store};
+use super::headers::{self, ReadConditions, etag, timestamp};
+use super::store::{ObjectId, ObjectInfo, OpenObject, Store, WriteConditions};
 use super::transfer;
 
 const MAX_BATCH_KEYS: usize = 1000;

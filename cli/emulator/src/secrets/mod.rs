@@ -10,9 +10,9 @@ use http::{Request, Response, StatusCode};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::cloud::response;
 use crate::iam::{Authority, Caller, Rejection, sigv4};
 use crate::private_file;
+use crate::server::response;
 use vault::Vault;
 
 pub struct SecretsManager {

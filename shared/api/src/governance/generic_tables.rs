@@ -3,7 +3,7 @@ use serac_model::{Address, Kind, Result};
 use serac_protocol::{GenericTableDefinition, GenericTableReply};
 
 use crate::Base::Catalog;
-use crate::iceberg::identifiers;
+use crate::web::identifiers;
 use crate::{Reply, Request, Route};
 
 pub fn routes() -> Vec<Route> {

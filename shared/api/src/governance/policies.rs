@@ -6,7 +6,7 @@ use serac_protocol::{
 };
 
 use crate::Base::Catalog;
-use crate::iceberg::identifiers;
+use crate::web::identifiers;
 use crate::{Reply, Request, Route};
 
 pub fn routes() -> Vec<Route> {

@@ -8,11 +8,10 @@ mod storage;
 mod tables;
 mod views;
 
-use serac_core::Listed;
-use serac_model::{Address, Kind, NamespacePath, ObjectName, Result};
-use serac_protocol::{IdentifierList, RenameRequest};
+use serac_model::{Address, Kind, ObjectName, Result};
+use serac_protocol::RenameRequest;
 
-use crate::{Base, Reply, Request, Route};
+use crate::{Base, Request, Route};
 
 const NAMESPACES: &str = "/v1/{prefix}/namespaces";
 const NAMESPACE: &str = "/v1/{prefix}/namespaces/{namespace}";
@@ -85,10 +84,4 @@ impl Request {
         let address = |name| Address::object(kind, &catalog, name);
         Ok((address(&source), address(&destination)))
     }
-}
-
-pub(crate) fn identifiers(namespace: &Address, listed: Listed) -> Result<Reply> {
-    let named = |name: String| ObjectName::new(NamespacePath(namespace.path.clone()), name);
-    let identifiers = listed.names.into_iter().map(named).collect();
-    Reply::json(&IdentifierList { identifiers, next_page_token: listed.next_token })
 }

@@ -12,9 +12,9 @@ use serac_protocol::{
     RegisterTableRequest,
 };
 
-use super::identifiers;
 use super::metadata::{commit_reply, table_reply, tagged};
 use super::storage::delegation;
+use crate::web::identifiers;
 use crate::{Reply, Request};
 
 fn change_of(commit: CommitTableRequest) -> Result<TableChange> {

@@ -5,8 +5,8 @@ use serac_iceberg::ViewChange;
 use serac_model::{Kind, Result};
 use serac_protocol::{CommitViewRequest, CreateViewRequest, RegisterViewRequest};
 
-use super::identifiers;
 use super::metadata::view_reply;
+use crate::web::identifiers;
 use crate::{Reply, Request};
 
 pub async fn list_views(caller: &Caller, request: &Request) -> Result<Reply> {

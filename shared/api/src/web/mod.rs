@@ -3,6 +3,7 @@
 mod body;
 mod dispatch;
 mod error;
+mod identifiers;
 mod lenient;
 mod reply;
 mod request;
@@ -10,6 +11,7 @@ mod route;
 
 pub use dispatch::Api;
 pub use error::shown_message;
+pub(crate) use identifiers::identifiers;
 pub use reply::Reply;
 pub use request::Request;
 pub(crate) use request::Stage;

@@ -5,8 +5,8 @@ use futures_util::future::{join, join_all};
 use serac_core::{Listed, Paging};
 use serac_model::{Address, Error, ErrorKind, Kind, Result};
 
-use crate::parts::{Facts, Filter, Head, Html, Page, Pager, Shown, format};
-use crate::web::{Link, PageRequest};
+use crate::parts::{Facts, Filter, Head, Page, Pager, Shown, format};
+use crate::web::{Html, Link, PageRequest};
 
 /// Each kind of child, with its tab and its heading.
 const KINDS: [(Kind, &str, &str); 5] = [

@@ -6,8 +6,8 @@ use serac_protocol::{Grant, NewCatalog, Securable};
 use serde_json::{Value, json};
 
 use super::settings::StorageCheck;
-use crate::parts::{Head, Html, Page, Problem, Section};
-use crate::web::{FormResult, Link, PageRequest};
+use crate::parts::{Head, Page, Problem, Section};
+use crate::web::{FormResult, Html, Link, PageRequest};
 
 /// A kind of storage, with the fields of `storageConfigInfo` that the form asks for.
 struct Backend {

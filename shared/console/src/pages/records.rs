@@ -4,8 +4,8 @@ use askama::Template;
 use serac_model::{Kind, Result};
 use serde_json::Value;
 
-use crate::parts::{Facts, Head, Html, Page, format};
-use crate::web::PageRequest;
+use crate::parts::{Facts, Head, Page, format};
+use crate::web::{Html, PageRequest};
 
 #[derive(Template)]
 #[template(path = "record.html")]

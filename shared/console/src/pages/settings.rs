@@ -7,8 +7,8 @@ use serac_protocol::display::text;
 use serac_protocol::{CheckOutcome, CheckStep};
 use serde_json::{Value, json};
 
-use crate::parts::{Facts, Head, Html, Page, Section, Shown, format};
-use crate::web::{Done, FormResult, Link, PageRequest};
+use crate::parts::{Facts, Head, Page, Section, Shown, format};
+use crate::web::{Done, FormResult, Html, Link, PageRequest};
 
 #[derive(Template)]
 #[template(path = "settings.html")]

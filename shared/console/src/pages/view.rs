@@ -6,8 +6,8 @@ use serac_protocol::display::{self, View, ViewVersion};
 
 use super::table::schema::Columns;
 use crate::metadata::{columns_of, readable};
-use crate::parts::{ChangeList, Facts, Head, Html, Page, Window, format};
-use crate::web::{Link, PageRequest};
+use crate::parts::{ChangeList, Facts, Head, Page, Window, format};
+use crate::web::{Html, Link, PageRequest};
 
 const VERSIONS: usize = 10;
 

@@ -4,8 +4,8 @@ use askama::Template;
 use serac_model::{Address, Result};
 use serac_protocol::{ChangeRecord, Changes};
 
-use super::{Html, Pager, format};
-use crate::web::PageRequest;
+use super::{Pager, format};
+use crate::web::{Html, PageRequest};
 
 #[derive(Template)]
 #[template(path = "parts/changes.html")]

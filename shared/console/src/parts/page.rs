@@ -4,8 +4,8 @@ use askama::Template;
 use serac_api::Reply;
 use serac_model::{Address, Error, ErrorKind, Kind, Result};
 
-use super::{Html, Problem, Shown, format};
-use crate::web::{Link, PageRequest, Site, THEMES};
+use super::{Problem, Shown, format};
+use crate::web::{Html, Link, PageRequest, Site, THEMES};
 
 /// A rendered page, before the navigation is put around it.
 pub struct Page {

@@ -1,9 +1,10 @@
 //! What lies between a request and a page.
 
 pub mod assets;
+mod form_result;
+mod html;
 mod link;
 mod page_request;
-mod page_route;
 mod session;
 mod site;
 
@@ -13,9 +14,10 @@ use serac_api::{Reply, Request};
 use serac_core::Services;
 use serac_model::Result;
 
+pub use form_result::{Done, FormResult};
+pub use html::{FormFields, Html};
 pub use link::Link;
 pub use page_request::PageRequest;
-pub use page_route::{Done, FormResult, PageRoute};
 pub use session::Session;
 pub use site::Site;
 

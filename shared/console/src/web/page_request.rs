@@ -6,8 +6,7 @@ use serac_core::{Caller, CallerInfo, Paging};
 use serac_model::{Address, Error, Kind, NamespacePath, Result, Secret};
 use serde_json::json;
 
-use super::{Done, FormResult, Link, Session, Site};
-use crate::parts::{FormFields, Html};
+use super::{Done, FormFields, FormResult, Html, Link, Session, Site};
 
 /// One request for a page, by someone who is signed in.
 pub struct PageRequest<'a> {
@@ -18,19 +17,19 @@ pub struct PageRequest<'a> {
     form_token: String,
     /// Empty unless a form was posted and has passed its checks.
     form: BTreeMap<String, String>,
-    pub(super) report: Option<Html>,
+    pub(crate) report: Option<Html>,
 }
 
 impl<'a> PageRequest<'a> {
     /// Offers nothing until its `caller_info` is filled in.
-    pub(super) fn new(site: &'a Site<'a>, session: &Session, caller: Caller, here: Link) -> Self {
+    pub(crate) fn new(site: &'a Site<'a>, session: &Session, caller: Caller, here: Link) -> Self {
         let (caller_info, form, report) = Default::default();
         Self { site, caller, caller_info, here, form_token: session.form_token(site), form, report }
     }
 
     /// Returns what this sending of the form has in common with its repeats, and with nothing
     /// else: each page that is shown has a form token of its own.
-    pub(super) fn take_form(&mut self, session: &Session) -> Result<Secret> {
+    pub(crate) fn take_form(&mut self, session: &Session) -> Result<Secret> {
         let form = self.site.form()?;
         session.check_form_token(form.get("csrf"))?;
         self.form = form;

@@ -13,8 +13,7 @@ use serac_api::{Reply, Request};
 use serac_core::Services;
 use serac_model::{Error, Result};
 
-use super::{HOME, THEME_COOKIE, THEMES};
-use crate::parts::Html;
+use super::{HOME, Html, THEME_COOKIE, THEMES};
 
 const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; \
     form-action 'self'; base-uri 'none'; frame-ancestors 'none'";

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, Read, Write};
 
-use aws_lc_rs::digest::{Context, SHA256};
+use aws_lc_rs::digest::{Context as Hasher, SHA256};
 use serac_model::{Error, Millis, Realm, Result};
 use serac_store::FORMAT_VERSION;
 use serde::{Deserialize, Serialize};
@@ -31,14 +31,14 @@ pub struct Seal {
 
 pub(super) struct Writer<W> {
     out: W,
-    hash: Context,
+    hash: Hasher,
     items: usize,
 }
 
 pub(super) struct Reader<R> {
     input: R,
     lines: usize,
-    hash: Context,
+    hash: Hasher,
     items: usize,
 }
 
@@ -50,7 +50,7 @@ pub(super) enum Line {
 
 impl<W: Write> Writer<W> {
     pub fn start(out: W, realm: Realm, taken: Millis) -> Result<Self> {
-        let mut writer = Self { out, hash: Context::new(&SHA256), items: 0 };
+        let mut writer = Self { out, hash: Hasher::new(&SHA256), items: 0 };
         writer.line(&Header {
             serac_backup: VERSION,
             table_format: FORMAT_VERSION,
@@ -81,7 +81,7 @@ impl<W: Write> Writer<W> {
 
 impl<R: BufRead> Reader<R> {
     pub fn start(input: R) -> Result<(Header, Self)> {
-        let mut reader = Self { input, lines: 0, hash: Context::new(&SHA256), items: 0 };
+        let mut reader = Self { input, lines: 0, hash: Hasher::new(&SHA256), items: 0 };
         let header = reader.line().ok().filter(|header| header["serac-backup"].is_u64());
         let header = header.ok_or_else(|| Error::illegal("This is not a Serac backup"))?;
         for (field, known) in [("serac-backup", VERSION), ("table-format", FORMAT_VERSION)] {

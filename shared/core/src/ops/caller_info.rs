@@ -6,10 +6,10 @@ use futures_util::future::try_join_all;
 use serac_model::{Address, Backend, ErrorKind, Id, Node, Result};
 use serac_store::{Key, Keys, LinkKind};
 
-use super::tables::credentials::check_vends;
 use crate::authz::{Caller, action};
 use crate::context::ReadContext;
 use crate::mounts::vends_for_mounts;
+use crate::ops::tables::storage_access::check_vends;
 
 #[derive(Debug, Default)]
 pub struct CallerInfo {

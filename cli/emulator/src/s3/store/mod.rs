@@ -6,6 +6,7 @@
 //! can take it away.
 
 mod blob;
+mod conditions;
 mod list;
 mod uploads;
 mod versions;
@@ -20,7 +21,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use s3s::{S3Error, S3Result, s3_error};
 
-use super::headers::WriteConditions;
+pub use self::conditions::{WriteConditions, names};
 use crate::clock::real_seconds;
 pub use blob::{Blob, BlobWriter};
 pub use list::{ListQuery, Page};

@@ -7,8 +7,8 @@ use serac_protocol::{
     Explanation, Grant, GrantChain, Reader, Securable, asked_privilege, parse_privilege,
 };
 
-use crate::parts::{Html, PrivilegeOptions, Shown, Window, format};
-use crate::web::{Done, FormResult, Link, PageRequest};
+use crate::parts::{PrivilegeOptions, Shown, Window, format};
+use crate::web::{Done, FormResult, Html, Link, PageRequest};
 
 const NAMED_PRINCIPALS: usize = 20;
 const CHAINS: usize = 20;

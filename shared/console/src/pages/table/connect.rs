@@ -5,8 +5,7 @@ use askama::Template;
 use serac_core::TableStorageInfo;
 use serac_model::{Address, Properties, Result};
 
-use crate::parts::Html;
-use crate::web::{Link, PageRequest};
+use crate::web::{Html, Link, PageRequest};
 
 const CREDENTIAL: &str = "CLIENT_ID:CLIENT_SECRET";
 const DELEGATION: (&str, &str) = ("header.X-Iceberg-Access-Delegation", "vended-credentials");

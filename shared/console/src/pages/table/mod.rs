@@ -15,8 +15,8 @@ pub use self::access::act;
 use self::schema::Columns;
 use crate::diagrams::chart::{DELETE_FILES, MEASURES};
 use crate::metadata::{columns_of, describe, readable};
-use crate::parts::{ChangeList, Facts, Head, Html, Page, format};
-use crate::web::{Link, PageRequest};
+use crate::parts::{ChangeList, Facts, Head, Page, format};
+use crate::web::{Html, Link, PageRequest};
 
 const TABS: [(&str, &str); 7] = [
     ("", "Overview"),

@@ -8,8 +8,8 @@ use serac_model::{Millis, Result};
 use serac_protocol::display::{Column, Schema, Table};
 
 use crate::metadata::{Change, changes, columns_of};
-use crate::parts::{Filter, Html, Window, format};
-use crate::web::PageRequest;
+use crate::parts::{Filter, Window, format};
+use crate::web::{Html, PageRequest};
 
 const VERSIONS: usize = 10;
 const CHANGES: usize = 30;

@@ -8,8 +8,8 @@ use serac_protocol::display::{MAIN, Snapshot, Table};
 
 use crate::diagrams::chart::{Chart, DELETE_FILES, MEASURES};
 use crate::diagrams::graph;
-use crate::parts::{Html, Window, format};
-use crate::web::{Link, PageRequest};
+use crate::parts::{Window, format};
+use crate::web::{Html, Link, PageRequest};
 
 const ROWS: usize = 50;
 const LISTED_REFS: usize = 12;

@@ -1,7 +1,7 @@
-//! The defaults and overrides that a catalog sets for each new table or view.
+//! What a catalog's properties mean for its tables and views: defaults, overrides and purges.
 
 use serac_iceberg::{Properties, TableChange};
-use serac_model::{Result, is_client_setting, properties};
+use serac_model::{Error, Result, Switch, is_client_setting, properties};
 
 use crate::context::ReadContext;
 use crate::tables::api_error;
@@ -36,4 +36,13 @@ fn catalog_properties(context: &ReadContext, prefix: &str) -> Result<Properties>
         .filter(|(key, _)| !is_client_setting(key))
         .collect();
     properties::check_unreserved(found.keys()).map(|()| found)
+}
+
+pub(crate) fn check_may_purge(context: &ReadContext) -> Result<()> {
+    if context.is_on(Switch::DropWithPurge) {
+        return Ok(());
+    }
+    Err(Error::forbidden(
+        "Unable to purge entity: polaris.config.drop-with-purge.enabled (DROP_WITH_PURGE_ENABLED) is off",
+    ))
 }

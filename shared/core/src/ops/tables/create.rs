@@ -1,35 +1,21 @@
 //! Creates and registers tables.
 
-use serac_iceberg::{NewTable, PartitionSpec, Properties, Schema, SortOrder, TableMetadata};
+use serac_iceberg::{NewTable, Properties, TableMetadata};
 use serac_model::{Address, Kind, Location, Millis, Namespace, Node, Result, Table, properties};
 use serac_store::{Keys, Stored, Transaction};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::catalog_properties::with_catalog_properties;
-use super::credentials::{Delegation, StorageAccess};
-use super::load::LoadedTable;
+use super::messages::{LoadedTable, Registration, TableDefinition};
 use super::mounted;
+use super::storage_access::{Delegation, StorageAccess};
 use crate::authz::{Caller, DataPermit, Idempotent, Located, Permit, Target, action};
 use crate::context::Context;
 use crate::ops::loaded::{Loaded, Snapshots};
 use crate::tables::{
     LocationRules, PendingCommit, TableLocations, api_error, check_client_may_place,
 };
-
-#[derive(Clone)]
-pub struct TableDefinition {
-    pub schema: Schema,
-    pub partition_spec: Option<PartitionSpec>,
-    pub write_order: Option<SortOrder>,
-    pub location: Option<String>,
-    pub properties: Properties,
-}
-
-pub struct Registration {
-    pub metadata_location: String,
-    pub overwrite: bool,
-}
 
 /// All that the server decides about a new table's metadata.
 #[derive(Clone, Serialize, Deserialize)]

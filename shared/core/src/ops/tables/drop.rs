@@ -4,11 +4,11 @@
 
 use serac_iceberg::TableMetadata;
 use serac_model::{
-    Address, Dropped, Error, ErrorKind, Job, Kind, Node, Outcome, Purge, Result, Switch, Table,
-    Task,
+    Address, Dropped, ErrorKind, Job, Kind, Node, Outcome, Purge, Result, Switch, Table, Task,
 };
 use serac_store::{DroppedName, Keys, Stored};
 
+use super::catalog_properties::check_may_purge;
 use super::mounted;
 use crate::authz::{Caller, Located, action};
 use crate::context::Context;
@@ -148,13 +148,4 @@ pub(crate) async fn drop_recoverably(
         .await?
         .confirm(&mut transaction)?;
     context.finish(transaction, outcome).await
-}
-
-pub(crate) fn check_may_purge(context: &Context) -> Result<()> {
-    if context.is_on(Switch::DropWithPurge) {
-        return Ok(());
-    }
-    Err(Error::forbidden(
-        "Unable to purge entity: polaris.config.drop-with-purge.enabled (DROP_WITH_PURGE_ENABLED) is off",
-    ))
 }

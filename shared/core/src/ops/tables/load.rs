@@ -2,30 +2,16 @@
 
 use futures_util::future::try_join;
 use serac_iceberg::TableMetadata;
-use serac_model::{Address, Error, Kind, Location, Millis, Node, Result, Table, sha256_hex};
+use serac_model::{Address, Error, Kind, Millis, Node, Result, Table};
 
-use super::credentials::{Delegation, StorageAccess};
+use super::messages::{Load, LoadedTable, tag};
 use super::mounted;
+use super::storage_access::StorageAccess;
 use crate::authz::action::{self, Action, Read};
 use crate::authz::{Caller, Located};
-use crate::ops::loaded::{Loaded, Snapshots};
+use crate::ops::loaded::Loaded;
 use crate::ops::paging::{Listed, Paging};
 use crate::tables::MetadataFile;
-
-#[derive(Debug, Default)]
-pub struct Load {
-    pub snapshots: Snapshots,
-    pub delegation: Delegation,
-    /// The tags of the replies that the client still has.
-    pub known_tags: Vec<String>,
-}
-
-pub struct LoadedTable {
-    pub loaded: Loaded,
-    pub access: StorageAccess,
-    /// Changes whenever a client that kept the reply would miss something.
-    pub tag: Option<String>,
-}
 
 pub enum LoadResult {
     Table(Box<LoadedTable>),
@@ -38,18 +24,6 @@ pub enum LoadResult {
 pub enum Report {
     Scan,
     Commit,
-}
-
-impl LoadedTable {
-    pub(crate) fn new(loaded: Loaded, access: StorageAccess, snapshots: Snapshots) -> Self {
-        let tag = loaded.metadata_location.as_ref().map(|file| tag(file, snapshots, &access));
-        Self { loaded, access, tag }
-    }
-}
-
-fn tag(file: &Location, snapshots: Snapshots, access: &StorageAccess) -> String {
-    let hash = sha256_hex(format!("{file} {snapshots:?} {}", access.fingerprint()).as_bytes());
-    access.expires().map_or_else(|| hash.clone(), |expires| format!("{hash}-{}", expires.0))
 }
 
 /// Each instance has credentials of its own, so the client's need not end when ours do. They

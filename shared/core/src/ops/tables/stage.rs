@@ -5,10 +5,10 @@ use std::time::Duration;
 use serac_model::{Address, Error, Millis, Namespace, Node, Outcome, Result, Staging};
 use serac_store::{Key, Keys, Stored};
 
-use super::create::{ServerChoices, TableDefinition, check_name_and_keys, first_metadata};
-use super::credentials::{Delegation, StorageAccess};
-use super::load::LoadedTable;
+use super::create::{ServerChoices, check_name_and_keys, first_metadata};
+use super::messages::{LoadedTable, TableDefinition};
 use super::mounted;
+use super::storage_access::{Delegation, StorageAccess};
 use crate::authz::{Caller, Idempotent, Located, Permit, action};
 use crate::context::{Context, Document};
 use crate::ops::loaded::{Loaded, Snapshots};

@@ -15,9 +15,8 @@ use crate::mounts::{
 };
 use crate::ops::loaded::{Loaded, Snapshots};
 use crate::ops::tables::catalog_properties::with_catalog_properties;
-use crate::ops::tables::create::{Registration, TableDefinition};
-use crate::ops::tables::credentials::{Delegation, StorageAccess};
-use crate::ops::tables::load::LoadedTable;
+use crate::ops::tables::messages::{LoadedTable, Registration, TableDefinition};
+use crate::ops::tables::storage_access::{Delegation, StorageAccess};
 use crate::tables::{Metadata, MetadataFile, TableFiles, TableLocations, api_error};
 
 /// A staged create holds no claim here, so it can outlast any job.

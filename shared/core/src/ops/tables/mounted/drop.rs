@@ -8,7 +8,7 @@ use crate::authz::{Permit, Target};
 use crate::context::RemoteName;
 use crate::mounts::stubs::{self, after_remote_change, end_grants};
 use crate::mounts::{RemoteLocationRules, with_local_name};
-use crate::ops::tables::drop::check_may_purge;
+use crate::ops::tables::catalog_properties::check_may_purge;
 
 pub async fn drop_object(permit: Permit<RemoteName>, purge: bool) -> Result<()> {
     let remote_name = permit.target();

@@ -9,8 +9,8 @@ use crate::authz::{DataPermit, Permit};
 use crate::context::RemoteName;
 use crate::mounts::{Remote, vends_for_mounts};
 use crate::ops::loaded::{Loaded, Snapshots};
-use crate::ops::tables::credentials::{Delegation, StorageAccess};
-use crate::ops::tables::load::{Load, LoadedTable};
+use crate::ops::tables::messages::{Load, LoadedTable};
+use crate::ops::tables::storage_access::{Delegation, StorageAccess};
 use crate::tables::{MetadataFile, TableFiles};
 
 pub async fn load_table(permit: Permit<RemoteName, Read>, load: &Load) -> Result<LoadedTable> {

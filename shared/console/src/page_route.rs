@@ -5,12 +5,12 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use http::Method;
 use serac_api::{Base, Handle, Reply, Request, Route};
-use serac_core::{Acted, PrincipalWithCredentials, Services};
+use serac_core::{Acted, Services};
 use serac_model::{ErrorKind, Result};
 
-use super::{Link, PageRequest, Session, Site};
 use crate::pages::new_secret;
-use crate::parts::{Html, Notice, Outage, Page};
+use crate::parts::{Notice, Outage, Page};
+use crate::web::{Done, FormResult, HOME, Html, Link, PageRequest, Session, Site};
 
 type Handler<T> = for<'a> fn(&'a PageRequest<'a>) -> BoxFuture<'a, Result<T>>;
 
@@ -20,65 +20,6 @@ pub struct PageRoute {
     path: &'static str,
     show: Handler<Page>,
     act: Option<Handler<FormResult>>,
-}
-
-/// What follows a form that has done its work.
-pub enum FormResult {
-    Go(Link, Done),
-    /// The same page, with something that cannot be looked up again. It is stored for repeats.
-    Report(Html),
-    Secret(Box<PrincipalWithCredentials>),
-}
-
-/// What the next page says. Only its name travels in the URL, so a link cannot forge words.
-#[derive(Debug, Clone, Copy)]
-pub enum Done {
-    Created,
-    Deleted,
-    Granted,
-    Revoked,
-    Restored,
-}
-
-impl Done {
-    const ALL: [Self; 5] =
-        [Self::Created, Self::Deleted, Self::Granted, Self::Revoked, Self::Restored];
-
-    fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
-    }
-
-    fn words(self) -> &'static str {
-        match self {
-            Self::Created => "Created.",
-            Self::Deleted => "Deleted.",
-            Self::Granted => "Granted.",
-            Self::Revoked => {
-                "Revoked. Storage credentials that were handed out last until they expire."
-            }
-            Self::Restored => "Restored, with its history and its grants.",
-        }
-    }
-}
-
-impl From<PrincipalWithCredentials> for FormResult {
-    fn from(issued: PrincipalWithCredentials) -> Self {
-        Self::Secret(Box::new(issued))
-    }
-}
-
-impl From<FormResult> for Acted {
-    fn from(outcome: FormResult) -> Self {
-        match outcome {
-            FormResult::Go(link, done) => {
-                Self::Redirect(link.with("done", done.name()).to_string())
-            }
-            FormResult::Report(html) => Self::Report(html.to_string()),
-            FormResult::Secret(issued) => {
-                Self::Secret { principal: issued.principal.name, credentials: issued.credentials }
-            }
-        }
-    }
 }
 
 impl PageRoute {
@@ -156,7 +97,7 @@ impl PageRoute {
     fn link(self, request: &Request) -> Link {
         let page = self.path.strip_prefix("/console/").filter(|page| !page.starts_with('{'));
         let query = request.queries().map(|(name, value)| (name.to_owned(), value.to_owned()));
-        Link { page: page.unwrap_or(super::HOME), query: query.collect() }.without("done")
+        Link { page: page.unwrap_or(HOME), query: query.collect() }.without("done")
     }
 }
 

@@ -1,0 +1,64 @@
+//! What follows a form.
+
+use serac_core::{Acted, PrincipalWithCredentials};
+
+use super::{Html, Link};
+
+/// What follows a form that has done its work.
+pub enum FormResult {
+    Go(Link, Done),
+    /// The same page, with something that cannot be looked up again. It is stored for repeats.
+    Report(Html),
+    Secret(Box<PrincipalWithCredentials>),
+}
+
+/// What the next page says. Only its name travels in the URL, so a link cannot forge words.
+#[derive(Debug, Clone, Copy)]
+pub enum Done {
+    Created,
+    Deleted,
+    Granted,
+    Revoked,
+    Restored,
+}
+
+impl Done {
+    pub const ALL: [Self; 5] =
+        [Self::Created, Self::Deleted, Self::Granted, Self::Revoked, Self::Restored];
+
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Created => "Created.",
+            Self::Deleted => "Deleted.",
+            Self::Granted => "Granted.",
+            Self::Revoked => {
+                "Revoked. Storage credentials that were handed out last until they expire."
+            }
+            Self::Restored => "Restored, with its history and its grants.",
+        }
+    }
+}
+
+impl From<PrincipalWithCredentials> for FormResult {
+    fn from(issued: PrincipalWithCredentials) -> Self {
+        Self::Secret(Box::new(issued))
+    }
+}
+
+impl From<FormResult> for Acted {
+    fn from(outcome: FormResult) -> Self {
+        match outcome {
+            FormResult::Go(link, done) => {
+                Self::Redirect(link.with("done", done.name()).to_string())
+            }
+            FormResult::Report(html) => Self::Report(html.to_string()),
+            FormResult::Secret(issued) => {
+                Self::Secret { principal: issued.principal.name, credentials: issued.credentials }
+            }
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! What the table operations take and return, native or mounted.
+
+use serac_iceberg::{PartitionSpec, Properties, Schema, SortOrder};
+use serac_model::{Location, sha256_hex};
+
+use super::storage_access::{Delegation, StorageAccess};
+use crate::ops::loaded::{Loaded, Snapshots};
+
+#[derive(Clone)]
+pub struct TableDefinition {
+    pub schema: Schema,
+    pub partition_spec: Option<PartitionSpec>,
+    pub write_order: Option<SortOrder>,
+    pub location: Option<String>,
+    pub properties: Properties,
+}
+
+pub struct Registration {
+    pub metadata_location: String,
+    pub overwrite: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Load {
+    pub snapshots: Snapshots,
+    pub delegation: Delegation,
+    /// The tags of the replies that the client still has.
+    pub known_tags: Vec<String>,
+}
+
+pub struct LoadedTable {
+    pub loaded: Loaded,
+    pub access: StorageAccess,
+    /// Changes whenever a client that kept the reply would miss something.
+    pub tag: Option<String>,
+}
+
+impl LoadedTable {
+    pub(crate) fn new(loaded: Loaded, access: StorageAccess, snapshots: Snapshots) -> Self {
+        let tag = loaded.metadata_location.as_ref().map(|file| tag(file, snapshots, &access));
+        Self { loaded, access, tag }
+    }
+}
+
+pub(super) fn tag(file: &Location, snapshots: Snapshots, access: &StorageAccess) -> String {
+    let hash = sha256_hex(format!("{file} {snapshots:?} {}", access.fingerprint()).as_bytes());
+    access.expires().map_or_else(|| hash.clone(), |expires| format!("{hash}-{}", expires.0))
+}
