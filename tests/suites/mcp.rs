@@ -116,7 +116,9 @@ async fn a_long_search_stops_and_can_be_taken_up_again() {
     }
     let pages = pages(&rig.root, "find_tables", json!({ "catalog": "demo" }), "tables").await;
     let t = json!({ "kind": "table", "namespace": ["db"], "name": "t" });
-    assert_eq!(pages, [json!([]), json!([t])]);
+    // A search also stops when its time is up, so a slow machine takes more pages.
+    assert_eq!(pages[0], json!([]));
+    assert_eq!(Vec::from_iter(pages.iter().flat_map(|page| page.as_array().unwrap())), [&t]);
 }
 
 #[tokio::test]

@@ -142,3 +142,17 @@ async fn its_commit_during_an_upgrade_is_no_tampering() {
     rig.s3().put(&next, "{}").await;
     rig.instance().demo().get(MAIL).await.saying("overwritten").expect(422);
 }
+
+#[tokio::test]
+async fn its_encrypted_table_keeps_its_key_once_it_has_been_read() {
+    let rig = open().await;
+    let mut loaded = rig.demo.get(MAIL).await.ok();
+    loaded["metadata"]["properties"]["encryption.key-id"] = "one".into();
+    let encrypted = commit_as_it_does(&rig, &loaded).await;
+    rig.demo.get(MAIL).await.ok();
+
+    rig.s3().delete(&encrypted).await;
+    let keyless = json!({ "name": "mail", "metadata-location": file(&loaded), "overwrite": true });
+    let refusal = rig.instance().demo().post("namespaces/inbox/register", keyless).await;
+    refusal.saying("Cannot change or remove encryption.key-id").expect(400);
+}

@@ -53,7 +53,8 @@ pub trait RemoteCatalog: Send + Sync {
     async fn rename(&self, kind: Kind, from: &ObjectName, to: &ObjectName) -> Result<()>;
 
     /// For a table that another catalog takes over: a drop here must not delete its files unasked.
-    async fn release_files(&self, _table: &ObjectName) -> Result<()> {
+    /// A dry run changes nothing, and fails if it can tell that the real one would.
+    async fn release_files(&self, _table: &ObjectName, _dry_run: bool) -> Result<()> {
         Ok(())
     }
 

@@ -11,6 +11,9 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// No data file is smaller: its schema and its footer or header alone take more.
+const LEAST_FILE_BYTES: u64 = 100;
+
 /// A number that lies between two bounds. The default says nothing.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 pub struct Figure {
@@ -179,6 +182,8 @@ impl Totals {
 impl Summary {
     /// `parent` is `None` if it has expired.
     fn totals(&self, parent: Option<Totals>, can_have_deletes: bool) -> Totals {
+        let is_oldest = parent.is_none();
+        let parent = parent.or_else(|| self.shows_gap().then(Totals::default));
         let running = |of: fn(Totals) -> Figure, counts| Figure::running(parent.map(of), counts);
         let records = [self.total_records, self.added_records, self.deleted_records];
         let data_files = [self.total_data_files, self.added_data_files, self.deleted_data_files];
@@ -188,7 +193,7 @@ impl Summary {
             rows: records,
             records,
             data_files,
-            bytes: self.bytes(parent, data_files),
+            bytes: self.bytes(parent, data_files, is_oldest),
             ..Totals::EMPTY
         };
         let with_deletes = self.with_deletes(without_deletes, parent);
@@ -200,20 +205,42 @@ impl Summary {
         totals
     }
 
+    /// Whether the totals disagree on what there was before, so that one must have begun again.
+    fn shows_gap(&self) -> bool {
+        let inherited = [
+            self.total_records.less(self.added_records),
+            self.total_data_files.less(self.added_data_files),
+            self.total_files_size.less(self.added_files_size),
+        ];
+        let has_some = inherited.iter().flatten().any(|it| *it > 0);
+        (has_some && inherited.contains(&Some(0))) || self.is_size_too_small()
+    }
+
+    /// For the data files that the snapshot inherited.
+    fn is_size_too_small(&self) -> bool {
+        let files = self.total_data_files.less(self.added_data_files).unwrap_or(0);
+        let bytes = self.total_files_size.less(self.added_files_size);
+        bytes.is_some_and(|bytes| bytes < files.saturating_mul(LEAST_FILE_BYTES))
+    }
+
     fn is_append(&self) -> bool {
         self.operation == "append"
     }
 
-    fn bytes(&self, parent: Option<Totals>, data_files: Figure) -> Figure {
+    fn bytes(&self, parent: Option<Totals>, data_files: Figure, is_oldest: bool) -> Figure {
         let mut before = parent.map(|it| it.bytes);
         let adds_files =
             self.added_data_files.or_zero() > 0 || self.added_delete_files.or_zero() > 0;
-        if adds_files && self.added_files_size.or_zero() == 0 {
+        let omits_size = adds_files && self.added_files_size.or_zero() == 0;
+        if omits_size {
             before = before.map(|before| Figure { max: None, ..before });
         }
         let counts = [self.total_files_size, self.added_files_size, self.removed_files_size];
         match Figure::running(before, counts) {
             Figure::ZERO if data_files != Figure::ZERO => Figure::default(),
+            bytes if is_oldest && (omits_size || self.is_size_too_small()) => {
+                Figure { max: None, ..bytes }
+            }
             bytes => bytes,
         }
     }
@@ -306,6 +333,10 @@ impl Count {
     /// Writers leave out a change of zero.
     fn or_zero(self) -> u64 {
         self.0.unwrap_or(0)
+    }
+
+    fn less(self, other: Self) -> Option<u64> {
+        Some(self.0?.saturating_sub(other.or_zero()))
     }
 }
 

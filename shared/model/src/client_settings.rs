@@ -36,7 +36,9 @@ const PREFIXES: &[&str] = &[
     // Object stores and file systems.
     "adlfs.",
     "adls.",
+    "ecs.",
     "fs.",
+    "gcp.auth.",
     "gcs.",
     "hdfs.",
     "hf.",

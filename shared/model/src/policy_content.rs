@@ -11,6 +11,8 @@ use serde_json::{Map, Value};
 use crate::{Error, ErrorKind, PolicyType, Result, limits};
 
 const VERSION: &str = "2025-02-03";
+/// Iceberg's table properties have two of our settings under this prefix.
+const ICEBERG_EXPIRY: &str = "history.expire.";
 /// Words that leave a key's meaning as it is, but for its unit.
 const FILLERS: [&str; 19] = [
     "in", "to", "keep", "count", "num", "ms", "milli", "sec", "second", "minute", "hour", "day",
@@ -71,10 +73,11 @@ impl PolicyContent {
             }
         }
         for key in others {
-            // Beside Serac's own key, the same setting in another unit is for another reader.
+            // Beside Serac's own key, another name or unit for the setting is for another reader.
+            let name = key.strip_prefix(ICEBERG_EXPIRY).unwrap_or(key);
             let is_meant = |it: &&PolicySetting| {
-                is_typo(key, it.key())
-                    || (stem(key) == stem(it.key()) && !settings.contains_key(it))
+                let is_alike = stem(name) == stem(it.key()) || lacks_a_word(name, it.key());
+                is_typo(key, it.key()) || (is_alike && !settings.contains_key(it))
             };
             if let Some(meant) = ours.iter().find(is_meant) {
                 let meant = meant.key();
@@ -173,6 +176,14 @@ fn is_typo(key: &str, ours: &str) -> bool {
         (Some("min"), Some("max")) | (Some("max"), Some("min"))
     );
     !is_opposite && key.len().abs_diff(ours.len()) <= 2 && strsim::osa_distance(&key, &ours) <= 2
+}
+
+/// Whether `key` is `ours` with one word left out. A single word could mean anything.
+fn lacks_a_word(key: &str, ours: &str) -> bool {
+    let [key, ours] = [key, ours].map(words);
+    let is_same = |(a, b): (&String, &String)| a.trim_end_matches('s') == b.trim_end_matches('s');
+    let is_without = |gap| key.iter().zip(ours[..gap].iter().chain(&ours[gap + 1..])).all(is_same);
+    key.len() > 1 && key.len() + 1 == ours.len() && (0..ours.len()).any(is_without)
 }
 
 /// What `max_snapshot_age_days` and `maxSnapshotAgeHours` have in common.

@@ -25,7 +25,16 @@ pub fn check_unreserved<'a>(keys: impl IntoIterator<Item = &'a String>) -> Resul
     }
 }
 
-/// For the keys that a request sets on a namespace, table or view.
+/// For the keys that a request sets on a namespace. No client takes those as its own settings.
+pub fn check_namespace_keys<'a>(keys: impl IntoIterator<Item = &'a String> + Clone) -> Result<()> {
+    if keys.clone().into_iter().any(|key| key == "io-impl") {
+        return Err(ErrorKind::Validation
+            .because("Cannot set property 'io-impl': set it in your client's configuration"));
+    }
+    check_unreserved(keys)
+}
+
+/// For the keys that a request sets on a table, view or generic table.
 pub fn check_content_keys<'a>(keys: impl IntoIterator<Item = &'a String> + Clone) -> Result<()> {
     if let Some(key) = keys.clone().into_iter().find(|key| is_client_setting(key)) {
         return Err(client_setting_refused(key));

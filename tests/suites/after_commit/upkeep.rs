@@ -116,6 +116,17 @@ async fn a_size_that_a_writer_did_not_record_makes_nothing_due() {
         work(&rig).await;
         assert_eq!(due(&rig), [""; 0], "after snapshot {id}");
     }
+
+    let expiry = json!({ "updates": [{ "action": "remove-snapshots", "snapshot-ids": [1, 2] }] });
+    loaded = rig.demo.post(T, expiry).await.ok();
+    let mut commit = append(&loaded, 5);
+    commit["updates"][0]["snapshot"]["summary"] = json!({
+        "operation": "append", "added-data-files": "1", "total-data-files": "10",
+        "added-files-size": "90", "total-files-size": "180",
+    });
+    rig.demo.post(T, commit).await.ok();
+    work(&rig).await;
+    assert_eq!(due(&rig), [""; 0], "after the expiry");
 }
 
 #[tokio::test]

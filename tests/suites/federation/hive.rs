@@ -204,6 +204,23 @@ async fn hives_own_drop_leaves_the_files_of_an_adopted_table() {
 }
 
 #[tokio::test]
+async fn a_dry_run_finds_a_table_whose_purge_cannot_be_turned_off() {
+    let (rig, hive, _) = mounted(json!({ "iceberg.engine.hive.lock-enabled": "false" })).await;
+    let before = hive.with(|it| {
+        it.ignores_expected_pointer = true;
+        it.set("t", "external.table.purge", "true");
+        it.tables.clone()
+    });
+    let dry_run = || rig.root.post(format!("{MOUNT}/adoption"), json!({ "dry-run": true }));
+    let refused = dry_run().await.ok()["failures"].to_string();
+    assert!(refused.contains("Set external.table.purge=false there"), "{refused}");
+    assert_eq!(hive.with(|it| it.tables.clone()), before);
+
+    hive.with(|it| it.set("t", "external.table.purge", "false"));
+    assert_eq!(dry_run().await.ok()["failures"], json!([]));
+}
+
+#[tokio::test]
 async fn files_that_fall_off_the_log_are_deleted_if_the_table_asks_for_that() {
     let (rig, hive, created) = mounted(json!({})).await;
     let commit = async |key, value| file(&rig.demo.post(T, set(key, value)).await.ok()).to_owned();

@@ -145,3 +145,15 @@ async fn a_staged_table_is_written_and_then_committed() {
     rename(&rig.demo, "s", "gone").await.expect(204);
     rig.demo.get(&credentials).await.refused(404, "NoSuchTableException");
 }
+
+#[tokio::test]
+async fn a_realm_that_shares_its_files_forwards_no_purge() {
+    let Pair { rig, remote, .. } = Pair::mounted().await;
+    set_switch(&rig, "allow-federated-catalogs-credential-vending", false).await;
+    rig.admin().set_shares_files("POLARIS", true).await.unwrap();
+    let demo = rig.instance().demo();
+    let refusal = demo.delete(format!("{T}?purgeRequested=true")).await;
+    refusal.refused(403, FORBIDDEN).saying("serac realm own-files POLARIS");
+    remote.get("namespaces/sales/tables/t").await.ok();
+    demo.delete(T).await.expect(204);
+}

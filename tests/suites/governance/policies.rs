@@ -102,6 +102,10 @@ async fn a_wrong_value_or_a_near_miss_of_a_setting_is_refused() {
         (EXPIRY, json!({ "min_snapshots": 100 }), "key is min_snapshot_to_keep"),
         (EXPIRY, json!({ "max_snapshot_age_hours": 900 }), "key is max_snapshot_age_days"),
         (EXPIRY, json!({ "max_snapshots": 9, "max_snapshtos": 1 }), "key is max_snapshots"),
+        (EXPIRY, json!({ "snapshots_to_keep": 100 }), "key is min_snapshot_to_keep"),
+        (EXPIRY, json!({ "max_age_days": 90 }), "key is max_snapshot_age_days"),
+        (EXPIRY, json!({ "history.expire.min-snapshots-to-keep": 5 }), "is min_snapshot_to_keep"),
+        (EXPIRY, json!({ "history.expire.max-snapshot-age-ms": 5 }), "is max_snapshot_age_days"),
         (EXPIRY, json!({ "min_interval": 1 }), "key is min_interval_hours"),
         (EXPIRY, json!({ "max_snapshots": "many" }), "max_snapshots must be a whole number"),
         (EXPIRY, json!({ "max_snapshots": 0 }), "from 1 up"),
@@ -118,7 +122,8 @@ async fn a_wrong_value_or_a_near_miss_of_a_setting_is_refused() {
     let accepted = [
         (EXPIRY, json!({ "min_snapshot_to_keep": 1, "max_ref_age_days": 3, "key1": "value1" })),
         (EXPIRY, json!({ "max_snapshot_age_days": "0.5", "max-snapshot-age-ms": 43_200_000 })),
-        (EXPIRY, json!({ "retain_last": 5, "history.expire.min-snapshots-to-keep": 5 })),
+        (EXPIRY, json!({ "retain_last": 5, "history.expire.max-ref-age-ms": 5 })),
+        (EXPIRY, json!({ "min_snapshot_to_keep": 5, "history.expire.min-snapshots-to-keep": 5 })),
         (
             COMPACTION,
             json!({ "target_file_size_bytes": 134_217_728, "compaction_strategy": "sort" }),

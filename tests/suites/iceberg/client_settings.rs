@@ -1,6 +1,9 @@
 //! No writer chooses the code, the endpoints or the credentials of other people's clients.
 
-use serac_tests::{Fault, Reply, Rig, Value, grant, json};
+use serac_model::{Address, GenericTable, Kind};
+use serac_platform::Deadline;
+use serac_store::{Database, Key};
+use serac_tests::{Fault, PATIENCE, Reply, Rig, Value, grant, json};
 
 use super::fixtures::*;
 use crate::federation::Pair;
@@ -8,7 +11,7 @@ use crate::import::legacy_file;
 
 const FOLDER: &str = "s3://warehouse/demo/db/t";
 const CHOSEN: &str = "chosen.by.the.writer";
-const KEYS: [&str; 20] = [
+const KEYS: [&str; 22] = [
     "io-impl",
     "py-io-impl",
     "write.location-provider.impl",
@@ -22,6 +25,8 @@ const KEYS: [&str; 20] = [
     "client.role-arn",
     "adls.account-host",
     "gcs.service.host",
+    "gcp.auth.credentials-path",
+    "ecs.s3.endpoint",
     "hdfs.host",
     "hf.endpoint",
     "uri",
@@ -58,6 +63,7 @@ async fn no_request_may_set_one() {
     for key in KEYS {
         let given = json!({ key: CHOSEN });
         let view = json!({ "properties": given, "view-version": view_version(1, "SELECT 1") });
+        let generic = json!({ "name": "g", "format": "delta", "properties": given });
         for request in [
             demo.post(TABLES, definition("u", json!({ "properties": given }))),
             demo.post(
@@ -69,8 +75,7 @@ async fn no_request_may_set_one() {
             transaction(demo, vec![("t", set(key, CHOSEN))]),
             demo.post(VIEWS, definition("w", view)),
             demo.post(format!("{VIEWS}/v"), set(key, CHOSEN)),
-            demo.post("namespaces", json!({ "namespace": ["n"], "properties": given })),
-            demo.post("namespaces/db/properties", json!({ "updates": given })),
+            demo.governance("demo").post("namespaces/db/generic-tables", generic),
         ] {
             request.await.saying(key).expect(400);
         }
@@ -130,12 +135,43 @@ async fn a_remote_catalogs_answers_do_not_carry_them() {
     assert_withheld(rig.demo.post(T, set("a", "b")).await);
     answer("POST", "sales/tables", &theirs);
     assert_withheld(rig.demo.post(TABLES, definition("u", json!({ "stage-create": true }))).await);
-    answer(
-        "GET",
-        "namespaces/sales",
-        &json!({ "namespace": ["sales"], "properties": properties() }),
-    );
-    assert_eq!(rig.demo.get("namespaces/db").await.ok()["properties"], ordinary());
+}
+
+#[tokio::test]
+async fn a_stored_generic_table_does_not_carry_them() {
+    let rig = with_namespace().await;
+    let (api, path) = (rig.root.governance("demo"), "namespaces/db/generic-tables");
+    api.post(path, json!({ "name": "g", "format": "delta" })).await.ok();
+    let realm = rig.admin().realm("POLARIS").await.unwrap().unwrap();
+    let database = Database::new(rig.stack.serac().platform(), &rig.stack.settings().table);
+    let store = database.store(realm.id, Deadline::after(PATIENCE));
+    let address =
+        Address::catalog("demo").child(Kind::Namespace, "db").child(Kind::GenericTable, "g");
+    let seen = store.get(&Key::<GenericTable>::at(&address)).await.unwrap().unwrap();
+    let properties = serde_json::from_value(properties()).unwrap();
+    store.save(Some(&seen), GenericTable { properties, ..seen.value.clone() }).await.unwrap();
+    assert_eq!(api.get(format!("{path}/g")).await.ok()["table"]["properties"], ordinary());
+}
+
+#[tokio::test]
+async fn a_namespace_may_have_any_but_io_impl() {
+    let rig = with_namespace().await;
+    let set_both = |given: Value| {
+        [
+            rig.demo.post("namespaces", json!({ "namespace": ["n"], "properties": given })),
+            rig.demo.post("namespaces/db/properties", json!({ "updates": given })),
+        ]
+    };
+    for request in set_both(json!({ "io-impl": CHOSEN })) {
+        request.await.saying("io-impl").expect(400);
+    }
+    for request in set_both(json!({ "uri": "a", "token": "b" })) {
+        request.await.ok();
+    }
+    for path in ["namespaces/n", "namespaces/db"] {
+        let shown = rig.demo.get(path).await.ok()["properties"].take();
+        assert_eq!([&shown["uri"], &shown["token"]], ["a", "b"]);
+    }
 }
 
 #[tokio::test]

@@ -230,3 +230,15 @@ async fn a_staged_create_gets_the_catalogs_properties_whatever_its_commit_repeat
     let expected = json!({ "a": "default", "b": "given", "c": "override" });
     assert_eq!(commit("wilful", &own).await, [json!(2), expected]);
 }
+
+#[tokio::test]
+async fn the_catalogs_format_version_replaces_that_of_a_staged_commit() {
+    let rig = Rig::start().await;
+    let catalog = rig.catalog("pinned", json!({ "table-override.format-version": "2" })).await;
+    catalog.create_namespace(&["db"]).await;
+    for (name, version) in [("lower", 1), ("higher", 3)] {
+        let own = [json!({ "action": "upgrade-format-version", "format-version": version })];
+        let committed = catalog.post(table(name), staged_commit(&own)).await.ok();
+        assert_eq!(committed["metadata"]["format-version"], 2);
+    }
+}

@@ -123,3 +123,20 @@ async fn the_operators_reset_rescues_a_realm_without_an_administrator() {
     let api = rig.anonymous.log_in(&root).await.management();
     assert_eq!(names(&api, "principal-roles/service_admin/principals").await, ["root"]);
 }
+
+#[tokio::test]
+async fn a_reset_refuses_characters_that_nobody_can_see() {
+    let rig = Rig::start().await;
+    let before = rig.create_principal("demo", "etl", &[]).await;
+    for field in ["clientId", "clientSecret"] {
+        for (value, cause) in [
+            ("\u{feff}dummy", "byte order mark"),
+            ("dum\u{200b}my", "U+200B"),
+            ("dummy\u{a0}", "U+00A0"),
+        ] {
+            let reply = rig.management.post("principals/etl/reset", json!({ field: value })).await;
+            reply.saying(field).saying(cause).expect(400);
+        }
+    }
+    assert!(works(&rig, &before).await);
+}

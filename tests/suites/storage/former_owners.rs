@@ -237,3 +237,15 @@ async fn a_renamed_table_is_registered_again_and_undropped_where_it_was() {
         rig.root.post(format!("/api/catalog/serac/v1/demo/{table}/undrop"), json!({})).await.ok();
     }
 }
+
+#[tokio::test]
+async fn a_generic_table_gives_no_access_that_a_table_would_not() {
+    let (rig, _) = rig_with_vault().await;
+    let mut grants = on_db(&["CATALOG_MANAGE_CONTENT"]);
+    grants.push(grant::on_namespace(&["vault"], "TABLE_DROP"));
+    let eve = rig.principal("eve", &grants).await.demo();
+    rig.demo.delete(IN_VAULT).await.expect(204);
+    let generic = json!({"name": "g", "format": "delta", "base-location": PAY});
+    assert_barred(&eve.governance("demo").post("namespaces/db/generic-tables", generic).await);
+    assert_barred(&create_at(&eve, "u", PAY).await);
+}

@@ -36,7 +36,7 @@ async fn an_overwritten_file_is_refused_until_a_register_replaces_it() {
         commit(&fresh, "t", set_property("k", "w")),
         fresh.post(format!("{T}/unregister"), Value::Null),
     ] {
-        request.await.saying("has been overwritten").saying("register").expect(422);
+        request.await.saying("has been overwritten").saying("check the one").expect(422);
     }
     let findings = rig.admin().check("POLARIS", CheckOptions::default(), &|_| ()).await.unwrap();
     assert!(

@@ -9,6 +9,7 @@ use serac_model::{Error, ErrorKind, Location, Result, Table};
 use serac_store::{Record, Stored};
 
 use super::cache::CacheKey;
+use super::encryption::key_hash;
 use super::metadata::{File, Metadata};
 use crate::gate::Granted;
 
@@ -38,7 +39,8 @@ impl<M: Metadata> File<M> {
         table: &Stored<Table>,
     ) -> Result<()> {
         let store = granted.store();
-        let Err(error) = store.record_checksum(table, self.checksum()).await else { return Ok(()) };
+        let recording = store.record_checksum(table, self.checksum(), key_hash(&self.metadata));
+        let Err(error) = recording.await else { return Ok(()) };
         // The next read tries again, so only another reader's checksum stops this one.
         tracing::debug!(%error, "A metadata file's checksum was not recorded");
         let now = store.get(&table.key()).await.ok().flatten();
@@ -54,6 +56,7 @@ pub(crate) fn overwritten(file: &Location) -> Error {
     ErrorKind::Unprocessable.because(format!(
         "The metadata file {file} has been overwritten since it was committed, so it is not \
          served. Put its earlier version back. Or register, with overwrite, the file before it in \
-         the table's history, or this one if you trust it as it is now"
+         the table's history, or this one if you trust it as it is now. An earlier file could have \
+         been overwritten too, so check the one that you register"
     ))
 }

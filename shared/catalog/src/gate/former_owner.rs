@@ -48,7 +48,7 @@ impl Granted<'_> {
         }
         let will_be = lookup.resource_at(successor, |_| true)?;
         let gains = async |access: Action| -> Result<bool> {
-            Ok(successor.kind == Kind::Table
+            Ok(successor.kind != Kind::View
                 && lookup.allows(access, &will_be).await?
                 && !lookup.allows(access, &was).await?)
         };

@@ -172,9 +172,23 @@ impl Hive {
     }
 
     /// Has Hive's own drop leave the table's files. It writes the whole table, as a commit does.
-    pub(super) async fn turn_purge_off(&self, name: &ObjectName) -> Result<()> {
+    pub(super) async fn turn_purge_off(&self, name: &ObjectName, dry_run: bool) -> Result<()> {
         let parameters = self.table(Kind::Table, name).await?.strings(table::PARAMETERS);
         if !parameters.get(PURGE_ON_DROP).is_some_and(|it| it.eq_ignore_ascii_case("true")) {
+            return Ok(());
+        }
+        if !self.is_locked(parameters.get(LOCK_ENABLED)) {
+            let cure = |error: Error| match error.kind {
+                ErrorKind::BadRequest => Error::bad_request(format!(
+                    "Dropping {name} in Hive would delete its files. Set {PURGE_ON_DROP}=false \
+                     there. Serac cannot: the table's locks are off, and this metastore does not \
+                     compare a table's pointer"
+                )),
+                _ => error,
+            };
+            self.check_compares(Kind::Table, name).await.map_err(cure)?;
+        }
+        if dry_run {
             return Ok(());
         }
         let lock = self.guard(Kind::Table, name, [parameters.get(LOCK_ENABLED); 2]).await?;

@@ -29,19 +29,20 @@ impl Hive {
         name: &ObjectName,
         [before, after]: [Option<&String>; 2],
     ) -> Result<Option<i64>> {
-        let locks = |setting: Option<&String>| {
-            setting.map_or(self.locks, |it| it.eq_ignore_ascii_case("true"))
-        };
-        if !locks(after) {
+        if !self.is_locked(after) {
             self.check_compares(kind, name).await?;
         }
-        match locks(before) || locks(after) {
+        match self.is_locked(before) || self.is_locked(after) {
             true => self.lock(name).await.map(Some),
             false => Ok(None),
         }
     }
 
-    async fn check_compares(&self, kind: Kind, name: &ObjectName) -> Result<()> {
+    pub(super) fn is_locked(&self, setting: Option<&String>) -> bool {
+        setting.map_or(self.locks, |it| it.eq_ignore_ascii_case("true"))
+    }
+
+    pub(super) async fn check_compares(&self, kind: Kind, name: &ObjectName) -> Result<()> {
         let line = &self.sockets.line;
         let trial = async {
             let arguments = alteration(name, unacceptable(self.table(kind, name).await?), TRIAL);

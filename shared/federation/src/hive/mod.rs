@@ -148,8 +148,8 @@ impl RemoteCatalog for Hive {
         self.rename_under_lock(kind, from, to).await
     }
 
-    async fn release_files(&self, name: &ObjectName) -> Result<()> {
-        self.turn_purge_off(name).await
+    async fn release_files(&self, name: &ObjectName, dry_run: bool) -> Result<()> {
+        self.turn_purge_off(name, dry_run).await
     }
 
     fn writer(&self) -> Writer<'_> {

@@ -53,8 +53,15 @@ impl TableChange {
             updates.retain(|key, _| !RESERVED.contains(&key.as_str()));
             (!updates.is_empty()).then_some(TableUpdate::SetProperties { updates })
         });
+        // A lower version stays until the end, since the commit's snapshot was written in it.
+        let capped = |update: &TableUpdate| match (update, forced) {
+            (TableUpdate::UpgradeFormatVersion { format_version }, Some(forced)) => {
+                upgrade(forced.min(*format_version))
+            }
+            _ => update.clone(),
+        };
         let updates = (first.map(upgrade).into_iter())
-            .chain(self.updates.iter().cloned())
+            .chain(self.updates.iter().map(capped))
             .chain(forced.map(upgrade))
             .chain(overrides);
         let updates = defaults.into_iter().chain(updates).collect();

@@ -124,3 +124,23 @@ fn no_count_overflows() {
         assert!(totals.rows.max.is_none_or(|max| totals.rows.min <= max));
     }
 }
+
+#[test]
+fn a_total_that_began_again_stays_a_bound_once_the_gap_has_expired() {
+    let append = |size: &str| {
+        format!(
+            "append added-records=1 total-records=1001 added-data-files=1 total-data-files=11 \
+             total-delete-files=0 {size}"
+        )
+    };
+    for (size, expected) in [
+        ("added-files-size=500 total-files-size=500", ["at least 500", "at most 1001", "–"]),
+        ("added-files-size=500 total-files-size=1000", ["at least 1000", "at most 1001", "–"]),
+        ("total-files-size=5000", ["at least 5000", "1001", "0"]),
+        ("added-files-size=500 total-files-size=5500", ["5500", "1001", "0"]),
+    ] {
+        let totals = line(2, Some(99), &[&append(size)])[0];
+        let figures = [totals.bytes, totals.rows, totals.delete_files];
+        assert_eq!(figures.map(|it| it.words(|number| number.to_string())), expected);
+    }
+}

@@ -129,3 +129,11 @@ async fn metadata_files_go_to_the_blob_service() {
     world.network.answer_next(&format!("GET {url}"), xml_error(404, "BlobNotFound"));
     assert_eq!(catalog.read(&file).await, Ok(None));
 }
+
+#[tokio::test]
+async fn a_sas_of_a_realm_that_shares_its_files_cannot_delete() {
+    let mut world = World::with_stand_ins().await;
+    world.realm.shares_files = true;
+    let config = world.azure(json!({"hierarchical": true})).vend(TABLE, ReadWrite).await;
+    assert_eq!(sas(&config)["sp"], "racwl");
+}

@@ -120,3 +120,16 @@ async fn metadata_files_go_to_the_json_api() {
     ];
     assert_eq!(urls.collect::<Vec<_>>(), expected);
 }
+
+#[tokio::test]
+async fn a_token_of_a_realm_that_shares_its_files_cannot_delete() {
+    let mut world = World::with_stand_ins().await;
+    world.realm.shares_files = true;
+    world.gcs(json!({})).vend(TABLE, ReadWrite).await;
+    let rules = json!(last_rules(&world));
+    let roles = rules.as_array().unwrap().iter().map(|rule| &rule["availablePermissions"]);
+    assert_eq!(
+        json!(Vec::from_iter(roles)),
+        json!([["inRole:roles/storage.objectViewer"], ["inRole:roles/storage.objectCreator"]])
+    );
+}

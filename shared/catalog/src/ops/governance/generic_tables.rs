@@ -1,7 +1,8 @@
 //! Generic tables: a record of a table in another format. Serac never touches its files.
 
 use serac_model::{
-    Address, Error, GenericTable, Kind, Location, Properties, Result, Switch, properties,
+    Address, Error, GenericTable, Kind, Location, Properties, Result, Switch, is_client_setting,
+    properties,
 };
 use serac_store::{Keys, Stored};
 use serde::{Deserialize, Serialize};
@@ -103,13 +104,15 @@ impl GenericTableDefinition {
         check_text("format", Some(&self.format))?;
         check_text("base-location", self.base_location.as_deref())?;
         check_text("doc", self.doc.as_deref())?;
-        properties::check_plain(&self.properties)
+        properties::check_content_keys(self.properties.keys())?;
+        properties::check_storable(&self.properties)
     }
 }
 
 impl From<GenericTable> for GenericTableDefinition {
     fn from(table: GenericTable) -> Self {
-        let GenericTable { node, format, base_location, doc, properties, .. } = table;
+        let GenericTable { node, format, base_location, doc, mut properties, .. } = table;
+        properties.retain(|key, _| !is_client_setting(key));
         Self { name: node.address.name().to_owned(), format, base_location, doc, properties }
     }
 }

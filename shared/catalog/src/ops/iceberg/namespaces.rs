@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serac_model::{
     Address, Error, ErrorKind, Id, Kind, Location, Namespace, NamespacePath, Node, Outcome,
-    Properties, Result, Stub, Switch, folder, is_client_setting, properties,
+    Properties, Result, Stub, Switch, folder, properties,
 };
 use serac_store::{Key, Keys, Stored};
 use serde::Serialize;
@@ -47,9 +47,7 @@ impl Call {
     }
 
     pub async fn load_namespace(&self, address: &Address) -> Result<LoadedNamespace> {
-        let mut loaded = self.read_namespace(address, action::LOAD_NAMESPACE_METADATA).await?;
-        loaded.properties.retain(|key, _| !is_client_setting(key));
-        Ok(loaded)
+        self.read_namespace(address, action::LOAD_NAMESPACE_METADATA).await
     }
 
     pub async fn namespace_exists(&self, address: &Address) -> Result<()> {
@@ -74,7 +72,7 @@ impl Call {
             ErrorKind::AlreadyExists.because("Cannot create the root namespace: it already exists")
         })?;
         NamespacePath(address.path.clone()).check_new()?;
-        properties::check_content_keys(given.keys())?;
+        properties::check_namespace_keys(given.keys())?;
         properties::check_storable(given)?;
         self.retrying(|| async {
             let lookup = self.look_up(&[address], Keys::default()).await?;
@@ -110,7 +108,7 @@ impl Call {
         if removals.contains(LOCATION) {
             return Err(Error::illegal("A namespace's location can be set, but not removed"));
         }
-        properties::check_content_keys(updates.keys())?;
+        properties::check_namespace_keys(updates.keys())?;
         properties::check_unreserved(removals)?;
         self.retrying(|| async {
             let lookup = self.look_up(&[address], Keys::default()).await?;

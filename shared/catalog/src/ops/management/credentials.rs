@@ -98,6 +98,13 @@ fn end_secrets(principal: &mut Principal) {
 }
 
 fn check_given(field: &str, value: Option<&str>) -> Result<()> {
+    if let Some(stray) = value.unwrap_or_default().chars().find(|it| is_invisible(*it)) {
+        let what = if stray == '\u{feff}' { "a byte order mark" } else { "an invisible character" };
+        return Err(ErrorKind::InvalidValue.because(format!(
+            "Invalid value: {field} has {what} in it, U+{:04X}, which nobody could type again",
+            u32::from(stray)
+        )));
+    }
     let usable = |text: &str| {
         (1..=limits::NAME_CHARS).contains(&text.len()) && !text.contains(char::is_control)
     };
@@ -108,4 +115,15 @@ fn check_given(field: &str, value: Option<&str>) -> Result<()> {
         "Invalid value: {field} must have 1 to {} bytes, and no control characters",
         limits::NAME_CHARS
     )))
+}
+
+/// Unicode's default ignorable code points, and its spaces other than ASCII's.
+fn is_invisible(c: char) -> bool {
+    (c.is_whitespace() && !c.is_ascii())
+        || matches!(c, '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{3164}' | '\u{feff}' | '\u{ffa0}')
+        || matches!(c, '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}' | '\u{180b}'..='\u{180f}')
+        || matches!(c, '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}')
+        || matches!(c, '\u{fe00}'..='\u{fe0f}' | '\u{fff0}'..='\u{fff8}')
+        || matches!(c, '\u{1bca0}'..='\u{1bca3}' | '\u{1d173}'..='\u{1d17a}')
+        || matches!(c, '\u{e0000}'..='\u{e0fff}')
 }

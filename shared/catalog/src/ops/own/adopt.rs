@@ -281,11 +281,11 @@ impl Copy<'_> {
         let candidate = Candidate::<M>::examine(granted, &node, None, &file, &boundary).await?;
         remote.confines.proven(candidate.file())?;
         candidate.folders().iter().try_for_each(|folder| remote.confines.admit(folder))?;
+        if far.address.kind == Kind::Table {
+            remote.catalog.release_files(&far.name(), *dry_run).await?;
+        }
         if *dry_run {
             return Claimant::new(granted, &node).probe(candidate.folders()).await;
-        }
-        if far.address.kind == Kind::Table {
-            remote.catalog.release_files(&far.name()).await?;
         }
         // So that `serac import --sync` can fetch a commit that went around Serac.
         let imported = Imported::new(&file, candidate.metadata().uuid());
@@ -374,6 +374,6 @@ async fn set_adoption(
 /// New tables get Serac's own folders, since the remote's may hold what Serac knows nothing of.
 fn kept(theirs: &Properties) -> Result<Properties> {
     let mut kept = theirs.clone();
-    kept.retain(|key, _| key != LOCATION && properties::check_content_keys([key]).is_ok());
+    kept.retain(|key, _| key != LOCATION && properties::check_namespace_keys([key]).is_ok());
     properties::check_storable(&kept).map(|()| kept)
 }

@@ -74,7 +74,7 @@ impl Call {
             let mut warnings = Vec::from_iter(name_warning(address));
             let mut kept = given.clone();
             kept.retain(|key, _| {
-                let refusal = properties::check_content_keys([key]).err();
+                let refusal = properties::check_namespace_keys([key]).err();
                 warnings.extend(refusal.iter().map(|it| format!("A property is left out: {it}")));
                 refusal.is_none()
             });

@@ -16,6 +16,14 @@ pub async fn drop_object(target: Target<'_, Far>, action: Action, purge: bool) -
     let catalog = permit.connect(&far.owner.mount).await?;
     if purge {
         check_may_purge(&permit)?;
+        let realm = permit.call().realm();
+        if realm.shares_files {
+            return Err(Error::forbidden(format!(
+                "Cannot purge: the realm was restored, and its original may still need the files. \
+                 Drop without purge, or once the original is gone run: serac realm own-files {}",
+                realm.name
+            )));
+        }
     }
     if purge && matches!(catalog.writer(), Writer::Remote(_)) {
         // The remote would delete whatever the table's manifests name, in any folder.
