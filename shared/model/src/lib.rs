@@ -4,6 +4,7 @@ mod change;
 mod checksum;
 mod claim;
 mod client_settings;
+mod compactor;
 mod connection;
 mod dropped;
 mod entity;
@@ -39,6 +40,7 @@ pub use change::{AddedSnapshot, Change, ChangedTable, IdempotencyRecord, Outcome
 pub use checksum::{Checksum, CommitChecksum};
 pub use claim::{Claim, ClaimSpace, Holder, HolderRole, HolderState, Pending, Staging};
 pub use client_settings::{LEGACY_DATA_PATHS, is_client_setting, is_inherited_client_setting};
+pub use compactor::{Compaction, Compactor, DataCompaction, FileCounts, Proposal, Rewrite, TableIo};
 pub use connection::{Adoption, Authentication, Connection, Mount, Service, SigningRole};
 pub use dropped::{Dropped, Leftovers, Purge, PurgeProgress};
 pub use entity::{
