@@ -1,0 +1,1 @@
+//! Rewrites the small Parquet files and manifests of a table.
