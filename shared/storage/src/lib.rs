@@ -8,6 +8,7 @@ mod cache;
 mod check;
 mod erase;
 mod exchange;
+mod file_listing;
 mod files;
 mod gcs;
 mod identities;
@@ -26,6 +27,7 @@ use serac_model::{Backend, CloudKind, ErrorKind, Result, Warehouse};
 use serac_platform::{Deadline, Platform, SecretStore};
 use serac_protocol::{SignRequest, Signed};
 
+pub use file_listing::{FilePage, ListedFile};
 pub use metadata_files::MetadataFiles;
 pub use object_store::Erasure;
 pub use s3::aws_domain;

@@ -1,7 +1,14 @@
 //! One page of a listing, the same on every cloud.
 
+use jiff::Timestamp;
+
 /// Few enough that a page of the longest names is still a small response.
 pub(crate) const PAGE_SIZE: &str = "20";
+
+/// For a listing of a whole table. It is the most that S3 gives.
+pub(crate) const FILE_PAGE_SIZE: &str = "1000";
+/// Room for such a page with the longest names, fully escaped, and Azure's metadata.
+pub(crate) const FILE_PAGE_BYTES: usize = 16 << 20;
 
 /// The query parameters that ask for a page. The first page has none.
 pub(crate) type Marker = Vec<(&'static str, String)>;
@@ -20,6 +27,10 @@ pub(crate) struct Entry {
     pub version: Option<String>,
     pub is_current: bool,
     pub is_delete_marker: bool,
+    /// A directory that Azure lists as a blob.
+    pub is_directory: bool,
+    pub bytes: Option<u64>,
+    pub modified: Option<Timestamp>,
 }
 
 impl Entry {

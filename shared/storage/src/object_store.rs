@@ -5,7 +5,7 @@ use http::{Response, StatusCode};
 use serac_model::{Error, Location, Result};
 
 use crate::exchange::{Failure, unreadable_answer};
-use crate::listing::{Marker, Page};
+use crate::listing::{FILE_PAGE_BYTES, Marker, Page};
 use crate::scope::{Access, Purpose, ResolvedScope};
 
 #[derive(Debug, PartialEq)]
@@ -27,6 +27,8 @@ pub(crate) enum Operation {
     Delete,
     /// A page of the files in a folder.
     List(Marker),
+    /// A large page of all the files below a folder, with their sizes and times, from this token on.
+    ListFiles(Option<String>),
     /// A page of a file's versions. It can include other files whose names start the same way.
     ListVersions(Marker),
     DeleteVersion(String),
@@ -38,7 +40,7 @@ impl Operation {
             Self::Read { .. } | Self::Probe => "read",
             Self::Write(_) => "write",
             Self::Delete => "delete",
-            Self::List(_) => "list",
+            Self::List(_) | Self::ListFiles(_) => "list",
             Self::ListVersions(_) => "list the versions of",
             Self::DeleteVersion(_) => "delete a version of",
         };
@@ -50,7 +52,11 @@ impl Operation {
     }
 
     pub fn max_bytes(&self) -> Option<usize> {
-        if let Self::Read { max_bytes } = self { Some(*max_bytes) } else { None }
+        match self {
+            Self::Read { max_bytes } => Some(*max_bytes),
+            Self::ListFiles(_) => Some(FILE_PAGE_BYTES),
+            _ => None,
+        }
     }
 }
 

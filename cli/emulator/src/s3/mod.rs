@@ -18,6 +18,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use http::{Request, Response, StatusCode, header};
+use jiff::fmt::rfc2822::DateTimePrinter;
 use s3s::Body;
 use s3s::config::{S3Config, StaticConfigProvider};
 use s3s::service::{S3Service, S3ServiceBuilder};
@@ -44,8 +45,11 @@ impl S3Endpoint {
         keep_old_versions: Option<Duration>,
         authority: Arc<Authority>,
     ) -> anyhow::Result<Self> {
-        let store =
-            Arc::new(Store::open(dir).with_context(|| format!("cannot open {}", dir.display()))?);
+        let clock = authority.clock.clone();
+        let store = Arc::new(
+            Store::open(dir, clock.clone())
+                .with_context(|| format!("cannot open {}", dir.display()))?,
+        );
         for bucket in buckets {
             ensure!(s3s::path::check_bucket_name(bucket), "{bucket:?} is not a valid bucket name");
             store
@@ -65,7 +69,6 @@ impl S3Endpoint {
         let mut builder = S3ServiceBuilder::new(api::Api(store.clone()));
         builder.set_config(Arc::new(StaticConfigProvider::new(Arc::new(config))));
         builder.set_auth(Authenticator(authority.clone()));
-        let clock = authority.clock.clone();
         builder.set_access(Authenticator(authority));
         Ok(Self { service: builder.build(), store, keep_old_versions, clock })
     }
@@ -109,6 +112,12 @@ impl S3Endpoint {
             && response.headers().contains_key(header::CONTENT_RANGE)
         {
             *response.status_mut() = StatusCode::PARTIAL_CONTENT;
+        }
+        // A client tells a file's age from this and the file's own time.
+        let now = jiff::Timestamp::from_second(self.clock.now_seconds());
+        let date = now.and_then(|now| DateTimePrinter::new().timestamp_to_rfc9110_string(&now));
+        if let Some(date) = date.ok().and_then(|date| date.parse().ok()) {
+            response.headers_mut().insert(header::DATE, date);
         }
         response
     }

@@ -9,6 +9,7 @@ use serac_model::{
     Node, Realm, Result, Switch, Table, Warehouse,
 };
 use serac_platform::Deadline;
+use serac_storage::FilePage;
 use serac_store::{Batch, Key, Keys, Record, Store, StoreReader, Stored};
 use uuid::Uuid;
 
@@ -222,5 +223,14 @@ impl ReadContext {
 
     pub async fn has_files(&self, folder: &AllowedLocation) -> Result<bool> {
         self.services.storage.has_files(folder, self.deadline()).boxed().await
+    }
+
+    /// One page of the files below `folder`. `after` is the `next` of the page before.
+    pub async fn list_files(
+        &self,
+        folder: &AllowedLocation,
+        after: Option<&str>,
+    ) -> Result<FilePage> {
+        self.services.storage.list_files(folder, after, self.deadline()).boxed().await
     }
 }

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use crate::file_listing::http_date;
 use crate::listing::{Entry, Page, marker};
 
 #[derive(Deserialize)]
@@ -28,6 +29,27 @@ enum Item {
 struct Named {
     name: String,
     version_id: Option<String>,
+    #[serde(default)]
+    properties: Properties,
+    #[serde(default)]
+    metadata: Metadata,
+}
+
+#[derive(Default, Deserialize)]
+struct Properties {
+    #[serde(rename = "Last-Modified")]
+    last_modified: Option<String>,
+    #[serde(rename = "Content-Length")]
+    content_length: Option<String>,
+    /// Only an account with a hierarchical namespace gives it.
+    #[serde(rename = "ResourceType")]
+    resource_type: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+struct Metadata {
+    /// How Hadoop marks the empty blob that stands for a folder.
+    hdi_isfolder: Option<String>,
 }
 
 pub(super) fn parse(body: &[u8]) -> Option<Page> {
@@ -35,6 +57,10 @@ pub(super) fn parse(body: &[u8]) -> Option<Page> {
     let entries = (results.blobs.all.into_iter())
         .map(|(Item::Blob(it) | Item::BlobPrefix(it))| Entry {
             version: it.version_id,
+            is_directory: it.properties.resource_type.as_deref() == Some("directory")
+                || it.metadata.hdi_isfolder.as_deref() == Some("true"),
+            bytes: it.properties.content_length.and_then(|size| size.parse().ok()),
+            modified: it.properties.last_modified.and_then(|time| http_date(&time)),
             ..Entry::named(it.name)
         })
         .collect();

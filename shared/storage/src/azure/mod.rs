@@ -19,7 +19,7 @@ pub(crate) use sas::DelegationKey;
 
 use crate::erase::delete_versions;
 use crate::exchange::{Failure, Route, finish};
-use crate::listing::{PAGE_SIZE, Page, page_query};
+use crate::listing::{FILE_PAGE_SIZE, PAGE_SIZE, Page, marker, page_query};
 use crate::oauth::Token;
 use crate::object_store::{ObjectStore, Operation};
 use crate::scope::ResolvedScope;
@@ -82,6 +82,17 @@ impl<'a> Azure<'a> {
             Operation::DeleteVersion(id) => ("DELETE", blob, Some(query(&[("versionid", id)]))),
             Operation::List(marker) => {
                 ("GET", container, Some(listing(("delimiter", "/"), &location.prefix(), marker)))
+            }
+            Operation::ListFiles(token) => {
+                let fixed = [
+                    ("restype", "container"),
+                    ("comp", "list"),
+                    ("maxresults", FILE_PAGE_SIZE),
+                    ("include", "metadata"),
+                    ("prefix", &location.prefix()),
+                ];
+                let from = marker("marker", token.clone()).unwrap_or_default();
+                ("GET", container, Some(page_query(&fixed, &from)))
             }
             Operation::ListVersions(marker) => {
                 ("GET", container, Some(listing(("include", "versions"), location.path(), marker)))

@@ -16,11 +16,18 @@ struct Objects {
 struct Object {
     name: String,
     generation: Option<String>,
+    size: Option<String>,
+    updated: Option<String>,
 }
 
 pub(super) fn parse(body: &[u8]) -> Option<Page> {
     let objects: Objects = serde_json::from_slice(body).ok()?;
-    let entry = |it: Object| Entry { version: it.generation, ..Entry::named(it.name) };
+    let entry = |it: Object| Entry {
+        version: it.generation,
+        bytes: it.size.and_then(|size| size.parse().ok()),
+        modified: it.updated.and_then(|time| time.parse().ok()),
+        ..Entry::named(it.name)
+    };
     let entries = objects.items.into_iter().map(entry).collect();
     Some(Page { entries, next: marker("pageToken", objects.next_page_token) })
 }

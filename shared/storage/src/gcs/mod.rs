@@ -11,7 +11,7 @@ use serac_platform::percent::encode;
 
 use crate::erase::delete_versions;
 use crate::exchange::{endpoint, finish};
-use crate::listing::{PAGE_SIZE, Page, page_query};
+use crate::listing::{FILE_PAGE_SIZE, PAGE_SIZE, Page, marker, page_query};
 use crate::oauth::Token;
 use crate::object_store::{ObjectStore, Operation};
 use crate::scope::ResolvedScope;
@@ -91,6 +91,15 @@ impl ObjectStore for Gcs<'_> {
             Operation::List(marker) => {
                 let fixed = [("maxResults", PAGE_SIZE), ("prefix", &location.prefix())];
                 Request::get(format!("{host}/{objects}?{}", page_query(&fixed, marker)))
+            }
+            Operation::ListFiles(token) => {
+                let fixed = [
+                    ("fields", "items(name,size,updated),nextPageToken"),
+                    ("maxResults", FILE_PAGE_SIZE),
+                    ("prefix", &location.prefix()),
+                ];
+                let from = marker("pageToken", token.clone()).unwrap_or_default();
+                Request::get(format!("{host}/{objects}?{}", page_query(&fixed, &from)))
             }
             Operation::ListVersions(marker) => {
                 let prefix = location.path();

@@ -40,6 +40,8 @@ struct Object {
     version_id: Option<String>,
     #[serde(default)]
     is_latest: bool,
+    size: Option<String>,
+    last_modified: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -57,12 +59,16 @@ pub(super) fn parse(body: &[u8]) -> Option<Page> {
         true => percent_decode_str(&key.replace('+', " ")).decode_utf8_lossy().into_owned(),
         false => key,
     };
-    let entry = |Object { key, version_id, is_latest }, is_delete_marker| Entry {
-        name: name(key),
-        version: version_id,
-        is_current: is_latest,
-        is_delete_marker,
-    };
+    let entry =
+        |Object { key, version_id, is_latest, size, last_modified }, is_delete_marker| Entry {
+            name: name(key),
+            version: version_id,
+            is_current: is_latest,
+            is_delete_marker,
+            is_directory: false,
+            bytes: size.and_then(|size| size.parse().ok()),
+            modified: last_modified.and_then(|time| time.parse().ok()),
+        };
     let (mut entries, mut next, mut truncated) = (Vec::new(), Vec::new(), false);
     for element in elements.all {
         let mut resume = |field, token| next.extend(marker(field, Some(token)).unwrap_or_default());

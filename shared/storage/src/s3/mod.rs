@@ -24,7 +24,7 @@ pub(crate) use session::sts_error;
 
 use crate::cache::RealmCache;
 use crate::exchange::finish;
-use crate::listing::{PAGE_SIZE, Page, page_query};
+use crate::listing::{FILE_PAGE_SIZE, PAGE_SIZE, Page, marker, page_query};
 use crate::object_store::{ObjectStore, Operation};
 use crate::scope::ResolvedScope;
 use crate::validate::is_aws_region;
@@ -97,6 +97,16 @@ impl<'a> S3<'a> {
                 let prefix = location.prefix();
                 let fixed = [("list-type", "2"), ("max-keys", PAGE_SIZE), ("prefix", &prefix)];
                 Request::get(format!("{bucket_url}/?{}", page_query(&fixed, marker)))
+            }
+            Operation::ListFiles(token) => {
+                let fixed = [
+                    ("encoding-type", "url"),
+                    ("list-type", "2"),
+                    ("max-keys", FILE_PAGE_SIZE),
+                    ("prefix", &location.prefix()),
+                ];
+                let from = marker("continuation-token", token.clone()).unwrap_or_default();
+                Request::get(format!("{bucket_url}/?{}", page_query(&fixed, &from)))
             }
             Operation::ListVersions(marker) => {
                 // XML cannot carry every character of a data file's name.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use s3s::crypto::{Checksum, Md5};
 
 use super::{ObjectInfo, Result};
-use crate::clock::real_seconds;
+use crate::clock::Clock;
 use crate::private_file::sync_folder;
 
 /// Deletes its file when dropped.
@@ -27,11 +27,12 @@ pub struct BlobWriter {
     name: String,
     md5: Md5,
     folder: PathBuf,
+    clock: Clock,
     unclaimed: Unclaimed,
 }
 
 impl BlobWriter {
-    pub(super) fn create(folder: &Path, name: String) -> Result<Self> {
+    pub(super) fn create(folder: &Path, name: String, clock: Clock) -> Result<Self> {
         let path = folder.join(&name);
         let file = File::create_new(&path)?;
         Ok(Self {
@@ -39,6 +40,7 @@ impl BlobWriter {
             name,
             md5: Md5::new(),
             folder: folder.to_owned(),
+            clock,
             unclaimed: Unclaimed(Some(path)),
         })
     }
@@ -73,7 +75,7 @@ impl BlobWriter {
             blob: self.name,
             size: i64::try_from(self.file.metadata()?.len()).map_err(std::io::Error::other)?,
             etag: hex::encode(self.md5.finalize()),
-            modified: real_seconds(),
+            modified: self.clock.now_seconds(),
             version: None,
         };
         Ok(Blob { stat, unclaimed: self.unclaimed })

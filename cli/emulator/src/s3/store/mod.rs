@@ -22,7 +22,7 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 use s3s::{S3Error, S3Result, s3_error};
 
 pub use self::conditions::{WriteConditions, names};
-use crate::clock::real_seconds;
+use crate::clock::{Clock, real_seconds};
 pub use blob::{Blob, BlobWriter};
 pub use list::{ListQuery, Page};
 pub use uploads::Upload;
@@ -105,17 +105,18 @@ pub struct Store {
     blobs: PathBuf,
     /// Begins the name of every file written since this start, which the sweep must leave alone.
     epoch: String,
+    clock: Clock,
 }
 
 impl Store {
-    pub fn open(dir: &Path) -> Result<Self> {
+    pub fn open(dir: &Path, clock: Clock) -> Result<Self> {
         let blobs = dir.join("blobs");
         std::fs::create_dir_all(&blobs)?;
         let index = Connection::open(dir.join("index.sqlite"))?;
         index.execute_batch(SCHEMA)?;
         versions::add_to_schema(&index)?;
         let epoch = format!("{:08x}-", uuid::Uuid::new_v4().as_fields().0);
-        Ok(Self { index: Mutex::new(index), blobs, epoch })
+        Ok(Self { index: Mutex::new(index), blobs, epoch, clock })
     }
 
     /// Runs `work` on a thread that may block. It finishes even if the client goes away.
@@ -161,7 +162,8 @@ impl Store {
     }
 
     pub fn new_blob(&self) -> Result<BlobWriter> {
-        BlobWriter::create(&self.blobs, format!("{}{}", self.epoch, uuid::Uuid::new_v4().simple()))
+        let name = format!("{}{}", self.epoch, uuid::Uuid::new_v4().simple());
+        BlobWriter::create(&self.blobs, name, self.clock.clone())
     }
 
     pub fn put(

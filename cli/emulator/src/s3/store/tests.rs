@@ -5,7 +5,7 @@ use rusqlite::StatementStatus;
 use super::*;
 
 fn store_with_bucket(dir: &Path) -> Arc<Store> {
-    let store = Store::open(dir).unwrap();
+    let store = Store::open(dir, Clock(Arc::new(|| 0))).unwrap();
     store.create_bucket("b").unwrap();
     Arc::new(store)
 }

@@ -274,6 +274,10 @@ impl Catalog {
         self.storage.has_files(&self.admit(folder), deadline()).await
     }
 
+    pub async fn list_files(&self, folder: &str, after: Option<&str>) -> Result<crate::FilePage> {
+        self.storage.list_files(&self.admit(folder), after, deadline()).await
+    }
+
     pub async fn check(&self, base: &str) -> Vec<CheckStep> {
         self.storage.check(&self.admit(base), deadline()).await
     }
