@@ -40,7 +40,9 @@ pub use change::{AddedSnapshot, Change, ChangedTable, IdempotencyRecord, Outcome
 pub use checksum::{Checksum, CommitChecksum};
 pub use claim::{Claim, ClaimSpace, Holder, HolderRole, HolderState, Pending, Staging};
 pub use client_settings::{LEGACY_DATA_PATHS, is_client_setting, is_inherited_client_setting};
-pub use compactor::{Compaction, Compactor, DataCompaction, FileCounts, Proposal, Rewrite, TableIo};
+pub use compactor::{
+    Compaction, Compactor, DataCompaction, FileCounts, Proposal, Rewrite, TableIo,
+};
 pub use connection::{Adoption, Authentication, Connection, Mount, Service, SigningRole};
 pub use dropped::{Dropped, Leftovers, Purge, PurgeProgress};
 pub use entity::{
@@ -69,7 +71,7 @@ pub use secret::{Secret, SecretHash};
 pub use session::{FormOutcome, SignOut, Submission};
 pub use storage_config::{AzureConfig, AzureHost, Backend, GcsConfig, S3Config, StorageConfig};
 pub use switch::Switch;
-pub use task::{Job, MaintenanceState, Task};
+pub use task::{Job, MaintenanceState, Queue, Task};
 pub use time::Millis;
 pub use vacated::{Departure, FormerOwner, VacatedFolder};
 pub use vending::{AzureSettings, GcsSettings, SessionField, VendingSettings};

@@ -31,6 +31,15 @@ pub enum Job {
     FanOutPolicy { entity: Id, after: Option<String> },
     /// Handles a stream record that could not be handled when it came.
     Redeliver { id: Id, record: String },
+    /// Does the maintenance that is due on a table. `requested` means that a user asked for it now.
+    Maintain { table: Id, requested: bool },
+}
+
+/// Each realm has one of each, and a different function works through each.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Queue {
+    Worker,
+    Maintenance,
 }
 
 /// When the worker last published each kind of maintenance event for one table.
@@ -58,6 +67,16 @@ impl MaintenanceState {
 }
 
 impl Job {
+    pub fn queue(&self) -> Queue {
+        match self {
+            Self::Maintain { .. } => Queue::Maintenance,
+            Self::FinalizeDrop { .. }
+            | Self::CheckMaintenance { .. }
+            | Self::FanOutPolicy { .. }
+            | Self::Redeliver { .. } => Queue::Worker,
+        }
+    }
+
     /// The part of a task's key that tells it from other tasks due at the same moment.
     pub fn name(&self) -> String {
         match self {
@@ -68,6 +87,8 @@ impl Job {
                 format!("survey#{entity}#{page}")
             }
             Self::Redeliver { id, .. } => format!("redeliver#{id}"),
+            Self::Maintain { table, requested: false } => format!("maintain#{table}"),
+            Self::Maintain { table, requested: true } => format!("maintain#{table}#requested"),
         }
     }
 }

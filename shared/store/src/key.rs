@@ -11,8 +11,8 @@ use std::marker::PhantomData;
 use aws_sdk_dynamodb::types::AttributeValue;
 use serac_model::{
     Address, Binding, CatalogRole, Claim, ClaimSpace, ClientId, Dropped, Id, IdempotencyRecord,
-    Kind, Location, MaintenanceState, Millis, Node, Principal, PrincipalRole, Realm, RealmId,
-    SignOut, Staging, Submission, Task, VacatedFolder, sha256_hex,
+    Kind, Location, MaintenanceState, Millis, Node, Principal, PrincipalRole, Queue, Realm,
+    RealmId, SignOut, Staging, Submission, Task, VacatedFolder, sha256_hex,
 };
 
 use crate::{DroppedName, JournalEntry, Link, LinkKind, Place, Restoring};
@@ -66,7 +66,6 @@ pub enum Listing {
 
 impl RawKey {
     pub const JOURNAL: &str = "journal";
-    pub const TASKS: &str = "tasks";
 
     pub fn new(partition: String, sort: impl Into<String>) -> Self {
         Self { partition, sort: sort.into() }
@@ -92,6 +91,13 @@ impl RawKey {
 
     pub fn history(entity: Id) -> String {
         format!("history#{entity}")
+    }
+
+    pub fn tasks(queue: Queue) -> String {
+        match queue {
+            Queue::Worker => "tasks".into(),
+            Queue::Maintenance => "tasks#maintenance".into(),
+        }
     }
 
     pub fn dropped_names(catalog: Id) -> String {
@@ -312,7 +318,10 @@ impl Key<JournalEntry> {
 
 impl Key<Task> {
     pub(crate) fn task(task: &Task) -> Self {
-        Self::sorted(RawKey::TASKS.into(), format!("{}#{}", sortable(task.due), task.job.name()))
+        Self::sorted(
+            RawKey::tasks(task.job.queue()),
+            format!("{}#{}", sortable(task.due), task.job.name()),
+        )
     }
 }
 

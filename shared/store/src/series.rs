@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use serac_model::{Address, Change, Error, Id, Result, Task};
+use serac_model::{Address, Change, Error, Id, Queue, Result, Task};
 use serde::de::DeserializeOwned;
 
 use crate::item::decode;
@@ -59,8 +59,8 @@ impl Series<DroppedName> {
 
 impl Series<Task> {
     /// The earliest first.
-    pub fn tasks() -> Self {
-        Self::new(RawKey::TASKS.into(), false)
+    pub fn tasks(queue: Queue) -> Self {
+        Self::new(RawKey::tasks(queue), false)
     }
 }
 

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use serac_iceberg::TableMetadata;
 use serac_model::{
-    Address, Id, Job, Kind, MaintenanceState, Millis, Node, Policy, Result, Switch, Table, Task,
-    Warehouse, limits,
+    Address, Compactor, Id, Job, Kind, MaintenanceState, Millis, Node, Policy, Result, Switch,
+    Table, Task, Warehouse, limits,
 };
 use serac_store::{Key, Stored};
 use serde_json::{Value, json};
@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::event::Event;
 use super::job_context::JobContext;
 use super::verdict::{Verdict, judge};
-use super::{catalog_of, read_metadata};
+use super::{TaskOutcome, catalog_of, read_metadata};
 use crate::context::REPLY_METADATA_BYTES;
 use crate::ops::policies::applicable::nearest_policies;
 use crate::tables::MetadataFile;
@@ -32,6 +32,15 @@ pub(super) async fn may_need_maintenance(
 ) -> Result<bool> {
     Ok(metadata_bytes > NEAR_REPLY_LIMIT
         || nodes_down_to(context, table).await?.iter().any(|node| !node.policies.is_empty()))
+}
+
+pub(super) async fn maintain(
+    _context: &JobContext,
+    _compactor: &dyn Compactor,
+    _table: Id,
+    _requested: bool,
+) -> Result<TaskOutcome> {
+    Ok(TaskOutcome::Done)
 }
 
 pub(super) async fn check_maintenance(context: &JobContext, id: Id) -> Result<()> {

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use serac_model::{Error, ErrorKind, Job, Millis, Result, Task};
+use serac_model::{Compactor, Error, ErrorKind, Job, Millis, Queue, Result, Task};
 use serac_store::{Series, Stored};
 
 use super::changes::handle_record;
 use super::fan_out::fan_out_policy;
 use super::finalize_drop::finalize_drop;
 use super::job_context::JobContext;
-use super::maintenance::check_maintenance;
+use super::maintenance::{check_maintenance, maintain};
 use super::{TaskOutcome, alarm};
 
 const TASKS_PER_QUERY: usize = 25;
@@ -22,9 +22,13 @@ const FAILURES_BEFORE_ALARM: u32 = 3;
 const MINUTE_MS: i64 = 60_000;
 
 /// Says whether every task that was due has been done.
-pub(super) async fn run_due_tasks(context: &JobContext) -> Result<bool> {
+pub(super) async fn run_due_tasks(
+    context: &JobContext,
+    compactor: Option<&dyn Compactor>,
+) -> Result<bool> {
+    let queue = if compactor.is_some() { Queue::Maintenance } else { Queue::Worker };
     loop {
-        let read = context.store().slice(&Series::tasks(), None, TASKS_PER_QUERY).await;
+        let read = context.store().slice(&Series::tasks(queue), None, TASKS_PER_QUERY).await;
         let unreadable = |error: &Error| {
             if error.kind == ErrorKind::Internal {
                 alarm(context, "The queue cannot be read", error);
@@ -39,7 +43,7 @@ pub(super) async fn run_due_tasks(context: &JobContext) -> Result<bool> {
             if context.deadline().remaining() < TASK_ALLOWANCE {
                 return Ok(false);
             }
-            match attempt(context, task).await {
+            match attempt(context, compactor, task).await {
                 // It was queued anew, or another sweep has it.
                 Err(error) if error.kind == ErrorKind::Contended => {}
                 other => other?,
@@ -54,14 +58,18 @@ pub(super) fn due_now(context: &JobContext, job: Job) -> Task {
     Task::new(Millis(now - now.rem_euclid(MINUTE_MS)), job)
 }
 
-async fn attempt(context: &JobContext, task: &Stored<Task>) -> Result<()> {
+async fn attempt(
+    context: &JobContext,
+    compactor: Option<&dyn Compactor>,
+    task: &Stored<Task>,
+) -> Result<()> {
     // Running it again at once could end every sweep before the tasks behind it get their turn.
     let (task, outcome) = if task.begun {
         let cause = "It was cut off. The worker may be short of memory";
         (task.clone(), Err(ErrorKind::Unavailable.because(cause)))
     } else {
         let begun = Task { begun: true, ..task.value.clone() };
-        (context.store().save(Some(task), begun).await?, run(context, &task.job).await)
+        (context.store().save(Some(task), begun).await?, run(context, compactor, &task.job).await)
     };
     let next = match outcome {
         Ok(TaskOutcome::Done) => None,
@@ -85,7 +93,11 @@ async fn attempt(context: &JobContext, task: &Stored<Task>) -> Result<()> {
     context.store().discard(&task).await
 }
 
-async fn run(context: &JobContext, job: &Job) -> Result<TaskOutcome> {
+async fn run(
+    context: &JobContext,
+    compactor: Option<&dyn Compactor>,
+    job: &Job,
+) -> Result<TaskOutcome> {
     match job {
         Job::FinalizeDrop { table } => Box::pin(finalize_drop(context, *table)).await,
         Job::CheckMaintenance { table } => {
@@ -95,6 +107,10 @@ async fn run(context: &JobContext, job: &Job) -> Result<TaskOutcome> {
             Box::pin(fan_out_policy(context, *entity, after.as_deref()))
                 .await
                 .map(|()| TaskOutcome::Done)
+        }
+        Job::Maintain { table, requested } => {
+            let compactor = compactor.ok_or_else(|| Error::internal("It is in the wrong queue"))?;
+            Box::pin(maintain(context, compactor, *table, *requested)).await
         }
         Job::Redeliver { record, .. } => {
             let record =

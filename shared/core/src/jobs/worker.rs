@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use serac_model::{Realm, Result};
+use serac_model::{Compactor, Realm, Result};
 use serac_platform::{Deadline, EventBus};
 use serac_store::StreamEvent;
 use serde_json::Value;
@@ -30,7 +30,7 @@ impl Worker {
         if records.iter().all(|record| matches!(StreamEvent::read(record), Ok(None))) {
             return records.len();
         }
-        match self.contexts(deadline).await {
+        match self.contexts("worker", deadline).await {
             Ok(contexts) => handle_stream(&contexts, records).boxed().await,
             Err(error) => {
                 tracing::warn!(%error, "The worker could not read the realms");
@@ -41,14 +41,30 @@ impl Worker {
 
     /// Does the tasks that are due, until the deadline. Says whether none was left.
     pub async fn run_due_tasks(&self, deadline: Deadline) -> Result<bool> {
-        let mut contexts = self.contexts(deadline).await?;
+        self.sweep(self.contexts("worker", deadline).await?, None).await
+    }
+
+    /// Maintains the tables that are due, until the deadline. Says whether none was left.
+    pub async fn run_maintenance(
+        &self,
+        compactor: Arc<dyn Compactor>,
+        deadline: Deadline,
+    ) -> Result<bool> {
+        self.sweep(self.contexts("maintenance", deadline).await?, Some(&*compactor)).await
+    }
+
+    async fn sweep(
+        &self,
+        mut contexts: Vec<JobContext>,
+        compactor: Option<&dyn Compactor>,
+    ) -> Result<bool> {
         // No realm's long purge may come first every time.
         let start = usize::from(u16::from_le_bytes(self.services.platform.random()));
         let start = start.checked_rem(contexts.len()).unwrap_or(0);
         contexts.rotate_left(start);
         let mut outcome = Ok(true);
         for context in &contexts {
-            let ran = run_due_tasks(context).boxed().await;
+            let ran = run_due_tasks(context, compactor).boxed().await;
             outcome = outcome.and_then(|all: bool| Ok(ran? && all));
         }
         outcome
@@ -60,9 +76,9 @@ impl Worker {
     }
 
     /// One for each realm that is in use.
-    async fn contexts(&self, deadline: Deadline) -> Result<Vec<JobContext>> {
+    async fn contexts(&self, name: &'static str, deadline: Deadline) -> Result<Vec<JobContext>> {
         let realms = self.services.database.realms(deadline).await?.into_iter();
         let live = realms.filter(|realm| !realm.deleting);
-        Ok(live.map(|realm| self.job("worker", Arc::new(realm), deadline)).collect())
+        Ok(live.map(|realm| self.job(name, Arc::new(realm), deadline)).collect())
     }
 }
