@@ -1,4 +1,4 @@
-//! Manifests and manifest lists with only the fields that a purge reads.
+//! Manifests and manifest lists with only the fields that a purge and a cleanup read.
 
 use apache_avro::types::Value;
 use apache_avro::writer::datum::GenericDatumWriter;
@@ -17,6 +17,26 @@ pub fn manifest(files: &[String]) -> Vec<u8> {
         &schema,
         files.iter().map(|path| record("data_file", record("file_path", path.as_str().into()))),
     )
+}
+
+/// A manifest whose snapshot has the `live` files, of 4 bytes each, and has removed the others.
+pub fn manifest_removing(live: &[String], removed: &[String]) -> Vec<u8> {
+    let fields = json!([{ "name": "file_path", "type": "string" }, { "name": "file_size_in_bytes", "type": "long" }]);
+    let file = json!({ "type": "record", "name": "r2", "fields": fields });
+    let fields =
+        json!([{ "name": "status", "type": "int" }, { "name": "data_file", "type": file }]);
+    let entry = |status: i32, path: &String| {
+        let file = vec![
+            ("file_path".into(), path.as_str().into()),
+            ("file_size_in_bytes".into(), Value::Long(4)),
+        ];
+        Value::Record(vec![
+            ("status".into(), Value::Int(status)),
+            ("data_file".into(), Value::Record(file)),
+        ])
+    };
+    let entries = live.iter().map(|it| entry(1, it)).chain(removed.iter().map(|it| entry(2, it)));
+    write(&json!({ "type": "record", "name": "manifest_entry", "fields": fields }), entries)
 }
 
 /// A manifest of one file, with partition columns that a strict Avro reader refuses: by their

@@ -6,8 +6,19 @@ use std::path::{Path, PathBuf};
 use regex_lite::Regex;
 
 /// Each of the core's modules may import only those before it.
-const LAYERS: [&str; 10] =
-    ["keys", "context", "links", "tables", "mounts", "authn", "authz", "ops", "jobs", "admin"];
+const LAYERS: [&str; 11] = [
+    "keys",
+    "context",
+    "links",
+    "tables",
+    "maintenance",
+    "mounts",
+    "authn",
+    "authz",
+    "ops",
+    "jobs",
+    "admin",
+];
 
 /// Calls that get around a permit, and the only places that may make them.
 const RESTRICTED: [(&str, &[&str]); 8] = [

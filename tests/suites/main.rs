@@ -17,6 +17,7 @@ mod layers;
 #[cfg(target_os = "linux")]
 mod limits;
 mod main_job;
+mod maintenance;
 mod management;
 mod mcp;
 mod outages;

@@ -8,6 +8,7 @@
 //! | `context` | Access to one realm's store and files, for a request or a job |
 //! | `links` | Removes the references to a role or a policy |
 //! | `tables` | Metadata files, locations, folder claims and commits |
+//! | `maintenance` | The settings of table maintenance, what is due, and its undo |
 //! | `mounts` | Connections to remote catalogs, and the rules for their tables |
 //! | `authn` | Tokens and identity providers |
 //! | `authz` | Actions, grants, OPA and permits |
@@ -22,6 +23,7 @@ mod context;
 mod jobs;
 mod keys;
 mod links;
+mod maintenance;
 mod mounts;
 mod ops;
 mod tables;

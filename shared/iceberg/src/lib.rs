@@ -29,14 +29,15 @@ mod view;
 
 pub use error::{Error, Result};
 pub use json::Properties;
-pub use manifest::ListedFiles;
+pub use manifest::{ListedFile, ListedFiles};
 pub use partition::PartitionSpec;
 pub use properties::ENCRYPTION_KEY_ID;
 pub use schema::Schema;
 pub use sort::SortOrder;
 pub use table::{
-    EncryptionKey, NewTable, PartitionStatisticsFile, Snapshot, SnapshotRef, SnapshotView,
-    StatisticsFile, TableChange, TableMetadata, TableRequirement, TableUpdate,
+    EncryptionKey, ExpiredSnapshots, ExpiryPlan, NewTable, PartitionStatisticsFile, Retention,
+    Snapshot, SnapshotRef, SnapshotView, StatisticsFile, TableChange, TableMetadata,
+    TableRequirement, TableUpdate,
 };
 pub use totals::{Figure, TableTotals, Totals};
 pub use view::{NewView, ViewChange, ViewMetadata, ViewRequirement, ViewUpdate, ViewVersion};

@@ -66,6 +66,9 @@ pub struct Pending {
     pub until: Millis,
     /// A staged create has credentials for the folder, so waiting will not free it.
     pub staged: bool,
+    /// The folder's owner is having files deleted, so no other table may come to share it now.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub deleting: bool,
 }
 
 /// A staged create: a table that does not exist yet, though its author has its folders.

@@ -7,8 +7,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AddedSnapshot, CommitChecksum, Error, ErrorKind, Id, Imported, Kind, Location, Millis, Mount,
-    NamespacePath, ObjectName, PolicyType, Privileges, Properties, Result, StorageConfig,
+    AddedSnapshot, CommitChecksum, Error, ErrorKind, Id, Imported, Kind, Location,
+    MaintenanceSwitch, Millis, Mount, NamespacePath, ObjectName, PolicyType, Privileges,
+    Properties, Result, StorageConfig,
 };
 
 /// An entity's full name.
@@ -32,6 +33,8 @@ pub struct Node {
     pub address: Address,
     pub grants: Grants,
     pub policies: BTreeMap<PolicyType, Attachment>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub maintenance: Option<MaintenanceSwitch>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -126,6 +129,9 @@ pub struct Pointer {
     pub notified: Option<i64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub imported: Option<Imported>,
+    /// When the table was registered or last imported. Another catalog may use its files too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub registered: Option<Millis>,
     /// Read it through [`Self::checksum`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sha256: Option<CommitChecksum>,
@@ -217,7 +223,8 @@ impl fmt::Display for Address {
 
 impl Node {
     pub fn new(id: Id, parent: Id, address: Address) -> Self {
-        Self { id, parent, address, grants: Grants::new(), policies: BTreeMap::new() }
+        let (grants, policies) = Default::default();
+        Self { id, parent, address, grants, policies, maintenance: None }
     }
 }
 

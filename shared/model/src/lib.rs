@@ -17,6 +17,7 @@ mod imported;
 mod kind;
 pub mod limits;
 mod location;
+mod maintenance;
 mod name;
 mod operator_limits;
 mod policy;
@@ -58,6 +59,10 @@ pub use identity::{
 pub use imported::Imported;
 pub use kind::Kind;
 pub use location::{CloudKind, Location};
+pub use maintenance::{
+    Checkpoint, CleanupProgress, Expiry, LastLook, MaintenanceLease, MaintenanceRun,
+    MaintenanceStep, MaintenanceSwitch, RunProgress, TableMaintenance, TableSize, WorkDone,
+};
 pub use name::{
     NamespacePath, ObjectName, check_management_name, check_policy_name, split_typed_name,
 };

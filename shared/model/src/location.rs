@@ -176,6 +176,11 @@ impl Location {
         Self::parse(&format!("{self}/{relative}"))
     }
 
+    /// The full path of a key in this location's bucket, as a listing gives it.
+    pub fn of_key(&self, key: &str) -> String {
+        format!("{}://{}/{key}", self.scheme, self.authority)
+    }
+
     /// The folder that holds this location, unless it is a whole bucket.
     pub fn parent(&self) -> Option<Self> {
         let parent =

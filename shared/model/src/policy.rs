@@ -1,4 +1,4 @@
-//! Maintenance policies. Serac keeps them; engines carry them out.
+//! Maintenance policies. They tune Serac's own maintenance, and elsewhere make it send events.
 
 use std::str::FromStr;
 

@@ -130,7 +130,7 @@ impl PolicySetting {
         }
     }
 
-    fn key(self) -> &'static str {
+    pub fn key(self) -> &'static str {
         match self {
             Self::MinIntervalHours => "min_interval_hours",
             Self::MaxSnapshotAgeDays => "max_snapshot_age_days",

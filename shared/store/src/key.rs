@@ -10,9 +10,10 @@ use std::marker::PhantomData;
 
 use aws_sdk_dynamodb::types::AttributeValue;
 use serac_model::{
-    Address, Binding, CatalogRole, Claim, ClaimSpace, ClientId, Dropped, Id, IdempotencyRecord,
-    Kind, Location, MaintenanceState, Millis, Node, Principal, PrincipalRole, Queue, Realm,
-    RealmId, SignOut, Staging, Submission, Task, VacatedFolder, sha256_hex,
+    Address, Binding, CatalogRole, Claim, ClaimSpace, ClientId, Dropped, Expiry, Id,
+    IdempotencyRecord, Kind, Location, MaintenanceState, Millis, Node, Principal, PrincipalRole,
+    Queue, Realm, RealmId, SignOut, Staging, Submission, TableMaintenance, Task, VacatedFolder,
+    sha256_hex,
 };
 
 use crate::{DroppedName, JournalEntry, Link, LinkKind, Place, Restoring};
@@ -98,6 +99,10 @@ impl RawKey {
             Queue::Worker => "tasks".into(),
             Queue::Maintenance => "tasks#maintenance".into(),
         }
+    }
+
+    pub fn expiries(table: Id) -> String {
+        format!("expiry#{table}")
     }
 
     pub fn dropped_names(catalog: Id) -> String {
@@ -331,9 +336,22 @@ impl Key<MaintenanceState> {
     }
 }
 
+impl Key<TableMaintenance> {
+    pub fn table_maintenance(table: Id) -> Self {
+        Self::alone(format!("maintenance#{table}"))
+    }
+}
+
+impl Key<Expiry> {
+    pub(crate) fn expiry(expiry: &Expiry) -> Self {
+        Self::sorted(RawKey::expiries(expiry.table), format!("{:020}", expiry.number))
+    }
+}
+
 fn sortable(time: Millis) -> String {
     format!("{:015}", time.0.max(0))
 }
+
 impl Key<Restoring> {
     pub fn restoring() -> Self {
         Self::alone("restoring".into())

@@ -1,9 +1,10 @@
 //! The kinds of item.
 
 use serac_model::{
-    Address, Binding, Catalog, CatalogRole, Change, Claim, ClientId, Dropped, GenericTable, Id,
-    IdempotencyRecord, MaintenanceState, Millis, Namespace, Node, Policy, Principal, PrincipalRole,
-    Realm, SignOut, Staging, Stub, Submission, Table, Task, VacatedFolder,
+    Address, Binding, Catalog, CatalogRole, Change, Claim, ClientId, Dropped, Expiry, GenericTable,
+    Id, IdempotencyRecord, MaintenanceState, Millis, Namespace, Node, Policy, Principal,
+    PrincipalRole, Realm, SignOut, Staging, Stub, Submission, Table, TableMaintenance, Task,
+    VacatedFolder,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -142,6 +143,8 @@ records! {
     Restoring: |_it| Key::restoring();
     Task: |it| Key::task(it);
     MaintenanceState: |it| Key::maintenance_state(it.table);
+    TableMaintenance: |it| Key::table_maintenance(it.table);
+    Expiry: |it| Key::expiry(it);
 }
 
 /// The common part of any entity in a catalog. Writing it leaves the rest of the item alone.

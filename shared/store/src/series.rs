@@ -1,8 +1,8 @@
-//! Items that are read in the order of their keys: histories, dropped names, and tasks.
+//! Items that are read in the order of their keys: histories, dropped names, expiries and tasks.
 
 use std::marker::PhantomData;
 
-use serac_model::{Address, Change, Error, Id, Queue, Result, Task};
+use serac_model::{Address, Change, Error, Expiry, Id, Queue, Result, Task};
 use serde::de::DeserializeOwned;
 
 use crate::item::decode;
@@ -54,6 +54,13 @@ impl Series<DroppedName> {
     pub fn dropped_as(catalog: Id, address: &Address) -> Self {
         let prefix = Some(RawKey::dropped_name(address));
         Self { prefix, ..Self::new(RawKey::dropped_names(catalog), true) }
+    }
+}
+
+impl Series<Expiry> {
+    /// Newest first.
+    pub fn expiries(table: Id) -> Self {
+        Self::new(RawKey::expiries(table), true)
     }
 }
 

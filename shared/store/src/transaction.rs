@@ -108,6 +108,10 @@ impl Transaction {
         self.push(seen.key().raw, Effect::Check, Condition::at(seen.revision));
     }
 
+    pub fn require_absent<T>(&mut self, key: Key<T>) {
+        self.push(key.raw, Effect::Check, Condition::Absent);
+    }
+
     pub fn insert<T: Record>(&mut self, record: &T) -> Result<()> {
         self.push(record.key().raw, Effect::Put(encode(record)?), Condition::Absent);
         Ok(())

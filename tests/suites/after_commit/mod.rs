@@ -31,7 +31,7 @@ async fn days_later(rig: &Rig, days: u32) -> Client {
 }
 
 /// The CloudEvents of one type that have gone out.
-fn events(rig: &Rig, kind: &str) -> Vec<Value> {
+pub fn events(rig: &Rig, kind: &str) -> Vec<Value> {
     let lines = std::fs::read_to_string(rig.stack.events_file()).unwrap_or_default();
     let all = lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     all.filter(|event| event["detail-type"] == kind)

@@ -4,6 +4,7 @@ mod access;
 mod dropped;
 mod history;
 mod import;
+mod maintenance;
 mod mounts;
 
 use serac_core::Caller;
@@ -32,6 +33,19 @@ pub fn routes() -> Vec<Route> {
         api.get("/serac/v1/{prefix}/namespaces/{namespace}/tables/{table}/readers", access::list_readers),
         api.post("/serac/v1/{prefix}/namespaces/{namespace}/views/{view}/undrop", dropped::undrop_view).idempotent(),
         api.get("/serac/v1/{prefix}/namespaces/{namespace}/views/{view}/history", history::view_history),
+        api.get("/serac/v1/{prefix}/maintenance", maintenance::list_health),
+        api.put("/serac/v1/{prefix}/maintenance", maintenance::enable_maintenance),
+        api.delete("/serac/v1/{prefix}/maintenance", maintenance::disable_maintenance),
+        api.get("/serac/v1/{prefix}/namespaces/{namespace}/maintenance", maintenance::list_health),
+        api.put("/serac/v1/{prefix}/namespaces/{namespace}/maintenance", maintenance::enable_maintenance),
+        api.delete("/serac/v1/{prefix}/namespaces/{namespace}/maintenance", maintenance::disable_maintenance),
+        api.get("/serac/v1/{prefix}/namespaces/{namespace}/tables/{table}/maintenance", maintenance::table_health),
+        api.put("/serac/v1/{prefix}/namespaces/{namespace}/tables/{table}/maintenance", maintenance::enable_maintenance),
+        api.delete("/serac/v1/{prefix}/namespaces/{namespace}/tables/{table}/maintenance", maintenance::disable_maintenance),
+        api.post("/serac/v1/{prefix}/namespaces/{namespace}/tables/{table}/maintenance/run", maintenance::request_maintenance),
+        api.get("/serac/v1/{prefix}/namespaces/{namespace}/tables/{table}/maintenance/run", maintenance::maintenance_run),
+        api.post("/serac/v1/{prefix}/namespaces/{namespace}/tables/{table}/maintenance/undo", maintenance::undo_maintenance),
+        api.post("/serac/v1/{prefix}/namespaces/{namespace}/tables/{table}/maintenance/resume", maintenance::resume_maintenance),
     ]
 }
 

@@ -119,6 +119,11 @@ impl Request {
         Ok(ObjectName::new(self.namespace()?, self.name(name)?))
     }
 
+    /// Whether the route has this path parameter.
+    pub fn has_segment(&self, name: &str) -> bool {
+        self.segments.contains_key(name)
+    }
+
     fn encoded_segment(&self, name: &str) -> Result<&str> {
         let segment = self.segments.get(name).map(String::as_str);
         segment.ok_or_else(|| Error::internal(format!("The route has no parameter {name}")))

@@ -87,6 +87,8 @@ actions! {
     GET_APPLICABLE_POLICIES_ON_NAMESPACE: All(&[NamespaceReadProperties]);
     GET_APPLICABLE_POLICIES_ON_TABLE: All(&[TableReadProperties]);
 
+    GET_MAINTENANCE: All(&[TableReadProperties]);
+
     LIST_DROPPED: Needs::Token;
     LIST_TABLE_HISTORY: All(&[TableReadProperties]);
     LIST_VIEW_HISTORY: All(&[ViewReadProperties]);
@@ -177,6 +179,13 @@ actions! {
     DETACH_POLICY_FROM_CATALOG: Both(&[PolicyDetach], &[CatalogDetachPolicy]);
     DETACH_POLICY_FROM_NAMESPACE: Both(&[PolicyDetach], &[NamespaceDetachPolicy]);
     DETACH_POLICY_FROM_TABLE: Both(&[PolicyDetach], &[TableDetachPolicy]);
+
+    ENABLE_MAINTENANCE: All(&[TableWriteData]);
+    DISABLE_MAINTENANCE: All(&[TableWriteData]);
+    REQUEST_MAINTENANCE: All(&[TableWriteData]);
+    UNDO_MAINTENANCE: All(&[TableWriteData]);
+    RESUME_MAINTENANCE: All(&[TableWriteData]);
+    CONFIRM_ONLY_CATALOG: Either(CatalogManageAccess, ServiceManageAccess);
 
     UNDROP_TABLE: Both(&[TableDrop], &[TableList, TableCreate]);
     UNDROP_VIEW: Both(&[ViewDrop], &[ViewList, ViewCreate]);
@@ -286,7 +295,7 @@ pub(crate) fn for_update(update: &TableUpdate) -> Action {
 pub enum ChangeTopic {
     /// A role's grants on the entity.
     Grants,
-    /// A policy, or where it is attached.
+    /// A policy, where it is attached, or whether maintenance is on.
     Policies,
     Other,
 }
@@ -317,6 +326,9 @@ impl ChangeTopic {
             DETACH_POLICY_FROM_CATALOG,
             DETACH_POLICY_FROM_NAMESPACE,
             DETACH_POLICY_FROM_TABLE,
+            ENABLE_MAINTENANCE,
+            DISABLE_MAINTENANCE,
+            RESUME_MAINTENANCE,
         ];
         let is_among = |actions: &[Action]| actions.iter().any(|it| it.name == change.action);
         match (is_among(GRANTS), is_among(POLICIES)) {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures_util::FutureExt;
 use serac_model::{
-    Address, AllowedLocation, Catalog, CatalogKind, Checksum, Error, ErrorKind, Id, Kind, Millis,
-    Node, Realm, Result, Switch, Table, Warehouse,
+    Address, AllowedLocation, Catalog, CatalogKind, Checksum, Error, ErrorKind, Id, Kind,
+    MaintenanceSwitch, Millis, Node, Realm, Result, Switch, Table, Warehouse,
 };
 use serac_platform::Deadline;
 use serac_storage::FilePage;
@@ -179,6 +179,21 @@ impl ReadContext {
             seen.map(|it| it.id).ok_or_else(|| namespace.missing())
         };
         above.filter(|it| it.kind == Kind::Namespace).map(id).collect()
+    }
+
+    /// The entities from the catalog down to `address`, as far as the batch read found them.
+    pub fn lineage(&self, address: &Address) -> Result<Vec<Stored<Node>>> {
+        let levels = address.lineage().into_iter().map(|it| self.seen(&Key::<Node>::at(&it)));
+        levels.filter_map(Result::transpose).collect()
+    }
+
+    /// The switch that decides whether `address` is maintained, and the entity that has it.
+    pub fn maintenance_switch(
+        &self,
+        address: &Address,
+    ) -> Result<Option<(Node, MaintenanceSwitch)>> {
+        let mut upwards = self.lineage(address)?.into_iter().rev();
+        Ok(upwards.find_map(|node| node.maintenance.map(|switch| (node.value, switch))))
     }
 
     pub fn store(&self) -> StoreReader {

@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::event::Event;
 use super::job_context::JobContext;
-use super::maintenance::may_need_maintenance;
 use super::queue::due_now;
+use super::signals::may_need_maintenance;
 use crate::authz::action::{self, ChangeTopic};
 
 const PARALLEL_RECORDS: usize = 8;

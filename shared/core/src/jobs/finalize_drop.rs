@@ -9,6 +9,7 @@ use super::job_context::JobContext;
 use super::purge::{PurgeStatus, purge_some};
 use super::{TaskOutcome, alarm, catalog_of};
 use crate::links::forget_node;
+use crate::maintenance::forget_maintenance;
 use crate::tables::{Claimant, remember_drop};
 
 /// Covers the difference between two workers' clocks, and deletes that are still on their way.
@@ -123,6 +124,10 @@ async fn remove_tombstone(
     claimant.reserve(&table.pointer.folders, &[]).await?.confirm(&mut transaction)?;
     store.write(transaction).await?;
     forget_node(&store, &table.node).await;
+    // Only now, since an undrop could have come first and would need them.
+    if let Err(error) = forget_maintenance(&store, table.node.id).await {
+        tracing::warn!(%error, "A dropped table's maintenance items were left behind");
+    }
     Ok(TaskOutcome::Done)
 }
 

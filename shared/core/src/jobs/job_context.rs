@@ -5,10 +5,10 @@ use std::sync::{Arc, Once};
 
 use futures_util::FutureExt;
 use serac_iceberg::TableChange;
-use serac_model::{AllowedLocation, Error, ErrorKind, Id, Kind, Realm, Result, Table};
+use serac_model::{AllowedLocation, Error, ErrorKind, Id, Kind, Node, Realm, Result, Table};
 use serac_platform::{Deadline, EventBus};
 use serac_storage::Erasure;
-use serac_store::Key;
+use serac_store::{Key, Stored};
 
 use super::alarm;
 use super::event::Event;
@@ -26,6 +26,19 @@ pub struct JobContext {
     events: Arc<EventBus>,
     /// A store that keeps one file's versions keeps those of thousands, and one alarm will do.
     versions_alarm: Once,
+}
+
+/// A table as a job has read it, with a context in the table's catalog.
+#[derive(Clone)]
+pub(super) struct OpenTable {
+    pub context: Context,
+    pub table: Stored<Table>,
+}
+
+impl OpenTable {
+    pub fn writer(&self) -> TableWriter<'_> {
+        TableWriter::new(&self.context, &self.table)
+    }
 }
 
 impl Deref for JobContext {
@@ -61,20 +74,26 @@ impl JobContext {
     pub async fn commit_table(&self, id: Id, change: &TableChange) -> Result<()> {
         check_keys(change)?;
         let attempt = || async {
-            let node = self.store().nodes(&[id]).await?.pop();
-            let node = node.filter(|node| node.address.kind == Kind::Table);
-            let gone = || ErrorKind::NoSuchTable.because(format!("No table has the id {id}"));
-            let address = &node.ok_or_else(gone)?.value.address;
-
-            let context = Context::new(self.reading(address).await?, ACTION, None, None);
-            context.check_native(address)?;
-            context.refuse_if_external("update table")?;
-            let table = context.seen(&Key::<Table>::at(address))?.filter(|it| it.node.id == id);
-            let table =
-                table.ok_or_else(|| Error::contended("The table has just lost its name"))?;
-            TableWriter::new(&context, &table).commit(change).await.map(drop)
+            let open = self.open_table(id).await?;
+            open.context.check_native(&open.table.node.address)?;
+            open.context.refuse_if_external("update table")?;
+            open.writer().commit(change).await.map(drop)
         };
         self.retrying(attempt).await.map_err(as_commit_failure)
+    }
+
+    /// Reads the table with this id and its ancestors. A rename on the way makes it `Contended`.
+    pub(super) async fn open_table(&self, id: Id) -> Result<OpenTable> {
+        let node = self.store().nodes(&[id]).await?.pop();
+        let node = node.filter(|node| node.address.kind == Kind::Table);
+        let gone = || ErrorKind::NoSuchTable.because(format!("No table has the id {id}"));
+        let address = &node.ok_or_else(gone)?.value.address;
+
+        let context = Context::new(self.reading(address).await?, ACTION, None, None);
+        let renamed = || Error::contended("The table has just lost its name");
+        context.seen(&Key::<Node>::at(address))?.filter(|it| it.id == id).ok_or_else(renamed)?;
+        let table = context.seen(&Key::<Table>::at(address))?.ok_or_else(renamed)?;
+        Ok(OpenTable { context, table })
     }
 
     /// Deletes the file with all its versions. If the store keeps those, the alarm says so.

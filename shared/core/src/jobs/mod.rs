@@ -2,7 +2,8 @@
 //!
 //! ```text
 //! stream   ─▶ changes ─▶ history, the realm's journal, an event, and perhaps a task
-//! schedule ─▶ queue   ─▶ each task that is due: finalize_drop (and purge), maintenance, fan_out
+//! schedule ─▶ queue   ─▶ each task that is due: finalize_drop (and purge), signals, fan_out
+//! schedule ─▶ queue   ─▶ maintenance, in a function and a queue of its own
 //! ```
 //!
 //! Records come more than once and invocations are cut off, so every step can be repeated.
@@ -15,6 +16,7 @@ pub mod job_context;
 mod maintenance;
 mod purge;
 mod queue;
+mod signals;
 mod verdict;
 pub mod worker;
 

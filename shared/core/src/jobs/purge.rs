@@ -10,14 +10,17 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serac_iceberg::{ListedFiles, Properties, SnapshotView, TableMetadata, ViewMetadata};
+use serac_iceberg::{ExpiredSnapshots, ListedFiles, SnapshotView, TableMetadata, ViewMetadata};
 use serac_model::{
     AllowedLocation, Error, Kind, Leftovers, PurgeProgress, Result, Table, Warehouse,
 };
+use serac_store::Key;
 
 use super::job_context::JobContext;
 use super::queue::TASK_ALLOWANCE;
 use super::read_metadata;
+use crate::maintenance::{all_expiries, is_gc_disabled, read_expired};
+use crate::tables::{Claimant, metadata_number};
 
 const PARALLEL_DELETES: usize = 32;
 const FILES_PER_STEP: usize = 256;
@@ -79,14 +82,18 @@ pub(super) async fn purge_some(
     })
 }
 
-fn is_gc_disabled(properties: &Properties) -> bool {
-    properties.get("gc.enabled").is_some_and(|enabled| !enabled.eq_ignore_ascii_case("true"))
-}
-
 impl Purger<'_> {
     async fn purge_contents(&mut self, metadata: &TableMetadata) -> Result<PurgeStatus> {
         self.progress.left.gc_disabled = is_gc_disabled(metadata.properties());
-        let snapshots: Vec<_> = metadata.snapshots().skip(self.progress.snapshots_done).collect();
+        // What maintenance has expired and not yet deleted is the table's too.
+        let expiries = all_expiries(&self.context.store(), self.table.node.id).await?;
+        let mut expired = Vec::new();
+        for expiry in &expiries {
+            expired.extend(read_expired(self.context, self.warehouse, expiry).await?);
+        }
+        let snapshots =
+            metadata.snapshots().chain(expired.iter().flat_map(ExpiredSnapshots::snapshots));
+        let snapshots: Vec<_> = snapshots.skip(self.progress.snapshots_done).collect();
         for snapshot in snapshots {
             if let PurgeStatus::Paused = self.purge_snapshot(snapshot).await? {
                 return Ok(PurgeStatus::Paused);
@@ -96,8 +103,45 @@ impl Purger<'_> {
                 return Ok(PurgeStatus::Paused);
             }
         }
-        let rest = metadata.statistics_files().chain(metadata.previous_files());
-        self.delete(rest.map(str::to_owned).collect()).await.map(|()| PurgeStatus::Finished)
+        let statistics = expired.iter().flat_map(ExpiredSnapshots::statistics_files);
+        let rest = statistics.chain(metadata.statistics_files()).chain(metadata.previous_files());
+        self.delete(rest.map(str::to_owned).collect()).await?;
+        self.delete(expiries.iter().map(|it| it.file.to_string()).collect()).await?;
+        self.purge_older_metadata().await
+    }
+
+    /// A maintained table's metadata files wait for a cleanup after they have left its log.
+    async fn purge_older_metadata(&mut self) -> Result<PurgeStatus> {
+        let Table { node, pointer } = self.table;
+        let (Some(folder), Some(current)) =
+            (pointer.metadata_location.parent(), metadata_number(pointer.metadata_location.path()))
+        else {
+            return Ok(PurgeStatus::Finished);
+        };
+        if self.context.store().get(&Key::table_maintenance(node.id)).await?.is_none()
+            || self.progress.left.gc_disabled
+            || pointer.registered.is_some()
+            || pointer.imported.is_some()
+            || Claimant::for_purge(self.context, node)
+                .had_other_owner(&pointer.folders, None)
+                .await?
+        {
+            return Ok(PurgeStatus::Finished);
+        }
+        let (listed, mut after) = (self.warehouse.admit(&folder)?, None);
+        loop {
+            let page = self.context.list_files(&listed, after.as_deref()).await?;
+            let older = page
+                .files
+                .iter()
+                .filter(|it| metadata_number(&it.key).is_some_and(|it| it < current));
+            self.delete(older.map(|it| folder.of_key(&it.key)).collect()).await?;
+            match page.next {
+                None => return Ok(PurgeStatus::Finished),
+                Some(_) if self.must_pause() => return Ok(PurgeStatus::Paused),
+                next => after = next,
+            }
+        }
     }
 
     async fn purge_snapshot(&mut self, snapshot: SnapshotView<'_>) -> Result<PurgeStatus> {

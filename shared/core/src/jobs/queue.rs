@@ -9,7 +9,8 @@ use super::changes::handle_record;
 use super::fan_out::fan_out_policy;
 use super::finalize_drop::finalize_drop;
 use super::job_context::JobContext;
-use super::maintenance::{check_maintenance, maintain};
+use super::maintenance::maintain;
+use super::signals::check_maintenance;
 use super::{TaskOutcome, alarm};
 
 const TASKS_PER_QUERY: usize = 25;
@@ -108,9 +109,9 @@ async fn run(
                 .await
                 .map(|()| TaskOutcome::Done)
         }
-        Job::Maintain { table, requested } => {
+        Job::Maintain { table, .. } => {
             let compactor = compactor.ok_or_else(|| Error::internal("It is in the wrong queue"))?;
-            Box::pin(maintain(context, compactor, *table, *requested)).await
+            Box::pin(maintain(context, compactor, *table)).await
         }
         Job::Redeliver { record, .. } => {
             let record =

@@ -8,6 +8,7 @@ mod free_text;
 mod generic_tables;
 mod history;
 pub mod loaded;
+mod maintenance;
 mod management;
 mod mounts;
 mod namespaces;

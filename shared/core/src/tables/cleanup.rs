@@ -37,6 +37,12 @@ pub(crate) fn outdated_files<M: Metadata>(
     outdated.filter_map(|file| Location::parse_metadata_file(file).ok()).filter(is_ours).collect()
 }
 
+/// The number of a metadata file that is named as Serac and Iceberg's Java library name them.
+pub(crate) fn metadata_number(path: &str) -> Option<u32> {
+    let name = path.rsplit('/').next()?.trim_end_matches(".gz").strip_suffix(".metadata.json")?;
+    name.split_once('-')?.0.parse().ok()
+}
+
 /// Deletes files that were once committed, unless another realm may still point at them.
 pub(crate) async fn prune(context: &Context, files: Vec<Location>) {
     if !context.realm().shares_files {
@@ -44,7 +50,8 @@ pub(crate) async fn prune(context: &Context, files: Vec<Location>) {
     }
 }
 
-pub(super) async fn delete_unused(context: &Context, files: Vec<Location>) {
+/// Deletes files that nothing has ever pointed at.
+pub(crate) async fn delete_unused(context: &Context, files: Vec<Location>) {
     let deadline = context.deadline().at_most(CLEAN_UP_TIME);
     let delete = |file: Location| async move {
         let deleted =

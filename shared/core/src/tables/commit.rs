@@ -73,7 +73,10 @@ impl<M: Metadata> PendingCommit<M> {
         RegisteredFile { file, locations, returns_to }: RegisteredFile<M>,
     ) -> Result<Self> {
         let owns = folders_of(before);
-        let pointer = next_pointer(context, before, context.new_id(), locations, &file);
+        let mut pointer = next_pointer(context, before, context.new_id(), locations, &file);
+        if before.is_none() {
+            pointer.registered = Some(context.now());
+        }
         let origin = Origin::Registered { returns_to };
         let pending = Self::reserve(context, Table { node, pointer }, owns, file, origin).await?;
         // A purge may have come and gone since the file was read. None can begin now.
@@ -194,9 +197,15 @@ impl<M: Metadata> PendingCommit<M> {
                 || file.metadata.previous_files().any(|it| it == ours))
     }
 
-    fn outdated_files(&self) -> Vec<Location> {
+    /// None of a maintained table, whose cleanup deletes them once the undrop window has passed.
+    fn outdated_files(&self, context: &Context) -> Vec<Location> {
         let Origin::Written { after: Some(before) } = &self.origin else { return Vec::new() };
-        outdated_files(before, &self.file, &self.table.pointer.folders)
+        let mut files = outdated_files(before, &self.file, &self.table.pointer.folders);
+        let switch = || context.maintenance_switch(&self.table.node.address);
+        if !files.is_empty() && !switch().is_ok_and(|it| it.is_none_or(|(_, switch)| !switch.on)) {
+            files.clear();
+        }
+        files
     }
 }
 
@@ -230,7 +239,7 @@ pub(crate) async fn commit<M: Metadata>(
         }
     }
     commits.iter().for_each(|it| it.file.remember(context, CacheKey::of(&it.table)));
-    prune(context, commits.iter().flat_map(PendingCommit::outdated_files).collect()).await;
+    prune(context, commits.iter().flat_map(|it| it.outdated_files(context)).collect()).await;
     Ok(())
 }
 
@@ -280,6 +289,7 @@ fn next_pointer<M: Metadata>(
         recent,
         notified,
         imported: before.and_then(|before| before.imported.clone()),
+        registered: before.and_then(|before| before.registered),
         sha256: None,
     }
     .with_checksum(file.checksum())

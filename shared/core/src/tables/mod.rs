@@ -15,7 +15,7 @@ mod writer;
 
 pub use claims::Claimant;
 pub(crate) use claims::former_owners::remember_drop;
-pub(crate) use cleanup::{outdated_files, prune};
+pub(crate) use cleanup::{delete_unused, metadata_number, outdated_files, prune};
 pub(crate) use commit::{PendingCommit, commit, write_then_swap};
 pub use files::TableFiles;
 pub(crate) use locations::{

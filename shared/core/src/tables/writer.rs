@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use serac_iceberg::{TableChange, TableMetadata, TableUpdate, ViewChange, ViewMetadata};
 use serac_model::{Error, ErrorKind, Id, Outcome, Result, Table, properties};
-use serac_store::{Stored, Transaction};
+use serac_store::{Key, Stored, Transaction};
 
 use super::commit::{PendingCommit, commit};
 use super::locations::LocationRules;
@@ -92,14 +92,62 @@ impl<'a> TableWriter<'a> {
         self.swap(pending.await?).await
     }
 
-    /// The transaction that points the table at a registered file. Unlike a commit, it carries its
-    /// own record for history.
-    pub fn begin_overwrite<M: Metadata>(&self, pending: &PendingCommit<M>) -> Result<Transaction> {
-        if pending.table.node.id != self.table.node.id {
-            return Err(Error::internal("The file was prepared for another table"));
+    /// The transaction that points the table at a registered file. That file may name what a cleanup
+    /// is deleting, so the two exclude each other.
+    pub async fn begin_overwrite<M: Metadata>(
+        &self,
+        pending: &PendingCommit<M>,
+    ) -> Result<Transaction> {
+        let Self { context, table } = *self;
+        let mut transaction = self.begin_recorded(pending, &table.node.address)?;
+        let key = Key::table_maintenance(table.node.id);
+        match context.store().get(&key).await? {
+            Some(state) if state.is_deleting(context.now()) => {
+                return Err(Error::contended(
+                    "Maintenance is deleting the table's old files. Try again when it has ended",
+                ));
+            }
+            Some(state) => transaction.require_unchanged(&state),
+            None => transaction.require_absent(key),
         }
-        let mut transaction = pending.begin(self.context, Some(self.table.revision))?;
-        transaction.swap(self.table, &pending.table.pointer).map(|()| transaction)
+        Ok(transaction)
+    }
+
+    /// For metadata that maintenance has made from `current`, and that names no new file.
+    pub(crate) async fn prepare(
+        &self,
+        current: TableFile,
+        next: TableMetadata,
+    ) -> Result<PendingCommit<TableMetadata>> {
+        let Self { context, table } = *self;
+        let rules = LocationRules::of_table(context, &table.pointer)?;
+        PendingCommit::update(context, context.new_id(), (table, current), next, &[], rules).await
+    }
+
+    /// The transaction of a commit, to which more writes can be added.
+    pub(crate) fn begin<M: Metadata>(&self, pending: &PendingCommit<M>) -> Result<Transaction> {
+        self.check_own(pending)?;
+        Transaction::commit(self.table, &pending.table.pointer)
+    }
+
+    /// As [`Self::begin`], for a change that carries its own record for history.
+    pub(crate) fn begin_recorded<M: Metadata>(
+        &self,
+        pending: &PendingCommit<M>,
+        detail: impl ToString,
+    ) -> Result<Transaction> {
+        self.check_own(pending)?;
+        let (next, after) = (&pending.table, Some(self.table.revision));
+        let mut transaction =
+            self.context.begin_on(next, next.pointer.added.clone(), after, detail)?;
+        transaction.swap(self.table, &next.pointer).map(|()| transaction)
+    }
+
+    fn check_own<M: Metadata>(&self, pending: &PendingCommit<M>) -> Result<()> {
+        match pending.table.node.id == self.table.node.id {
+            true => Ok(()),
+            false => Err(Error::internal("The file was prepared for another table")),
+        }
     }
 
     async fn apply(&self, id: Id, changes: &[&TableChange]) -> Result<Applied> {
@@ -116,7 +164,7 @@ impl<'a> TableWriter<'a> {
     }
 
     async fn swap<M: Metadata>(&self, pending: PendingCommit<M>) -> Result<Arc<MetadataFile<M>>> {
-        let transaction = Transaction::commit(self.table, &pending.table.pointer)?;
+        let transaction = self.begin(&pending)?;
         pending.commit(self.context, transaction).await
     }
 

@@ -50,7 +50,7 @@ impl History {
         } else {
             ensure!(snapshot.manifest_list.is_some(), "manifest-list is required from v2 on");
             // Two transactions that replace a table each start a line with the same number.
-            if number < last || (number == last && snapshot.has_parent) {
+            if number < last || (number == last && snapshot.parent.is_some()) {
                 return Err(stale(format!(
                     "Cannot add snapshot with sequence number {number} older than last sequence number {last}"
                 )));

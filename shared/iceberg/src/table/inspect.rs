@@ -4,11 +4,20 @@ use super::{Snapshot, TableMetadata};
 
 /// One snapshot of a table.
 #[derive(Clone, Copy)]
-pub struct SnapshotView<'a>(&'a Snapshot);
+pub struct SnapshotView<'a>(pub(super) &'a Snapshot);
 
 impl<'a> SnapshotView<'a> {
     pub fn id(self) -> i64 {
         self.0.id
+    }
+
+    pub fn parent_id(self) -> Option<i64> {
+        self.0.parent
+    }
+
+    /// Old writers did not record it.
+    pub fn schema_id(self) -> Option<i32> {
+        self.0.schema_id
     }
 
     pub fn timestamp_ms(self) -> i64 {
@@ -52,6 +61,25 @@ impl TableMetadata {
 
     pub fn current_schema_json(&self) -> Option<&str> {
         self.schemas.get(self.current_schema_id).map(|schema| schema.json())
+    }
+
+    /// The schemas that may be removed if no snapshot uses them. The highest id stays, or else
+    /// the next schema would get it again.
+    pub fn earlier_schema_ids(&self) -> impl Iterator<Item = i32> {
+        self.schemas.ids().rev().skip(1).filter(|id| *id != self.current_schema_id)
+    }
+
+    /// As [`Self::earlier_schema_ids`], for partition specs.
+    pub fn earlier_spec_ids(&self) -> impl Iterator<Item = i32> {
+        self.specs.ids().rev().skip(1).filter(|id| *id != self.default_spec_id)
+    }
+
+    pub fn current_schema_id(&self) -> i32 {
+        self.current_schema_id
+    }
+
+    pub fn default_spec_id(&self) -> i32 {
+        self.default_spec_id
     }
 
     /// Statistics files and partition statistics files.

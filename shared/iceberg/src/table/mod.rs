@@ -2,6 +2,8 @@ mod builder;
 mod create;
 mod encryption;
 mod entries;
+mod expired;
+mod expiry;
 mod history;
 mod inspect;
 mod read;
@@ -26,6 +28,8 @@ use builder::Builder;
 pub use create::NewTable;
 pub use entries::{EncryptionKey, PartitionStatisticsFile, StatisticsFile};
 use entries::{MetadataLogEntry, SnapshotLogEntry};
+pub use expired::ExpiredSnapshots;
+pub use expiry::{ExpiryPlan, Retention};
 pub use inspect::SnapshotView;
 pub use requirement::TableRequirement;
 pub use snapshot::{Snapshot, SnapshotRef};
@@ -118,6 +122,22 @@ impl TableMetadata {
         }
         table.log_previous_file(current_file, self.last_updated_ms);
         Ok(Some(table))
+    }
+
+    /// The change that makes a snapshot, given as JSON, the head of the main branch. Its parent must
+    /// be the head now. The branch keeps its retention settings.
+    pub fn advancing_main(&self, snapshot: &str) -> Result<TableChange> {
+        let snapshot = Snapshot::adopt(snapshot)?;
+        let main =
+            self.refs.get(snapshot::MAIN).filter(|it| Some(it.snapshot_id) == snapshot.parent);
+        let main = main.ok_or_else(|| invalid!("The snapshot does not follow the main branch"))?;
+        let mut reference = SnapshotRef::clone(main);
+        reference.snapshot_id = snapshot.id;
+        let updates = vec![
+            TableUpdate::AddSnapshot { snapshot },
+            TableUpdate::SetSnapshotRef { ref_name: snapshot::MAIN.to_owned(), reference },
+        ];
+        Ok(TableChange { requirements: Vec::new(), updates })
     }
 
     /// The UUID in the file. Only a v1 table can lack one, and [`Self::to_json`] then writes one

@@ -14,7 +14,8 @@ pub type Snapshot = Part<SnapshotHeader>;
 
 pub struct SnapshotHeader {
     pub(super) id: i64,
-    pub(super) has_parent: bool,
+    pub(super) parent: Option<i64>,
+    pub(super) schema_id: Option<i32>,
     pub(super) sequence_number: i64,
     pub(super) timestamp_ms: i64,
     pub(super) operation: Option<String>,
@@ -36,7 +37,7 @@ impl Header for SnapshotHeader {
             summary.coerce_to_strings()?;
             summary.or_insert("operation", "overwrite".to_owned())
         })?;
-        object.optional::<i32>("schema-id")?;
+        let schema_id = object.optional("schema-id")?;
         object.optional::<String>("key-id")?;
         let manifest_list = object.optional("manifest-list")?;
         let manifests = object.optional("manifests")?;
@@ -49,7 +50,8 @@ impl Header for SnapshotHeader {
         );
         Ok(Self {
             id: object.required("snapshot-id")?,
-            has_parent: object.optional::<i64>("parent-snapshot-id")?.is_some(),
+            parent: object.optional("parent-snapshot-id")?,
+            schema_id,
             sequence_number: count(object, "sequence-number")?.unwrap_or(0),
             timestamp_ms: object.required("timestamp-ms")?,
             operation,
@@ -77,9 +79,9 @@ fn count(object: &mut Object<'_>, key: &str) -> Result<Option<i64>> {
 pub struct SnapshotRef {
     pub(super) snapshot_id: i64,
     pub(super) kind: &'static str,
-    min_snapshots_to_keep: Option<i32>,
-    max_snapshot_age_ms: Option<i64>,
-    max_ref_age_ms: Option<i64>,
+    pub(super) min_snapshots_to_keep: Option<i32>,
+    pub(super) max_snapshot_age_ms: Option<i64>,
+    pub(super) max_ref_age_ms: Option<i64>,
 }
 
 impl Header for SnapshotRef {

@@ -3,6 +3,7 @@
 mod create;
 mod definitions;
 mod entries;
+mod expiry;
 mod files;
 mod pass_through;
 mod random;

@@ -56,6 +56,8 @@ pub const ITEM_KINDS: &[(&str, ItemClass)] = &[
     ("submission", ItemClass::Transient),
     ("tasks", ItemClass::Transient),
     ("upkeep", ItemClass::Transient),
+    ("maintenance", ItemClass::Transient),
+    ("expiry", ItemClass::Transient),
     ("restoring", ItemClass::Transient),
 ];
 

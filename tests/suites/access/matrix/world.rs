@@ -103,7 +103,8 @@ impl World {
 
     pub async fn expect_success(&mut self, held: Privileges, case: &Case) {
         let reply = self.send_holding(held, case).await;
-        assert!(reply.status < 300, "{}, with {}: {reply:?}", case.variant, super::names(held));
+        let is_admitted = case.ends_in.map_or(reply.status < 300, |status| reply.status == status);
+        assert!(is_admitted, "{}, with {}: {reply:?}", case.variant, super::names(held));
     }
 
     /// The refusal must give one of the `reasons`.

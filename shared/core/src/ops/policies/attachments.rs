@@ -5,11 +5,11 @@ use serac_model::{
     properties,
 };
 use serac_protocol::{PolicyTarget, TargetKind};
-use serac_store::{Key, Keys, Link, Record, Stored};
+use serac_store::{Keys, Link, Record, Stored};
 
-use super::applicable::nearest_policies;
 use crate::authz::action::{self, Action, Read};
 use crate::authz::{Caller, Permit};
+use crate::maintenance::{built_in_policies, nearest_policies};
 
 pub struct ApplicablePolicy {
     pub policy: Policy,
@@ -92,17 +92,23 @@ impl Caller {
         let permit = self.locate::<Node>(&address).await?.permit(actions_on(target).list).await?;
         permit.require_on(Switch::Policies)?;
 
-        let above =
-            address.lineage().into_iter().map(|level| permit.seen(&Key::<Node>::at(&level)));
-        let above = above.filter_map(Result::transpose).collect::<Result<Vec<_>>>()?;
-        let policies = nearest_policies(&permit.store(), &above).await?.into_iter();
-        let policies = policies.filter(|it| only.is_none_or(|only| only == it.policy_type));
+        let above = permit.lineage(&address)?;
         let own = above.last().filter(|node| node.address == address);
         let applicable = |policy: Policy| ApplicablePolicy {
             inherited: !own.is_some_and(|node| policy.is_attached_to(node)),
             policy,
         };
-        Ok(policies.map(applicable).collect())
+        let attached = nearest_policies(&permit.store(), &above).await?;
+        let mut policies: Vec<_> = attached.into_iter().map(applicable).collect();
+        if let Some((owner, switch)) = permit.maintenance_switch(&address)?.filter(|it| it.1.on) {
+            for policy in built_in_policies(&owner, switch) {
+                if policies.iter().all(|it| it.policy.policy_type != policy.policy_type) {
+                    policies.push(ApplicablePolicy { policy, inherited: owner.address != address });
+                }
+            }
+        }
+        policies.retain(|it| only.is_none_or(|only| only == it.policy.policy_type));
+        Ok(policies)
     }
 
     async fn permit_on_attachment(

@@ -1,6 +1,5 @@
 //! Creates, changes and drops policies. `attachments` puts them to use.
 
-pub mod applicable;
 pub mod attachments;
 
 use serac_model::{

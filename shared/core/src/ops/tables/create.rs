@@ -169,7 +169,7 @@ async fn overwrite(
     let permit = target.permit_widest(action::OVERWRITE, delegation.is_wanted()).await?;
     permit.refuse_if_external("overwrite a table")?;
     let (pending, data) = permit.prepare_overwrite(file).await?;
-    let transaction = permit.writer().begin_overwrite(&pending)?;
+    let transaction = permit.writer().begin_overwrite(&pending).await?;
     commit_with_access(&permit, transaction, pending, data, delegation).await
 }
 

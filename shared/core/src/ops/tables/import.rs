@@ -149,9 +149,10 @@ async fn import<M: Metadata>(
 
     let mut pending = PendingCommit::from_registered(permit, node, before, registered).await?;
     pending.table.pointer.imported = Some(imported);
+    pending.table.pointer.registered = Some(permit.now());
     let transaction = match &seen {
         // The swap fails if a commit has come between, and the next attempt then refuses.
-        Some(seen) => permit.writer_for(seen)?.begin_overwrite(&pending)?,
+        Some(seen) => permit.writer_for(seen)?.begin_overwrite(&pending).await?,
         None => pending.begin_create(permit)?,
     };
     commit(permit, &[pending], transaction, Outcome::Done).await.map(|()| reply)

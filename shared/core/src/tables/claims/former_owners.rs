@@ -149,7 +149,10 @@ impl Claimant<'_> {
     }
 
     /// The records of `folder`, and of the folders above and below it.
-    async fn records_around(&self, folder: &Location) -> Result<Vec<Stored<VacatedFolder>>> {
+    pub(super) async fn records_around(
+        &self,
+        folder: &Location,
+    ) -> Result<Vec<Stored<VacatedFolder>>> {
         let keys: Vec<_> = folders_from(Some(folder.clone())).map(|it| Key::vacated(&it)).collect();
         let (mut above, below) =
             try_join(self.store.get_all(keys), self.store.vacated_below(folder)).await?;

@@ -7,6 +7,7 @@
 //! A folder that is free may still hold the files of its last owner. `former_owners.rs` decides
 //! who may have those.
 
+mod deletion;
 pub mod former_owners;
 mod neighbours;
 pub mod reservation;
@@ -78,7 +79,7 @@ impl<'a> Claimant<'a> {
         Self { role: HolderRole::Exclusive, may_overlap: false, ..Self::new(context, node) }
     }
 
-    /// The worker, acting for a table that was dropped.
+    /// The worker, about to delete a table's files.
     pub fn for_purge(context: &Context, node: &'a Node) -> Self {
         let (space, role, author) = (ClaimSpace::Content, HolderRole::Exclusive, String::new());
         Self {
@@ -205,7 +206,7 @@ impl<'a> Claimant<'a> {
         until: Millis,
         staged: bool,
     ) -> Result<Reservation> {
-        let pending = Pending { author: self.author.clone(), until, staged };
+        let pending = Pending { author: self.author.clone(), until, staged, deleting: false };
         let mut reservation = Reservation::default();
         let (mut announced, mut failure) = (Vec::new(), None);
         let announcements: Vec<_> = folders.iter().map(|it| self.announce(it, &pending)).collect();

@@ -125,6 +125,9 @@ impl Claimant<'_> {
             (HolderState::Pending(pending), _) if pending.staged && self.context.is_some() => {
                 (ErrorKind::Forbidden, "a staged table")
             }
+            (HolderState::Pending(pending), _) if pending.deleting => {
+                (ErrorKind::Contended, "a table of which some data is being deleted")
+            }
             (HolderState::Pending(_), _) => {
                 (ErrorKind::Contended, "another request that is under way")
             }
@@ -155,6 +158,9 @@ impl Claimant<'_> {
             _ if self.is_self(holder) => HolderRelation::Harmless,
             HolderState::Owned if self.within == Some(holder.entity) => HolderRelation::Harmless,
             HolderState::Pending(pending) if pending.until <= self.now => HolderRelation::Yields,
+            HolderState::Pending(pending) if pending.deleting => {
+                rival_if(self.role == HolderRole::Exclusive)
+            }
             _ if self.context.is_none() => rival_if(holder.role == HolderRole::Exclusive),
             HolderState::Dropped if self.role == HolderRole::Exclusive => HolderRelation::Yields,
             HolderState::Dropped | HolderState::Purging => {

@@ -35,6 +35,8 @@ pub struct Case {
     pub is_listing: bool,
     /// No grant in a catalog counts, whatever it implies.
     pub is_on_the_realm: bool,
+    /// What an admitted caller gets, for a call that has nothing to act on here.
+    pub ends_in: Option<u16>,
     /// What root does before each try.
     pub before: Vec<Step>,
 }
@@ -94,6 +96,7 @@ impl Step {
             needs,
             is_listing: false,
             is_on_the_realm: false,
+            ends_in: None,
             before: Vec::new(),
         }
     }
@@ -110,6 +113,10 @@ impl Case {
 
     fn listing(self) -> Self {
         Self { is_listing: true, ..self }
+    }
+
+    fn ending_in(self, status: u16) -> Self {
+        Self { ends_in: Some(status), ..self }
     }
 
     fn after(self, before: impl Into<Vec<Step>>) -> Self {

@@ -9,6 +9,7 @@ pub fn cases() -> Vec<Case> {
     let drop = || bare("DELETE I/namespaces/db/tables/t#");
     let undrop = || bare("POST S/namespaces/db/tables/t#/undrop");
     let grant = step("PUT M/catalogs/demo/catalog-roles/x/grants", grant::on_table(&["db"], "t#", "TABLE_LIST"));
+    let enable = || bare("PUT S/namespaces/db/tables/t/maintenance");
     let administrators = || Needs::Privileges(vec![vec![CatalogManageAccess, ServiceManageAccess]]);
     let import = |body| step("POST S/import", body).needing(administrators());
     let connection = json!({
@@ -41,6 +42,21 @@ pub fn cases() -> Vec<Case> {
         step("POST S/dropped/$id/revoke", json!({ "catalog-role": "x" }))
             .needs(&[TableManageGrantsOnSecurable, CatalogRoleManageGrantsForGrantee])
             .after([new_table(), grant, drop(), undrop(), drop()]),
+        bare("GET S/maintenance").needs(&[NamespaceList]).listing(),
+        bare("GET S/namespaces/db/maintenance").needs(&[NamespaceList]).listing(),
+        bare("GET S/namespaces/db/tables/t/maintenance").needs(&[TableReadProperties]),
+        bare("GET S/namespaces/db/tables/t/maintenance/run").needs(&[TableReadProperties]),
+        bare("PUT S/maintenance").needs(&[TableWriteData]),
+        bare("DELETE S/maintenance").needs(&[TableWriteData]),
+        bare("PUT S/namespaces/db/maintenance").needs(&[TableWriteData]),
+        bare("DELETE S/namespaces/db/maintenance").needs(&[TableWriteData]),
+        enable().needs(&[TableWriteData]),
+        step("PUT S/namespaces/db/tables/t/maintenance", json!({ "only-catalog": true })).variant("as the only catalog")
+            .needing(Needs::Privileges(vec![vec![TableWriteData], vec![CatalogManageAccess, ServiceManageAccess]])),
+        bare("DELETE S/namespaces/db/tables/t/maintenance").needs(&[TableWriteData]),
+        bare("POST S/namespaces/db/tables/t/maintenance/run").needs(&[TableWriteData]).after([enable()]),
+        bare("POST S/namespaces/db/tables/t/maintenance/undo").needs(&[TableWriteData]).ending_in(409),
+        bare("POST S/namespaces/db/tables/t/maintenance/resume").needs(&[TableWriteData]),
         bare("GET S/namespaces/db/tables/t/history").needs(&[TableReadProperties]),
         bare("GET S/namespaces/db/views/v/history").needs(&[ViewReadProperties]),
         bare("GET S/namespaces/db/tables/t/access").needing(Needs::Token).variant("its own"),

@@ -1,21 +1,23 @@
-//! Tells the world when a table needs an engine's care.
+//! Looks at a table that has changed. If Serac maintains it, this queues a run. Otherwise its
+//! policies decide whether an event tells the world that the table needs an engine's care.
 
 use std::time::Duration;
 
+use futures_util::future::try_join;
 use serac_iceberg::TableMetadata;
 use serac_model::{
-    Address, Compactor, Id, Job, Kind, MaintenanceState, Millis, Node, Policy, Result, Switch,
-    Table, Task, Warehouse, limits,
+    Address, ErrorKind, Id, Job, MaintenanceState, Millis, Node, Policy, Result, Switch, Table,
+    Task, limits,
 };
 use serac_store::{Key, Stored};
 use serde_json::{Value, json};
 
 use super::event::Event;
-use super::job_context::JobContext;
+use super::job_context::{JobContext, OpenTable};
+use super::read_metadata;
 use super::verdict::{Verdict, judge};
-use super::{TaskOutcome, catalog_of, read_metadata};
 use crate::context::REPLY_METADATA_BYTES;
-use crate::ops::policies::applicable::nearest_policies;
+use crate::maintenance::{Settings, nearest_policies, queue_run, read_state};
 use crate::tables::MetadataFile;
 
 const NEAR_REPLY_LIMIT: usize = REPLY_METADATA_BYTES / 5 * 4;
@@ -30,29 +32,29 @@ pub(super) async fn may_need_maintenance(
     table: &Address,
     metadata_bytes: usize,
 ) -> Result<bool> {
+    let has_rule =
+        |node: &Stored<Node>| !node.policies.is_empty() || node.maintenance.is_some_and(|it| it.on);
+    let keys: Vec<_> = table.lineage().iter().map(Key::<Node>::at).collect();
     Ok(metadata_bytes > NEAR_REPLY_LIMIT
-        || nodes_down_to(context, table).await?.iter().any(|node| !node.policies.is_empty()))
-}
-
-pub(super) async fn maintain(
-    _context: &JobContext,
-    _compactor: &dyn Compactor,
-    _table: Id,
-    _requested: bool,
-) -> Result<TaskOutcome> {
-    Ok(TaskOutcome::Done)
+        || context.store().get_all(keys).await?.iter().any(has_rule))
 }
 
 pub(super) async fn check_maintenance(context: &JobContext, id: Id) -> Result<()> {
     let (store, now) = (context.store(), context.now());
-    let node = store.nodes(&[id]).await?.pop().filter(|node| node.address.kind == Kind::Table);
-    let Some(node) = node else { return Ok(()) };
-    let table = store.get(&Key::<Table>::at(&node.address)).await?.filter(|it| it.node.id == id);
-    let Some(table) = table else { return Ok(()) };
-    let policies = match context.realm().is_on(Switch::Policies) {
-        true => nearest_policies(&store, &nodes_down_to(context, &node.address).await?).await?,
-        false => Vec::new(),
-    };
+    let OpenTable { context: catalog, table } =
+        match context.retrying(|| context.open_table(id)).await {
+            Err(error) if error.kind == ErrorKind::NoSuchTable => return Ok(()),
+            open => open?,
+        };
+    let node = &table.node;
+    let mut policies = Vec::new();
+    if catalog.maintenance_switch(&node.address)?.is_some_and(|(_, switch)| switch.on) {
+        let (settings, state) =
+            try_join(Settings::read(&catalog, &table), read_state(context, id)).await?;
+        queue_run(context, &state, settings.next_run(&table, &state).max(now)).await?;
+    } else if context.realm().is_on(Switch::Policies) {
+        policies = nearest_policies(&store, &catalog.lineage(&node.address)?).await?;
+    }
     let seen = store.get(&Key::maintenance_state(id)).await?;
     let mut maintenance =
         seen.as_ref().map_or_else(|| MaintenanceState::new(id), |seen| seen.value.clone());
@@ -63,7 +65,8 @@ pub(super) async fn check_maintenance(context: &JobContext, id: Id) -> Result<()
     let measures = is_large && measure_at <= now;
 
     if (measures || !policies.is_empty())
-        && let Some(file) = current_file(context, &table).await?
+        // A file that a later commit has pruned is skipped. That commit brings a check of its own.
+        && let Some(file) = read_metadata(context, &catalog.warehouse()?, &table).await?
     {
         if measures {
             warn_of_size(context, &table, &file, &mut maintenance).await?;
@@ -99,21 +102,6 @@ pub(super) async fn check_maintenance(context: &JobContext, id: Id) -> Result<()
         store.save(seen.as_ref(), maintenance).await?;
     }
     Ok(())
-}
-
-async fn nodes_down_to(context: &JobContext, table: &Address) -> Result<Vec<Stored<Node>>> {
-    let keys: Vec<_> = table.lineage().iter().map(Key::<Node>::at).collect();
-    context.store().get_all(keys).await
-}
-
-/// `None` if a later commit has pruned it, and that commit brings a review of its own.
-async fn current_file(
-    context: &JobContext,
-    table: &Table,
-) -> Result<Option<MetadataFile<TableMetadata>>> {
-    let Some(catalog) = catalog_of(context, table).await? else { return Ok(None) };
-    let warehouse = Warehouse::open(context.realm().clone(), catalog.name(), &catalog.storage)?;
-    read_metadata(context, &warehouse, table).await
 }
 
 async fn signal(
@@ -155,7 +143,7 @@ async fn warn_of_size(
 }
 
 /// The id comes from the signal before this one, so a repeat of this one has the same.
-async fn publish(
+pub(super) async fn publish(
     context: &JobContext,
     table: &Table,
     kind: &str,

@@ -1,0 +1,23 @@
+//! The rules of table maintenance that requests and jobs share: its settings, what is due, and
+//! the record of expired snapshots. `jobs/maintenance/` does the work.
+//!
+//! Nothing is deleted when it becomes unreachable. An expiry moves snapshots out of the table's
+//! metadata into a file beside it, from which an undo can put them back. Runs also note the table's
+//! metadata from time to time, as a checkpoint. Once a checkpoint is as old as the undrop window, a
+//! cleanup deletes what neither it nor anything later reaches.
+
+mod assessment;
+mod expiries;
+mod health;
+mod policies;
+mod settings;
+mod state;
+mod undo;
+
+pub(crate) use assessment::{Assessment, is_gc_disabled};
+pub(crate) use expiries::{all_expiries, forget_maintenance, read_expired};
+pub(crate) use health::table_health;
+pub(crate) use policies::{built_in_policies, nearest_policies};
+pub(crate) use settings::{DEFAULT_SWITCH, Hold, MILLIS_PER_DAY, Settings};
+pub(crate) use state::{queue_run, read_state, update_state};
+pub(crate) use undo::Undo;

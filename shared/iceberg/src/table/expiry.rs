@@ -1,0 +1,154 @@
+//! Decides which snapshots and refs have expired.
+//!
+//! The result is that of Java's `RemoveSnapshots`, except that a streaming writer's last checkpoint
+//! stays within its reach.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::str::FromStr;
+
+use serde::Deserialize;
+
+use super::snapshot::MAIN;
+use super::{Snapshot, SnapshotRef, TableChange, TableMetadata, TableUpdate};
+use crate::Result;
+use crate::error::invalid;
+
+/// How long a branch keeps its snapshots, unless its table or its ref says otherwise.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Retention {
+    pub max_age_ms: i64,
+    pub min_snapshots: u32,
+}
+
+/// What an expiry removes.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct ExpiryPlan {
+    pub snapshots: BTreeSet<i64>,
+    pub refs: BTreeSet<String>,
+}
+
+impl Retention {
+    /// How long the snapshots after a streaming writer's last checkpoint stay, while other writers
+    /// add to them. Without a limit, one abandoned job would stop a table's expiry for ever.
+    pub const CHECKPOINT_DAYS: i64 = 14;
+
+    /// This, with the table's own `history.expire` properties in its place where it has them.
+    pub fn for_table(self, table: &TableMetadata) -> Result<Self> {
+        let max_age_ms = property(table, "history.expire.max-snapshot-age-ms")?;
+        let min_snapshots = property(table, "history.expire.min-snapshots-to-keep")?;
+        Ok(Self {
+            max_age_ms: max_age_ms.map_or(self.max_age_ms, saturated),
+            min_snapshots: min_snapshots.unwrap_or(self.min_snapshots),
+        })
+    }
+}
+
+impl ExpiryPlan {
+    pub fn is_empty(&self) -> bool {
+        self.snapshots.is_empty() && self.refs.is_empty()
+    }
+
+    pub fn includes(&self, other: &Self) -> bool {
+        self.snapshots.is_superset(&other.snapshots) && self.refs.is_superset(&other.refs)
+    }
+
+    pub(super) fn change(&self) -> TableChange {
+        let refs =
+            self.refs.iter().cloned().map(|ref_name| TableUpdate::RemoveSnapshotRef { ref_name });
+        let snapshot_ids = self.snapshots.iter().copied().collect();
+        let updates = refs.chain([TableUpdate::RemoveSnapshots { snapshot_ids }]).collect();
+        TableChange { requirements: Vec::new(), updates }
+    }
+}
+
+impl TableMetadata {
+    /// Fails if a `history.expire` property is no number, since its author meant to keep something.
+    pub fn plan_expiry(&self, retention: Retention, now_ms: i64) -> Result<ExpiryPlan> {
+        let retention = retention.for_table(self)?;
+        let max_ref_age = property(self, "history.expire.max-ref-age-ms")?.map(saturated);
+        let age = |snapshot: &Snapshot| now_ms.saturating_sub(snapshot.timestamp_ms);
+
+        let mut plan = ExpiryPlan::default();
+        let (mut kept, mut referenced) = (HashSet::new(), HashSet::new());
+        for (name, reference) in self.refs.iter() {
+            let line: Vec<&Snapshot> = self.line_of(reference).collect();
+            let limit = reference.max_ref_age_ms.or(max_ref_age).filter(|_| name != MAIN);
+            if line.first().zip(limit).is_some_and(|(head, limit)| age(head) > limit) {
+                plan.refs.insert(name.clone());
+                continue;
+            }
+            let max_age = reference.max_snapshot_age_ms.unwrap_or(retention.max_age_ms);
+            let least = reference.min_snapshots_to_keep.map(i32::unsigned_abs);
+            let least = least.unwrap_or(retention.min_snapshots).max(1) as usize;
+            let young = line.iter().skip(least).take_while(|it| age(it) <= max_age).count();
+            let count = least.saturating_add(young).max(back_to_checkpoints(&line, now_ms));
+            kept.extend(line.iter().take(count).map(|it| it.id));
+            referenced.extend(line.iter().map(|it| it.id));
+        }
+        let has_expired = |it: &&Snapshot| match referenced.contains(&it.id) {
+            true => !kept.contains(&it.id),
+            false => age(it) > retention.max_age_ms,
+        };
+        plan.snapshots.extend(self.snapshots.values().filter(has_expired).map(|it| it.id));
+        Ok(plan)
+    }
+
+    /// A tag's snapshot, or a branch's head and its ancestors.
+    fn line_of(&self, reference: &SnapshotRef) -> impl Iterator<Item = &Snapshot> {
+        let (head, is_branch) = (self.snapshots.get(&reference.snapshot_id), reference.is_branch());
+        let parent = move |it: &&Snapshot| self.snapshots.get(&it.parent.filter(|_| is_branch)?);
+        // Nothing stops a writer from giving snapshots parents that form a circle.
+        let mut seen = HashSet::new();
+        std::iter::successors(head, parent).take_while(move |it| seen.insert(it.id))
+    }
+}
+
+/// How many snapshots, from the head of `line`, reach the last checkpoint of each streaming writer.
+///
+/// A writer that restarts looks for its checkpoint among the head's ancestors, and stops at a gap.
+/// If it finds none, it writes rows a second time.
+fn back_to_checkpoints(line: &[&Snapshot], now_ms: i64) -> usize {
+    let oldest = now_ms.saturating_sub(Retention::CHECKPOINT_DAYS * 24 * 3_600_000);
+    let (mut writers, mut count, mut only_rewritten_since) = (HashSet::new(), 0, true);
+    for (index, snapshot) in line.iter().enumerate() {
+        if only_rewritten_since || snapshot.timestamp_ms >= oldest {
+            for writer in streaming_writers(snapshot) {
+                if writers.insert(writer) {
+                    count = index + 1;
+                }
+            }
+        }
+        only_rewritten_since &= snapshot.operation.as_deref() == Some("replace");
+    }
+    count
+}
+
+/// The Flink, Kafka Connect and Spark jobs that have left a checkpoint in this snapshot's summary.
+fn streaming_writers(snapshot: &Snapshot) -> Vec<String> {
+    #[derive(Default, Deserialize)]
+    struct Fields {
+        summary: BTreeMap<String, String>,
+    }
+    let Fields { summary } = serde_json::from_str(snapshot.json()).unwrap_or_default();
+    let writer = |(key, value): (&String, &String)| match key.as_str() {
+        "flink.max-committed-checkpoint-id" => {
+            Some(format!("{:?}", ["flink.job-id", "flink.operator-id"].map(|it| summary.get(it))))
+        }
+        "spark.sql.streaming.queryId" => Some(format!("{key} {value}")),
+        _ => key.starts_with("kafka.connect.offsets").then(|| key.clone()),
+    };
+    summary.iter().filter_map(writer).collect()
+}
+
+fn property<T: FromStr>(table: &TableMetadata, key: &str) -> Result<Option<T>> {
+    let parse = |value: &String| {
+        let wrong =
+            |_| invalid!("The table's property {key} must be a whole number, not {value:?}");
+        value.parse().map_err(wrong)
+    };
+    table.properties.get(key).map(parse).transpose()
+}
+
+fn saturated(millis: u64) -> i64 {
+    i64::try_from(millis).unwrap_or(i64::MAX)
+}
