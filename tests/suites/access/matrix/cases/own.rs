@@ -51,8 +51,9 @@ pub fn cases() -> Vec<Case> {
         bare("PUT S/namespaces/db/maintenance").needs(&[TableWriteData]),
         bare("DELETE S/namespaces/db/maintenance").needs(&[TableWriteData]),
         enable().needs(&[TableWriteData]),
-        step("PUT S/namespaces/db/tables/t/maintenance", json!({ "only-catalog": true })).variant("as the only catalog")
-            .needing(Needs::Privileges(vec![vec![TableWriteData], vec![CatalogManageAccess, ServiceManageAccess]])),
+        step("PUT S/namespaces/db/tables/t/maintenance", json!({ "only-catalog": true }))
+            .needing(Needs::Privileges(vec![vec![TableWriteData], vec![CatalogManageAccess, ServiceManageAccess]]))
+            .variant("as the only catalog"),
         bare("DELETE S/namespaces/db/tables/t/maintenance").needs(&[TableWriteData]),
         bare("POST S/namespaces/db/tables/t/maintenance/run").needs(&[TableWriteData]).after([enable()]),
         bare("POST S/namespaces/db/tables/t/maintenance/undo").needs(&[TableWriteData]).ending_in(409),
