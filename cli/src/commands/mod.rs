@@ -11,6 +11,7 @@ mod generic_table;
 mod history;
 mod import;
 mod login;
+mod maintenance;
 mod mcp;
 mod mount;
 mod namespace;
@@ -70,6 +71,8 @@ enum Command {
     View(Group<view::Action>),
     /// Records of tables in other formats
     GenericTable(Group<generic_table::Action>),
+    /// Compaction, snapshot expiry and cleanup, which Serac runs itself
+    Maintenance(maintenance::MaintenanceCommand),
     /// Maintenance policies, and what they are attached to
     Policy(Group<policy::Action>),
     /// Principals: the people and programs that log in
@@ -123,6 +126,7 @@ impl Cli {
             Command::Table(command) => command.run().await,
             Command::View(command) => command.run().await,
             Command::GenericTable(command) => command.run().await,
+            Command::Maintenance(command) => command.run().await,
             Command::Policy(command) => command.run().await,
             Command::Principal(command) => command.run().await,
             Command::Role(command) => command.run().await,

@@ -3,6 +3,7 @@
 //! The catalog has validated the file, or another catalog has served it. Either way nothing here
 //! relies on it: a parent may be missing, and a summary may hold anything.
 
+mod maintenance;
 mod schema;
 
 use std::collections::{BTreeMap, HashMap};
