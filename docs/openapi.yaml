@@ -363,6 +363,179 @@ paths:
       parameters: *history
       responses: *changes
 
+  /serac/v1/{prefix}/maintenance:
+    parameters: [*prefix]
+    get:
+      operationId: listCatalogHealth
+      summary: The health of each table in a catalog that the caller may list and load
+      description: Mounted tables are left out.
+      parameters: &health-paging
+        - $ref: "#/components/parameters/pageToken"
+        - name: pageSize
+          in: query
+          description: More than 25 counts as 25.
+          schema: { type: integer, minimum: 1, default: 25 }
+      responses: &health-page
+        "200":
+          description: One page, which can be empty. Only the absence of a token marks the last.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [tables]
+                properties:
+                  tables: { type: array, items: { $ref: "#/components/schemas/TableHealth" } }
+                  next-page-token: { type: string }
+        default: *error
+    put:
+      operationId: enableCatalogMaintenance
+      summary: Turns maintenance on for a catalog's tables. Needs `TABLE_WRITE_DATA` on it
+      description: Of the catalog, the namespaces and the table, the one nearest the table decides.
+      requestBody: &enable
+        content:
+          application/json:
+            schema:
+              type: object
+              description: A number that is left out stays as it was, or as it is further up.
+              additionalProperties: false
+              properties:
+                keep-days: { type: number, minimum: 0, maximum: 36500, nullable: true }
+                keep-snapshots: { type: integer, minimum: 1, maximum: 4294967295, nullable: true }
+                only-catalog:
+                  type: boolean
+                  description: >-
+                    Says that no other catalog uses the files of the tables that are here now. Needs
+                    `CATALOG_MANAGE_ACCESS` on the catalog, or `service_admin`.
+      responses: &maintenance-settings
+        "200":
+          description: What is now in force, before any table's own properties and policies.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/MaintenanceSettings" }
+        default: *error
+    delete:
+      operationId: disableCatalogMaintenance
+      summary: Turns it off, except where it is enabled further down. Needs `TABLE_WRITE_DATA`
+      responses: *maintenance-settings
+
+  /serac/v1/{prefix}/namespaces/{namespace}/maintenance:
+    parameters: [*prefix, *namespace]
+    get:
+      operationId: listNamespaceHealth
+      summary: The health of each table at any depth of a namespace that the caller may list and load
+      parameters: *health-paging
+      responses: *health-page
+    put:
+      operationId: enableNamespaceMaintenance
+      summary: Turns maintenance on for a namespace's tables. Needs `TABLE_WRITE_DATA` on it
+      requestBody: *enable
+      responses: *maintenance-settings
+    delete:
+      operationId: disableNamespaceMaintenance
+      summary: Turns it off, except where it is enabled further down. Needs `TABLE_WRITE_DATA`
+      responses: *maintenance-settings
+
+  /serac/v1/{prefix}/namespaces/{namespace}/tables/{table}/maintenance:
+    parameters: *table
+    get:
+      operationId: tableHealth
+      summary: A table's size, its runs, and what is due or stuck. Needs `TABLE_READ_PROPERTIES`
+      responses:
+        "200":
+          description: Its health, also where maintenance is off.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/TableHealth" }
+        default: *error
+    put:
+      operationId: enableTableMaintenance
+      summary: Turns maintenance on for a table. Needs `TABLE_WRITE_DATA`
+      requestBody: *enable
+      responses: *maintenance-settings
+    delete:
+      operationId: disableTableMaintenance
+      summary: Turns maintenance off for a table. Needs `TABLE_WRITE_DATA`
+      responses: *maintenance-settings
+
+  /serac/v1/{prefix}/namespaces/{namespace}/tables/{table}/maintenance/run:
+    parameters: *table
+    post:
+      operationId: requestMaintenance
+      summary: Queues a run that does all that is due. Needs `TABLE_WRITE_DATA`
+      description: 400 if maintenance is off. Repeat the `GET` until `finished` is true.
+      responses: &run-status
+        "200":
+          description: How far the run has come.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [finished, step, run, failures]
+                properties:
+                  finished: { type: boolean, description: Every run that was asked for has ended. }
+                  step:
+                    description: What is being done now. Null while no run is under way.
+                    type: string
+                    nullable: true
+                    enum:
+                      - data-compaction
+                      - manifest-compaction
+                      - snapshot-expiry
+                      - file-cleanup
+                      - orphan-removal
+                      - null
+                  run: { $ref: "#/components/schemas/MaintenanceRun" }
+                  failures:
+                    description: The steps that failed when they were last tried.
+                    type: array
+                    items: &work { $ref: "#/components/schemas/MaintenanceWork" }
+        default: *error
+    get:
+      operationId: maintenanceRun
+      summary: The run that is under way, or else the last one. Needs `TABLE_READ_PROPERTIES`
+      responses: *run-status
+
+  /serac/v1/{prefix}/namespaces/{namespace}/tables/{table}/maintenance/undo:
+    parameters: *table
+    post:
+      operationId: undoMaintenance
+      summary: Brings expired snapshots back, and pauses expiry. Needs `TABLE_WRITE_DATA`
+      description: 409 if there is nothing to undo, or if an expiry or a cleanup came first.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                since-ms:
+                  description: Undo only the expiries from this time on.
+                  type: integer
+                  format: int64
+                  nullable: true
+      responses:
+        "200":
+          description: They are back, under their own ids.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [restored-snapshots, lost-snapshots, metadata-location]
+                properties:
+                  restored-snapshots: { type: integer }
+                  lost-snapshots:
+                    description: Those whose files something else has deleted.
+                    type: integer
+                  metadata-location: { type: string }
+        default: *error
+
+  /serac/v1/{prefix}/namespaces/{namespace}/tables/{table}/maintenance/resume:
+    parameters: *table
+    post:
+      operationId: resumeMaintenance
+      summary: Ends the pause that an undo began. Needs `TABLE_WRITE_DATA`
+      responses: *done
+
 components:
   securitySchemes:
     token: { type: http, scheme: bearer }
@@ -462,3 +635,109 @@ components:
         privilege: { type: string, description: As it was granted. }
         on-kind: { type: string, enum: [catalog, namespace, table] }
         "on": *strings
+
+    MaintenanceSettings:
+      type: object
+      required: [enabled, keep-days, keep-snapshots, undo-window-seconds]
+      properties:
+        enabled: { type: boolean }
+        keep-days: { type: number }
+        keep-snapshots: { type: integer }
+        undo-window-seconds:
+          description: How long a file stays once it is unreachable, and so how long an undo works.
+          type: integer
+
+    TableSize:
+      type: object
+      description: A figure is null if the table's writers left it out.
+      required: [snapshots, data-files, delete-files, data-bytes, metadata-bytes]
+      properties:
+        snapshots: &figure { type: integer, format: int64, nullable: true }
+        data-files: *figure
+        delete-files: *figure
+        data-bytes: *figure
+        metadata-bytes: *figure
+
+    MaintenanceWork:
+      type: object
+      required: [step, reason]
+      properties:
+        step:
+          type: string
+          enum: [data-compaction, manifest-compaction, snapshot-expiry, file-cleanup, orphan-removal]
+        reason: { type: string }
+
+    MaintenanceRun:
+      type: object
+      description: Null where a table has had no run.
+      nullable: true
+      required:
+        - started-at-ms
+        - finished-at-ms
+        - requested
+        - before
+        - after
+        - files-compacted
+        - files-written
+        - manifests-compacted
+        - snapshots-expired
+        - files-deleted
+        - bytes-deleted
+      properties:
+        started-at-ms: *int64
+        finished-at-ms: *figure
+        requested: { type: boolean, description: A user asked for it. }
+        before: { $ref: "#/components/schemas/TableSize" }
+        after: { $ref: "#/components/schemas/TableSize" }
+        files-compacted: *int64
+        files-written: *int64
+        manifests-compacted: *int64
+        snapshots-expired: *int64
+        files-deleted: *int64
+        bytes-deleted: *int64
+
+    TableHealth:
+      allOf:
+        - $ref: "#/components/schemas/Name"
+        - $ref: "#/components/schemas/MaintenanceSettings"
+        - $ref: "#/components/schemas/TableSize"
+        - type: object
+          required:
+            - id
+            - small-files
+            - reclaimable-bytes
+            - undoable-snapshots
+            - undoable-until-ms
+            - expiry-paused
+            - due
+            - stuck
+            - error
+            - last-run
+            - runs
+          properties:
+            id: { $ref: "#/components/schemas/Id" }
+            small-files:
+              description: At least this many data files are under three quarters of the target size.
+              type: integer
+              nullable: true
+            reclaimable-bytes:
+              description: An estimate of what cleanup will delete, without manifests and orphans.
+              type: integer
+              format: int64
+            undoable-snapshots: *int64
+            undoable-until-ms: *figure
+            expiry-paused: { type: boolean }
+            due:
+              description: Where maintenance is off, what turning it on would do.
+              type: array
+              items: *work
+            stuck: { type: array, items: *work }
+            error:
+              description: Why the metadata could not be read. The figures are then null.
+              type: string
+              nullable: true
+            last-run: { $ref: "#/components/schemas/MaintenanceRun" }
+            runs:
+              description: The recent runs that changed something, newest first.
+              type: array
+              items: { $ref: "#/components/schemas/MaintenanceRun" }
