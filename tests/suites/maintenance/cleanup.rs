@@ -232,7 +232,7 @@ async fn files_that_are_being_deleted_cannot_be_registered() {
         pause.reached().await;
         overwrite(&lake.demo(), "t", &old).await.saying("is deleting").expect(409);
         lake.demo().delete(T).await.expect(204);
-        register(&lake.demo(), "other", &old).await.saying("is being deleted").expect(409);
+        register(&lake.demo(), "other", &old).await.saying("is deleting").expect(409);
         pause.release();
     });
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
-use serac_model::Location;
+use serac_model::{Error, ErrorKind, Location};
 
 use super::metadata::{Metadata, MetadataFile};
 use crate::context::Context;
@@ -41,6 +41,13 @@ pub(crate) fn outdated_files<M: Metadata>(
 pub(crate) fn metadata_number(path: &str) -> Option<u32> {
     let name = path.rsplit('/').next()?.trim_end_matches(".gz").strip_suffix(".metadata.json")?;
     name.split_once('-')?.0.parse().ok()
+}
+
+/// The refusal of a request that could make a file reachable while it is being deleted.
+pub(super) fn cleanup_under_way() -> Error {
+    ErrorKind::CommitConflict.because(
+        "Maintenance is deleting old files in the table's folder. Try again in a few minutes",
+    )
 }
 
 /// Deletes files that were once committed, unless another realm may still point at them.

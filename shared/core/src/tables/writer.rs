@@ -7,6 +7,7 @@ use serac_iceberg::{TableChange, TableMetadata, TableUpdate, ViewChange, ViewMet
 use serac_model::{Error, ErrorKind, Id, Outcome, Result, Table, properties};
 use serac_store::{Key, Stored, Transaction};
 
+use super::cleanup::cleanup_under_way;
 use super::commit::{PendingCommit, commit};
 use super::locations::LocationRules;
 use super::metadata::{Metadata, MetadataFile, api_error};
@@ -102,11 +103,7 @@ impl<'a> TableWriter<'a> {
         let mut transaction = self.begin_recorded(pending, &table.node.address)?;
         let key = Key::table_maintenance(table.node.id);
         match context.store().get(&key).await? {
-            Some(state) if state.is_deleting(context.now()) => {
-                return Err(Error::contended(
-                    "Maintenance is deleting the table's old files. Try again when it has ended",
-                ));
-            }
+            Some(state) if state.is_deleting(context.now()) => return Err(cleanup_under_way()),
             Some(state) => transaction.require_unchanged(&state),
             None => transaction.require_absent(key),
         }

@@ -8,6 +8,7 @@ use serac_store::{Key, Stored};
 
 use super::Claimant;
 use super::reservation::set_holders;
+use crate::tables::cleanup::cleanup_under_way;
 
 const CLAIMS_PER_QUERY: usize = 25;
 /// A namespace may be put around any number of tables. It owns no files, so its search for a
@@ -125,8 +126,8 @@ impl Claimant<'_> {
             (HolderState::Pending(pending), _) if pending.staged && self.context.is_some() => {
                 (ErrorKind::Forbidden, "a staged table")
             }
-            (HolderState::Pending(pending), _) if pending.deleting => {
-                (ErrorKind::Contended, "a table of which some data is being deleted")
+            (HolderState::Pending(pending), _) if pending.deleting && self.context.is_some() => {
+                return Err(cleanup_under_way());
             }
             (HolderState::Pending(_), _) => {
                 (ErrorKind::Contended, "another request that is under way")

@@ -42,8 +42,8 @@ pub fn cases() -> Vec<Case> {
         step("POST S/dropped/$id/revoke", json!({ "catalog-role": "x" }))
             .needs(&[TableManageGrantsOnSecurable, CatalogRoleManageGrantsForGrantee])
             .after([new_table(), grant, drop(), undrop(), drop()]),
-        bare("GET S/maintenance").needs(&[NamespaceList]).listing(),
-        bare("GET S/namespaces/db/maintenance").needs(&[NamespaceList]).listing(),
+        bare("GET S/maintenance?pageSize=1").needs(&[NamespaceList]).listing(),
+        bare("GET S/namespaces/db/maintenance?pageSize=1").needs(&[NamespaceList]).listing(),
         bare("GET S/namespaces/db/tables/t/maintenance").needs(&[TableReadProperties]),
         bare("GET S/namespaces/db/tables/t/maintenance/run").needs(&[TableReadProperties]),
         bare("PUT S/maintenance").needs(&[TableWriteData]),
