@@ -71,12 +71,13 @@ impl Backup {
 
         let read = Counter::new("Read");
         let out = BufWriter::new(draft.as_file());
-        let seal = Box::pin(deployment.admin.back_up(&realm, out, &|more| read.add(more))).await?;
+        let trailer =
+            Box::pin(deployment.admin.back_up(&realm, out, &|more| read.add(more))).await?;
         read.finish();
         draft.as_file().sync_all().with_context(cannot_write)?;
         draft.persist(&self.file).with_context(cannot_write)?;
-        Report::new(json!({ "realm": realm, "file": file, "items": seal.items }))
-            .text(format!("Wrote {} items of realm {realm} to {file}.", seal.items))
+        Report::new(json!({ "realm": realm, "file": file, "items": trailer.items }))
+            .text(format!("Wrote {} items of realm {realm} to {file}.", trailer.items))
             .print(self.format)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use http::Method;
 use serac_api::{Base, Handle, Reply, Request, Route};
-use serac_core::{Acted, Services};
+use serac_core::{FormResponse, Services};
 use serac_model::{ErrorKind, Result};
 
 use crate::pages::new_secret;
@@ -72,17 +72,17 @@ impl PageRoute {
             }
             (caller_info, form) => {
                 request.caller_info = caller_info?;
-                let acting = async { act(&request).await.map(Acted::from) };
+                let acting = async { act(&request).await.map(FormResponse::from) };
                 async { request.caller.once(&form?, acting).await }.await
             }
         };
         match acted {
-            Ok(Acted::Redirect(page)) => Ok(site.redirect(page)),
-            Ok(Acted::Report(report)) => {
+            Ok(FormResponse::Redirect(page)) => Ok(site.redirect(page)),
+            Ok(FormResponse::Report(report)) => {
                 request.report = Some(Html::recorded(report));
                 self.page(&request, None).await
             }
-            Ok(Acted::Secret { principal, credentials }) => {
+            Ok(FormResponse::Secret { principal, credentials }) => {
                 new_secret::show(&request, &principal, credentials)?.reply(&request, None)
             }
             Err(error) => self.page(&request, Some(Notice::Failed(error))).await,

@@ -26,27 +26,27 @@ mod mounts;
 mod ops;
 mod tables;
 
-pub use admin::archive::Seal;
+pub use admin::archive::BackupTrailer;
 pub use admin::check::CheckOptions;
 pub use admin::{Admin, ROOT_CREDENTIALS};
 pub use authn::{Credentials, IssuedToken, ProviderSignIn, TokenError, TokenGrant};
 pub use authz::{
-    Acted, Caller, DataPermit, DroppedRef, Idempotent, Permit, Read, RequestOptions, Write,
+    Caller, DataPermit, DroppedRef, FormResponse, Idempotent, Permit, Read, RequestOptions, Write,
 };
 pub use context::{Document, IdempotencyKey, ReplyLimit, Services, Settings};
 pub use jobs::job_context::JobContext;
 pub use jobs::worker::Worker;
 pub use ops::caller_info::{CallerCatalogInfo, CallerInfo, TableStorageInfo};
 pub use ops::catalogs::config::Config;
-pub use ops::loaded::{Loaded, Snapshots};
-pub use ops::paging::{Listed, Paging};
+pub use ops::loaded::{LoadedMetadata, Snapshots};
+pub use ops::paging::{NamePage, Paging};
 pub use ops::policies::attachments::ApplicablePolicy;
 pub use ops::principals::credentials::PrincipalWithCredentials;
 pub use ops::tables::commit::TableCommit;
 pub use ops::tables::import::ImportMode;
-pub use ops::tables::load::{LoadResult, Report};
-pub use ops::tables::messages::{Load, LoadedTable, Registration, TableDefinition};
+pub use ops::tables::load::{LoadResult, MetricsKind};
+pub use ops::tables::messages::{LoadOptions, LoadedTable, Registration, TableDefinition};
 pub use ops::tables::notifications::Notification;
-pub use ops::tables::storage_access::{Delegated, Delegation, StorageAccess};
+pub use ops::tables::storage_access::{GrantedAccess, RequestedAccess, StorageAccess};
 pub use ops::views::ViewDefinition;
 pub use tables::TableFiles;

@@ -1,7 +1,7 @@
 //! Replies that carry metadata. The stored text is sent as it is, inside a small frame.
 
 use http::header::ETAG;
-use serac_core::{Loaded, LoadedTable};
+use serac_core::{LoadedMetadata, LoadedTable};
 use serac_model::{Address, Error, Result};
 use serac_protocol::FileAccess;
 use serde_json::Value;
@@ -9,11 +9,11 @@ use serde_json::Value;
 use super::storage::file_access;
 use crate::{Reply, Request};
 
-pub fn commit_reply(loaded: Loaded) -> Result<Reply> {
+pub fn commit_reply(loaded: LoadedMetadata) -> Result<Reply> {
     framed(loaded, &FileAccess::default())
 }
 
-pub fn view_reply(loaded: Loaded) -> Result<Reply> {
+pub fn view_reply(loaded: LoadedMetadata) -> Result<Reply> {
     framed(loaded, &FileAccess { config: Some(Default::default()), ..FileAccess::default() })
 }
 
@@ -30,7 +30,7 @@ pub fn tagged(reply: Reply, tag: &str) -> Reply {
 }
 
 /// Writes a [`MetadataReply`](serac_protocol::MetadataReply) without parsing the metadata.
-fn framed(loaded: Loaded, access: &FileAccess) -> Result<Reply> {
+fn framed(loaded: LoadedMetadata, access: &FileAccess) -> Result<Reply> {
     let location = loaded.metadata_location.map(|file| Value::from(file.to_string()));
     let location = location.map(|file| format!("\"metadata-location\":{file},"));
     let prefix = format!("{{{}\"metadata\":", location.unwrap_or_default());

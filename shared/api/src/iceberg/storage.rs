@@ -1,7 +1,7 @@
 //! How clients ask for access to a table's files, and how it is handed to them.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serac_core::{Caller, Delegated, Delegation, StorageAccess};
+use serac_core::{Caller, GrantedAccess, RequestedAccess, StorageAccess};
 use serac_iceberg::Properties;
 use serac_model::{Address, Location, Result};
 use serac_protocol::{FileAccess, StorageCredential, StorageCredentialList};
@@ -23,13 +23,13 @@ pub async fn sign_request(caller: &Caller, request: &Request) -> Result<Reply> {
     Ok(Reply::json(&signed)?.with_header(http::header::CACHE_CONTROL, "no-cache"))
 }
 
-pub fn delegation(request: &Request) -> Delegation {
+pub fn delegation(request: &Request) -> RequestedAccess {
     let header = request.header("x-iceberg-access-delegation").unwrap_or_default();
     let lists = |mode: &str| {
         header.split(',').any(|it| it.trim().replace('_', "-").eq_ignore_ascii_case(mode))
     };
     // Clients older than the list send `true`.
-    Delegation {
+    RequestedAccess {
         credentials: lists("vended-credentials") || lists("true"),
         signing: lists("remote-signing"),
     }
@@ -46,14 +46,14 @@ pub fn file_access(request: &Request, table: &Address, access: &StorageAccess) -
     {
         endpoint.push('/');
     }
-    match &access.delegated {
-        Delegated::Nothing => {}
-        Delegated::Credential { prefix, credential } => {
+    match &access.granted {
+        GrantedAccess::Nothing => {}
+        GrantedAccess::Credential { prefix, credential } => {
             config.extend(secrets(credential));
             config.insert(refresh_key(prefix.cloud()).into(), route_of(table, "credentials"));
             fields.storage_credentials = Some(vec![storage_credential(prefix, credential)]);
         }
-        Delegated::Signing => {
+        GrantedAccess::Signing => {
             let endpoint = route_of(table, "sign");
             let settings = [
                 ("s3.remote-signing-enabled", "true"),

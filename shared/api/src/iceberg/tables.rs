@@ -3,7 +3,8 @@
 use http::StatusCode;
 use http::header::IF_NONE_MATCH;
 use serac_core::{
-    Caller, Load, LoadResult, Registration, Report, Snapshots, TableCommit, TableDefinition,
+    Caller, LoadOptions, LoadResult, MetricsKind, Registration, Snapshots, TableCommit,
+    TableDefinition,
 };
 use serac_iceberg::TableChange;
 use serac_model::{Address, Error, Kind, Result};
@@ -67,8 +68,11 @@ pub async fn load_table(caller: &Caller, request: &Request) -> Result<Reply> {
             return Err(Error::illegal(why));
         }
     };
-    let load =
-        Load { snapshots, delegation: delegation(request), known_tags: known_tags(request)? };
+    let load = LoadOptions {
+        snapshots,
+        delegation: delegation(request),
+        known_tags: known_tags(request)?,
+    };
     let address = request.table_address()?;
     Ok(match caller.load_table(&address, &load).await? {
         LoadResult::Table(table) => table_reply(request, &address, *table)?,
@@ -115,8 +119,8 @@ pub async fn rename_table(caller: &Caller, request: &Request) -> Result<Reply> {
 pub async fn report_metrics(caller: &Caller, request: &Request) -> Result<Reply> {
     let MetricsRequest { report_type } = request.metadata_json()?;
     let report = match report_type.to_ascii_lowercase().replace('_', "-").as_str() {
-        "scan-report" => Report::Scan,
-        "commit-report" => Report::Commit,
+        "scan-report" => MetricsKind::Scan,
+        "commit-report" => MetricsKind::Commit,
         _ => return Err(Error::illegal(format!("Unknown report-type: {report_type}"))),
     };
     caller.report_metrics(&request.table_address()?, report).await.map(|()| Reply::no_content())

@@ -2,7 +2,7 @@
 
 use askama::Template;
 use futures_util::future::{join, join_all};
-use serac_core::{Listed, Paging};
+use serac_core::{NamePage, Paging};
 use serac_model::{Address, Error, ErrorKind, Kind, Result};
 
 use crate::parts::{Facts, Filter, Head, Page, Pager, Shown, format};
@@ -131,7 +131,7 @@ async fn find(
     for _ in 0..SCANS {
         let paging = Paging { token: Some(place.token.clone()), size: size.try_into().ok() };
         // With paging turned off, or from another catalog, this can be longer than was asked.
-        let Listed { names, next_token } = list(request, parent, kind, &paging).await?;
+        let NamePage { names, next_token } = list(request, parent, kind, &paging).await?;
         let names = names.into_iter().enumerate().skip(place.skip);
         for (skip, name) in names.filter(|(_, name)| filter.passes(name)) {
             if found.len() == rows {
@@ -153,7 +153,7 @@ async fn list(
     parent: &Address,
     kind: Kind,
     paging: &Paging,
-) -> Result<Listed> {
+) -> Result<NamePage> {
     match kind {
         Kind::Catalog | Kind::Namespace => request.caller.list_namespaces(parent, paging).await,
         Kind::Table => request.caller.list_tables(parent, paging).await,

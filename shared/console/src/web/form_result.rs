@@ -1,6 +1,6 @@
 //! What follows a form.
 
-use serac_core::{Acted, PrincipalWithCredentials};
+use serac_core::{FormResponse, PrincipalWithCredentials};
 
 use super::{Html, Link};
 
@@ -49,7 +49,7 @@ impl From<PrincipalWithCredentials> for FormResult {
     }
 }
 
-impl From<FormResult> for Acted {
+impl From<FormResult> for FormResponse {
     fn from(outcome: FormResult) -> Self {
         match outcome {
             FormResult::Go(link, done) => {

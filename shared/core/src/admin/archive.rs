@@ -1,4 +1,4 @@
-//! The backup file: a header, one item on each line, and a seal, all in JSON.
+//! The backup file: a header, one item on each line, and a trailer, all in JSON.
 
 use std::io::{BufRead, Read, Write};
 
@@ -24,7 +24,7 @@ pub(super) struct Header {
 /// The last line. Its hash covers every line before it, as it was written.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Seal {
+pub struct BackupTrailer {
     pub items: usize,
     pub sha256: String,
 }
@@ -44,8 +44,8 @@ pub(super) struct Reader<R> {
 
 pub(super) enum Line {
     Item(Value),
-    /// The seal, which matches all that came before it.
-    End(Seal),
+    /// The trailer, which matches all that came before it.
+    End(BackupTrailer),
 }
 
 impl<W: Write> Writer<W> {
@@ -65,10 +65,11 @@ impl<W: Write> Writer<W> {
         self.line(item)
     }
 
-    pub fn seal(mut self) -> Result<Seal> {
-        let seal = Seal { items: self.items, sha256: hex::encode(self.hash.clone().finish()) };
-        self.line(&seal)?;
-        self.out.flush().map_err(unwritable).map(|()| seal)
+    pub fn finish(mut self) -> Result<BackupTrailer> {
+        let trailer =
+            BackupTrailer { items: self.items, sha256: hex::encode(self.hash.clone().finish()) };
+        self.line(&trailer)?;
+        self.out.flush().map_err(unwritable).map(|()| trailer)
     }
 
     fn line(&mut self, value: &impl Serialize) -> Result<()> {
@@ -98,15 +99,15 @@ impl<R: BufRead> Reader<R> {
     pub fn next(&mut self) -> Result<Line> {
         let before = self.hash.clone();
         let line = self.line()?;
-        let Ok(seal) = Seal::deserialize(&line) else {
+        let Ok(trailer) = BackupTrailer::deserialize(&line) else {
             self.items += 1;
             return Ok(Line::Item(line));
         };
-        if seal != (Seal { items: self.items, sha256: hex::encode(before.finish()) }) {
+        if trailer != (BackupTrailer { items: self.items, sha256: hex::encode(before.finish()) }) {
             return Err(damaged("it does not match its checksum"));
         }
         match self.filled_line()? {
-            None => Ok(Line::End(seal)),
+            None => Ok(Line::End(trailer)),
             Some(_) => Err(damaged("it goes on after its checksum")),
         }
     }

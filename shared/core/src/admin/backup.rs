@@ -6,7 +6,7 @@ use serac_model::{Error, ErrorKind, Realm, RealmId, Result};
 use serac_platform::Deadline;
 use serac_store::{Key, Progress, RealmRestore, Restoring, Stored};
 
-use super::archive::{Line, Reader, Seal, Writer, damaged};
+use super::archive::{BackupTrailer, Line, Reader, Writer, damaged};
 use super::{Admin, BUDGET, check_realm_name};
 use crate::authn::add_signing_key;
 
@@ -17,14 +17,14 @@ impl Admin {
         name: &str,
         out: impl Write + Send,
         progress: Progress<'_>,
-    ) -> Result<Seal> {
+    ) -> Result<BackupTrailer> {
         let realm = self.live(name).await?.value;
         let header = Realm { keys: Vec::new(), ..realm.clone() };
         let mut writer = Writer::start(out, header, self.platform.now())?;
         self.long_running_store(&realm)
             .export(&realm, &mut |item| writer.item(&item), progress)
             .await?;
-        writer.seal()
+        writer.finish()
     }
 
     /// Makes a new realm from a backup, under `name` or else the name that it had. The realm
@@ -35,11 +35,11 @@ impl Admin {
         name: Option<&str>,
         progress: Progress<'_>,
     ) -> Result<Realm> {
-        let seal = verify(&mut backup)?;
+        let trailer = verify(&mut backup)?;
         backup.rewind().map_err(damaged)?;
         let (header, mut reader) = Reader::start(backup)?;
         let name = name.unwrap_or(&header.realm.name);
-        let closed = self.close_for_restore(name, &header.realm, &seal).await?;
+        let closed = self.close_for_restore(name, &header.realm, &trailer).await?;
 
         let mut import =
             RealmRestore::new(self.long_running_store(&closed), &closed, header.realm.id, progress);
@@ -67,14 +67,16 @@ impl Admin {
         &self,
         name: &str,
         former: &Realm,
-        seal: &Seal,
+        trailer: &BackupTrailer,
     ) -> Result<Stored<Realm>> {
         check_realm_name(name)?;
         let seen = self.realm(name).await?;
         match &seen {
             Some(seen) => {
                 let marker = self.store(seen).get(&Key::restoring()).await?;
-                marker.filter(|it| it.backup_sha256 == seal.sha256).ok_or_else(|| taken(name))?;
+                marker
+                    .filter(|it| it.backup_sha256 == trailer.sha256)
+                    .ok_or_else(|| taken(name))?;
             }
             None => self.database.record_format(Deadline::after(BUDGET)).await?,
         }
@@ -91,7 +93,7 @@ impl Admin {
         let mut transaction =
             self.begin(&realm, id.0, seen.as_ref().map(|it| it.revision), "BEGIN_RESTORE", name)?;
         transaction.insert_or_replace(seen.as_ref(), &realm)?;
-        transaction.put(&Restoring { backup_sha256: seal.sha256.clone() })?;
+        transaction.put(&Restoring { backup_sha256: trailer.sha256.clone() })?;
         let write = transaction.id();
         self.store(&realm).write(transaction).await?;
         self.realm(name).await?.filter(|it| it.revision.is_from(write)).ok_or_else(|| taken(name))
@@ -99,13 +101,13 @@ impl Admin {
 }
 
 /// Reads the whole backup, so that a bad one is refused before anything is written.
-fn verify(backup: impl BufRead) -> Result<Seal> {
+fn verify(backup: impl BufRead) -> Result<BackupTrailer> {
     let (_, mut reader) = Reader::start(backup)?;
     let mut fault = None;
     loop {
         match reader.next()? {
             Line::Item(item) => fault = fault.or(RealmRestore::check(&item).err()),
-            Line::End(seal) => return fault.map_or(Ok(seal), |fault| Err(damaged(fault))),
+            Line::End(trailer) => return fault.map_or(Ok(trailer), |fault| Err(damaged(fault))),
         }
     }
 }

@@ -33,4 +33,4 @@ pub use located::Located;
 pub use lookup::{Lookup, Target};
 pub(crate) use opa::OPA_TOKEN;
 pub use permit::Permit;
-pub use submission::Acted;
+pub use submission::FormResponse;

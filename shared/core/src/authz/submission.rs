@@ -27,7 +27,7 @@ const RESERVE: Duration = Duration::from_secs(3);
 const KEPT_MESSAGE_CHARS: usize = 4_000;
 
 /// What a form did.
-pub enum Acted {
+pub enum FormResponse {
     /// The page to go to.
     Redirect(String),
     /// Something to show, with no secret in it.
@@ -50,8 +50,8 @@ impl Caller {
     pub async fn once(
         &self,
         form: &Secret,
-        act: impl Future<Output = Result<Acted>>,
-    ) -> Result<Acted> {
+        act: impl Future<Output = Result<FormResponse>>,
+    ) -> Result<FormResponse> {
         let submission = match self.take_lease(form).await? {
             Stored { value: Submission { outcome: Some(outcome), seed, .. }, .. } => {
                 return self.repeat(outcome, secret_of(form, seed)).await;
@@ -68,7 +68,7 @@ impl Caller {
     }
 
     /// The secret that `form` gave the caller, for when that has ended the caller's token.
-    pub async fn own_new_secret(&self, form: &Secret) -> Result<Option<Acted>> {
+    pub async fn own_new_secret(&self, form: &Secret) -> Result<Option<FormResponse>> {
         let key = Key::submission(&hash_of(form));
         let mut keys = Keys::default();
         keys.add(&key);
@@ -116,13 +116,17 @@ impl Caller {
             .because("This form was sent before, and that request has not said what became of it"))
     }
 
-    async fn end_lease(&self, seen: &Stored<Submission>, result: &Result<Acted>) -> Result<()> {
+    async fn end_lease(
+        &self,
+        seen: &Stored<Submission>,
+        result: &Result<FormResponse>,
+    ) -> Result<()> {
         use ErrorKind::{Contended, Throttled, Unavailable, WriteFailed};
         let store = self.store();
         let outcome = match result {
-            Ok(Acted::Secret { .. }) => return Ok(()),
-            Ok(Acted::Redirect(page)) => FormOutcome::Redirect(page.clone()),
-            Ok(Acted::Report(report)) => FormOutcome::Report(report.clone()),
+            Ok(FormResponse::Secret { .. }) => return Ok(()),
+            Ok(FormResponse::Redirect(page)) => FormOutcome::Redirect(page.clone()),
+            Ok(FormResponse::Report(report)) => FormOutcome::Report(report.clone()),
             // These ask for another try, so a reload must be one.
             Err(Error { kind: Contended | WriteFailed | Throttled | Unavailable, .. }) => {
                 return store.discard(seen).await;
@@ -136,11 +140,11 @@ impl Caller {
         store.save(Some(seen), ended).await.map(drop)
     }
 
-    async fn repeat(&self, outcome: FormOutcome, secret: Secret) -> Result<Acted> {
+    async fn repeat(&self, outcome: FormOutcome, secret: Secret) -> Result<FormResponse> {
         match outcome {
             FormOutcome::Failed(error) => Err(error),
-            FormOutcome::Redirect(page) => Ok(Acted::Redirect(page)),
-            FormOutcome::Report(report) => Ok(Acted::Report(report)),
+            FormOutcome::Redirect(page) => Ok(FormResponse::Redirect(page)),
+            FormOutcome::Report(report) => Ok(FormResponse::Report(report)),
             FormOutcome::Secret(name) => self.still_working(name, secret).await?.ok_or_else(|| {
                 ErrorKind::CommitConflict.because(
                     "This form was sent before, and the secret that it made has ended since",
@@ -149,10 +153,14 @@ impl Caller {
         }
     }
 
-    async fn still_working(&self, principal: String, secret: Secret) -> Result<Option<Acted>> {
+    async fn still_working(
+        &self,
+        principal: String,
+        secret: Secret,
+    ) -> Result<Option<FormResponse>> {
         let owner = self.store().get(&Key::principal(&principal)).await?;
         let owner = owner.filter(|owner| owner.secrets.iter().any(|hash| hash.matches(&secret)));
-        Ok(owner.map(|owner| Acted::Secret {
+        Ok(owner.map(|owner| FormResponse::Secret {
             principal,
             credentials: Credentials { client_id: owner.value.client_id, client_secret: secret },
         }))

@@ -5,14 +5,14 @@ use serac_protocol::GenericTableDefinition;
 use serac_store::{Keys, Stored};
 
 use super::free_text::check_text;
-use super::paging::{Listed, Paging};
+use super::paging::{NamePage, Paging};
 use crate::authz::action::{self, Action, Mode};
 use crate::authz::{Caller, Permit};
 use crate::links;
 use crate::tables::Claimant;
 
 impl Caller {
-    pub async fn list_generic_tables(&self, parent: &Address, paging: &Paging) -> Result<Listed> {
+    pub async fn list_generic_tables(&self, parent: &Address, paging: &Paging) -> Result<NamePage> {
         let listing = self.list_page(parent, Kind::GenericTable, action::LIST_TABLES, paging);
         let (permit, listed) = listing.await?;
         permit.require_on(Switch::GenericTables).map(|()| listed)

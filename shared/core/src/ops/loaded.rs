@@ -15,13 +15,13 @@ pub enum Snapshots {
 }
 
 /// A table's or view's metadata.
-pub struct Loaded {
+pub struct LoadedMetadata {
     /// Absent for a staged create.
     pub metadata_location: Option<Location>,
     pub document: Document,
 }
 
-impl Loaded {
+impl LoadedMetadata {
     pub(crate) fn after_change<M: Metadata>(context: &ReadContext, file: &MetadataFile<M>) -> Self {
         let document = file.document_that_fits(context.reply_limit());
         Self { metadata_location: Some(file.location.clone()), document }

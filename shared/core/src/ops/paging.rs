@@ -29,7 +29,7 @@ pub struct Paging {
 }
 
 #[derive(Debug)]
-pub struct Listed {
+pub struct NamePage {
     pub names: Vec<String>,
     pub next_token: Option<String>,
 }
@@ -110,7 +110,7 @@ impl Caller {
         kind: Kind,
         action: Action<Read>,
         paging: &Paging,
-    ) -> Result<Listed> {
+    ) -> Result<NamePage> {
         Ok(self.list_page(container, kind, action, paging).await?.1)
     }
 
@@ -121,7 +121,7 @@ impl Caller {
         kind: Kind,
         action: Action<Read>,
         paging: &Paging,
-    ) -> Result<(ReadContext, Listed)> {
+    ) -> Result<(ReadContext, NamePage)> {
         let lookup = self.look_up(&[container], Keys::default()).await?;
         let (permit, visible) =
             lookup.locate_container(container)?.permit_listing(action, kind).await?;
@@ -154,7 +154,7 @@ impl Caller {
         let next = cursor.filter(|_| more).map(|it| Cursor { after: names.last().cloned(), ..it });
         Ok((
             permit.reader().clone(),
-            Listed { names, next_token: next.and_then(|cursor| cursor.encode()) },
+            NamePage { names, next_token: next.and_then(|cursor| cursor.encode()) },
         ))
     }
 }

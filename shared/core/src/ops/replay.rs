@@ -7,7 +7,7 @@ use serac_model::{
 };
 use serde::Serialize;
 
-use super::loaded::Loaded;
+use super::loaded::LoadedMetadata;
 use crate::authz::{Caller, Idempotent, action};
 use crate::context::ReadContext;
 use crate::tables::{Metadata, MetadataFile};
@@ -23,8 +23,8 @@ impl Caller {
     pub(crate) async fn idempotent_metadata<M: Metadata>(
         &self,
         address: &Address,
-        operation: impl Future<Output = Result<Loaded>>,
-    ) -> Result<Loaded> {
+        operation: impl Future<Output = Result<LoadedMetadata>>,
+    ) -> Result<LoadedMetadata> {
         match self.idempotent(operation).await? {
             Idempotent::Done(loaded) => Ok(loaded),
             Idempotent::Repeated(outcome) => Ok(self.replay::<M>(address, outcome).await?.1),
@@ -36,7 +36,7 @@ impl Caller {
         &self,
         address: &Address,
         outcome: Outcome,
-    ) -> Result<(Id, Loaded)> {
+    ) -> Result<(Id, LoadedMetadata)> {
         let Outcome::Metadata { table, file, checksum } = outcome else {
             return Err(Error::internal("The recorded answer is of another kind of request"));
         };
@@ -44,7 +44,7 @@ impl Caller {
             let context = self.context_for_replay(&address.catalog).await?;
             let file =
                 recorded_or_current::<M>(self, &context, address, table, &file, checksum).await?;
-            Ok((table, Loaded::after_change(&context, &file)))
+            Ok((table, LoadedMetadata::after_change(&context, &file)))
         };
         // Any other status would tell the client that the change was not made.
         loaded.await.map_err(|cause: Error| {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serac_core::{Caller, Listed, Paging};
+use serac_core::{Caller, NamePage, Paging};
 use serac_model::{Address, ErrorKind, Kind, NamespacePath, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -115,7 +115,7 @@ impl Search<'_> {
         for _ in 0..LISTINGS_PER_CALL {
             let kind = if at.in_views { Kind::View } else { Kind::Table };
             let paging = Paging { token: Some(at.token.clone()), size: None };
-            let Listed { names, next_token } = self.list(kind, &at.namespace, &paging).await?;
+            let NamePage { names, next_token } = self.list(kind, &at.namespace, &paging).await?;
             let (prefix, after) = (at.namespace.join("."), at.after.clone());
             for name in names.into_iter().filter(|name| Some(name) > after.as_ref()) {
                 if format!("{prefix}.{name}").to_lowercase().contains(&wanted) {
@@ -168,9 +168,9 @@ impl Search<'_> {
     }
 
     /// In order. What the caller may not list is empty, and so is what was dropped meanwhile.
-    async fn list(&mut self, kind: Kind, levels: &[String], paging: &Paging) -> Result<Listed> {
+    async fn list(&mut self, kind: Kind, levels: &[String], paging: &Paging) -> Result<NamePage> {
         let address = Address::namespace(&self.asked.catalog, &NamespacePath(levels.to_vec()));
-        let nothing = Listed { names: Vec::new(), next_token: None };
+        let nothing = NamePage { names: Vec::new(), next_token: None };
         let caller = self.caller;
         let listed = match kind {
             // Another wait for the same remote would use up the call's time.

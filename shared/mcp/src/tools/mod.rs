@@ -12,7 +12,7 @@ use futures_util::future::BoxFuture;
 use rmcp::handler::server::common::schema_for_type;
 use rmcp::model::{JsonObject, ToolAnnotations};
 use schemars::JsonSchema;
-use serac_core::{Caller, Loaded};
+use serac_core::{Caller, LoadedMetadata};
 use serac_model::{Address, Error, Kind, NamespacePath, ObjectName, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -111,7 +111,7 @@ impl ObjectArguments {
     }
 
     /// Asks for no access to storage, and drops the settings that come without it.
-    async fn load_table(&self, caller: &Caller) -> Result<Loaded> {
+    async fn load_table(&self, caller: &Caller) -> Result<LoadedMetadata> {
         caller.table_metadata(&self.address(Kind::Table)).await
     }
 }

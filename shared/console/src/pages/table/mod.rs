@@ -6,7 +6,7 @@ pub mod schema;
 mod snapshots;
 
 use askama::Template;
-use serac_core::{ApplicablePolicy, Loaded};
+use serac_core::{ApplicablePolicy, LoadedMetadata};
 use serac_model::{Address, ErrorKind, Kind, Result};
 use serac_protocol::PolicyTarget;
 use serac_protocol::display::{self, Table};
@@ -83,7 +83,7 @@ async fn tab(request: &PageRequest<'_>, address: &Address) -> Result<Html> {
     }
 }
 
-fn overview(request: &PageRequest<'_>, loaded: &Loaded) -> Result<Html> {
+fn overview(request: &PageRequest<'_>, loaded: &LoadedMetadata) -> Result<Html> {
     const EARLIER_SPECS: usize = 5;
     let table = readable(Table::with_totals(loaded.document.json()))?;
     let columns = table.current_schema().map(columns_of).unwrap_or_default();

@@ -11,7 +11,7 @@ use serac_model::{
 use serac_protocol::{LoadedNamespace, PropertyChanges};
 use serac_store::{Key, Keys, Stored};
 
-use super::paging::{Listed, Paging};
+use super::paging::{NamePage, Paging};
 use super::replay::reply_outcome;
 use crate::authz::action::{self, Action, Read};
 use crate::authz::{Caller, Located};
@@ -20,7 +20,7 @@ use crate::links;
 use crate::tables::{Claimant, LOCATION};
 
 impl Caller {
-    pub async fn list_namespaces(&self, parent: &Address, paging: &Paging) -> Result<Listed> {
+    pub async fn list_namespaces(&self, parent: &Address, paging: &Paging) -> Result<NamePage> {
         self.list_children(parent, Kind::Namespace, action::LIST_NAMESPACES, paging).await
     }
 

@@ -11,7 +11,7 @@ use serac_protocol::{NewPolicy, PolicyUpdate};
 use serac_store::{Key, Keys, Stored};
 
 use super::free_text::check_text;
-use super::paging::{Listed, Paging};
+use super::paging::{NamePage, Paging};
 use crate::authz::action::{self, Action, Mode};
 use crate::authz::{Caller, Permit};
 use crate::context::Context;
@@ -24,7 +24,7 @@ impl Caller {
         parent: &Address,
         only: Option<PolicyType>,
         paging: &Paging,
-    ) -> Result<Listed> {
+    ) -> Result<NamePage> {
         let listing = self.list_page(parent, Kind::Policy, action::LIST_POLICY, paging);
         let (permit, mut listed) = listing.await?;
         permit.require_on(Switch::Policies)?;

@@ -10,7 +10,7 @@ use super::mounted;
 use super::stage::staged;
 use crate::authz::{Caller, Located, Lookup, Permit, Target, action};
 use crate::context::ReadContext;
-use crate::ops::loaded::Loaded;
+use crate::ops::loaded::LoadedMetadata;
 use crate::tables::{
     PendingCommit, TableWriter, api_error, as_commit_failure, check_client_may_place, check_keys,
     keys_set, updates,
@@ -23,7 +23,11 @@ pub struct TableCommit {
 }
 
 impl Caller {
-    pub async fn commit_table(&self, address: &Address, change: &TableChange) -> Result<Loaded> {
+    pub async fn commit_table(
+        &self,
+        address: &Address,
+        change: &TableChange,
+    ) -> Result<LoadedMetadata> {
         check_keys(change)?;
         let commit = self.retrying(|| self.commit_one(address, change)).map_err(as_commit_failure);
         self.idempotent_metadata::<TableMetadata>(address, commit).await
@@ -63,7 +67,7 @@ impl Caller {
         self.idempotent(commit.map_err(as_commit_failure)).await.map(drop)
     }
 
-    async fn commit_one(&self, address: &Address, change: &TableChange) -> Result<Loaded> {
+    async fn commit_one(&self, address: &Address, change: &TableChange) -> Result<LoadedMetadata> {
         let lookup = self.look_up(&[address], Keys::default()).await?;
         if change.is_create() {
             return commit_staged(&lookup, address, change).await;
@@ -77,7 +81,7 @@ impl Caller {
         };
         check_catalog_allows(&permit, &[change])?;
         let file = permit.writer().commit(change).await?;
-        Ok(Loaded::after_change(&permit, &file))
+        Ok(LoadedMetadata::after_change(&permit, &file))
     }
 
     async fn commit_many(&self, tables: &[(&Address, Vec<&TableChange>)]) -> Result<()> {
@@ -124,7 +128,11 @@ async fn permit_updates<T>(
     table.permit_all(*first, others).await
 }
 
-async fn commit_staged(lookup: &Lookup, address: &Address, change: &TableChange) -> Result<Loaded> {
+async fn commit_staged(
+    lookup: &Lookup,
+    address: &Address,
+    change: &TableChange,
+) -> Result<LoadedMetadata> {
     address.object_name().check_new()?;
     let namespace = lookup.locate_namespace_for(address)?;
     let permit = match namespace.permit(action::UPDATE_TABLE_FOR_STAGED_CREATE).await?.split() {
@@ -151,7 +159,7 @@ async fn commit_staged(lookup: &Lookup, address: &Address, change: &TableChange)
     let pending = PendingCommit::create(&permit, node, metadata.map_err(api_error)?, rules).await?;
     let transaction = pending.begin_create(&permit)?;
     let file = pending.commit(&permit, transaction).await?;
-    Ok(Loaded::after_change(&permit, &file))
+    Ok(LoadedMetadata::after_change(&permit, &file))
 }
 
 fn sets_location(changes: &[&TableChange]) -> bool {

@@ -9,10 +9,10 @@ use uuid::Uuid;
 use super::catalog_properties::with_catalog_properties;
 use super::messages::{LoadedTable, Registration, TableDefinition};
 use super::mounted;
-use super::storage_access::{Delegation, StorageAccess};
+use super::storage_access::{RequestedAccess, StorageAccess};
 use crate::authz::{Caller, DataPermit, Idempotent, Located, Permit, Target, action};
 use crate::context::Context;
-use crate::ops::loaded::{Loaded, Snapshots};
+use crate::ops::loaded::{LoadedMetadata, Snapshots};
 use crate::tables::{
     LocationRules, PendingCommit, TableLocations, api_error, check_client_may_place,
 };
@@ -61,7 +61,7 @@ impl Caller {
         &self,
         address: &Address,
         definition: &TableDefinition,
-        delegation: Delegation,
+        delegation: RequestedAccess,
     ) -> Result<LoadedTable> {
         check_name_and_keys(address, &definition.properties)?;
         let create = self.retrying(|| async {
@@ -96,7 +96,7 @@ impl Caller {
         &self,
         address: &Address,
         registration: &Registration,
-        delegation: Delegation,
+        delegation: RequestedAccess,
     ) -> Result<LoadedTable> {
         let file = Location::parse_metadata_file(&registration.metadata_location)?;
         let register = self.retrying(|| async {
@@ -143,7 +143,7 @@ impl Caller {
         &self,
         address: &Address,
         operation: impl Future<Output = Result<LoadedTable>>,
-        delegation: Delegation,
+        delegation: RequestedAccess,
     ) -> Result<LoadedTable> {
         let (id, loaded) = match self.idempotent(operation).await? {
             Idempotent::Done(table) => return Ok(table),
@@ -164,7 +164,7 @@ impl Caller {
 async fn overwrite(
     target: Target<Stored<Table>>,
     file: &Location,
-    delegation: Delegation,
+    delegation: RequestedAccess,
 ) -> Result<LoadedTable> {
     let permit = target.permit_widest(action::OVERWRITE, delegation.is_wanted()).await?;
     permit.refuse_if_external("overwrite a table")?;
@@ -179,7 +179,7 @@ async fn commit_with_access(
     transaction: Transaction,
     pending: PendingCommit<TableMetadata>,
     data: Result<DataPermit>,
-    delegation: Delegation,
+    delegation: RequestedAccess,
 ) -> Result<LoadedTable> {
     let access = match async { StorageAccess::new(&data?, delegation).await }.await {
         Ok(access) => access,
@@ -189,7 +189,7 @@ async fn commit_with_access(
         }
     };
     let file = pending.commit(context, transaction).await?;
-    Ok(LoadedTable::new(Loaded::after_change(context, &file), access, Snapshots::All))
+    Ok(LoadedTable::new(LoadedMetadata::after_change(context, &file), access, Snapshots::All))
 }
 
 pub(crate) fn check_name_and_keys(address: &Address, given: &Properties) -> Result<()> {

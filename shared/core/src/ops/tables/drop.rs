@@ -12,7 +12,7 @@ use super::catalog_properties::check_may_purge;
 use super::mounted;
 use crate::authz::{Caller, Located, action};
 use crate::context::Context;
-use crate::ops::loaded::{Loaded, Snapshots};
+use crate::ops::loaded::{LoadedMetadata, Snapshots};
 use crate::tables::{Claimant, MetadataFile};
 
 impl Caller {
@@ -73,12 +73,12 @@ impl Caller {
     }
 
     /// Drops the table and returns its last state, for another catalog to register.
-    pub async fn unregister_table(&self, address: &Address) -> Result<Loaded> {
+    pub async fn unregister_table(&self, address: &Address) -> Result<LoadedMetadata> {
         let unregistered = self.retrying(|| async {
             let permit =
                 self.find::<Table>(address).await?.permit(action::UNREGISTER_TABLE).await?;
             let file = MetadataFile::<TableMetadata>::current(&permit, permit.target()).await?;
-            let loaded = Loaded::on_request(&permit, &file, Snapshots::All)?;
+            let loaded = LoadedMetadata::on_request(&permit, &file, Snapshots::All)?;
             let outcome = file.outcome(permit.target().node.id);
             drop_recoverably(&permit, permit.target(), false, outcome).await.map(|()| loaded)
         });

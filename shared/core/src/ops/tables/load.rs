@@ -4,13 +4,13 @@ use futures_util::future::try_join;
 use serac_iceberg::TableMetadata;
 use serac_model::{Address, Error, Kind, Millis, Node, Result, Table};
 
-use super::messages::{Load, LoadedTable, tag};
+use super::messages::{LoadOptions, LoadedTable, tag};
 use super::mounted;
 use super::storage_access::StorageAccess;
 use crate::authz::action::{self, Action, Read};
 use crate::authz::{Caller, Located};
-use crate::ops::loaded::Loaded;
-use crate::ops::paging::{Listed, Paging};
+use crate::ops::loaded::LoadedMetadata;
+use crate::ops::paging::{NamePage, Paging};
 use crate::tables::MetadataFile;
 
 pub enum LoadResult {
@@ -21,7 +21,7 @@ pub enum LoadResult {
 
 /// The kind of metrics that a client reports.
 #[derive(Debug, Clone, Copy)]
-pub enum Report {
+pub enum MetricsKind {
     Scan,
     Commit,
 }
@@ -39,7 +39,7 @@ fn still_good(known: &str, current: &str, now: Millis) -> bool {
 }
 
 impl Caller {
-    pub async fn list_tables(&self, namespace: &Address, paging: &Paging) -> Result<Listed> {
+    pub async fn list_tables(&self, namespace: &Address, paging: &Paging) -> Result<NamePage> {
         self.list_children(namespace, Kind::Table, action::LIST_TABLES, paging).await
     }
 
@@ -59,7 +59,7 @@ impl Caller {
         }
     }
 
-    pub async fn load_table(&self, address: &Address, load: &Load) -> Result<LoadResult> {
+    pub async fn load_table(&self, address: &Address, load: &LoadOptions) -> Result<LoadResult> {
         self.retrying(|| async {
             let not_modified = |tag: &str| {
                 let now = self.platform().now();
@@ -90,15 +90,15 @@ impl Caller {
                 }
                 (access, file.await?)
             };
-            let loaded = Loaded::on_request(&permit, &file, load.snapshots)?;
+            let loaded = LoadedMetadata::on_request(&permit, &file, load.snapshots)?;
             Ok(LoadResult::Table(Box::new(LoadedTable::new(loaded, access, load.snapshots))))
         })
         .await
     }
 
     /// The whole metadata and no credentials, for showing the table to a person.
-    pub async fn table_metadata(&self, address: &Address) -> Result<Loaded> {
-        match self.load_table(address, &Load::default()).await? {
+    pub async fn table_metadata(&self, address: &Address) -> Result<LoadedMetadata> {
+        match self.load_table(address, &LoadOptions::default()).await? {
             LoadResult::Table(table) => Ok(table.loaded),
             LoadResult::NotModified(_) => {
                 Err(Error::internal("A load that named no tag matched one"))
@@ -107,10 +107,10 @@ impl Caller {
     }
 
     /// Authorizes a report of metrics. Serac does not keep it.
-    pub async fn report_metrics(&self, address: &Address, report: Report) -> Result<()> {
+    pub async fn report_metrics(&self, address: &Address, report: MetricsKind) -> Result<()> {
         let action = match report {
-            Report::Scan => action::REPORT_READ_METRICS,
-            Report::Commit => action::REPORT_WRITE_METRICS,
+            MetricsKind::Scan => action::REPORT_READ_METRICS,
+            MetricsKind::Commit => action::REPORT_WRITE_METRICS,
         };
         self.locate::<Node>(address).await?.permit(action).await.map(drop)
     }

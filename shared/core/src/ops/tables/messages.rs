@@ -3,8 +3,8 @@
 use serac_iceberg::{PartitionSpec, Properties, Schema, SortOrder};
 use serac_model::{Location, sha256_hex};
 
-use super::storage_access::{Delegation, StorageAccess};
-use crate::ops::loaded::{Loaded, Snapshots};
+use super::storage_access::{RequestedAccess, StorageAccess};
+use crate::ops::loaded::{LoadedMetadata, Snapshots};
 
 #[derive(Clone)]
 pub struct TableDefinition {
@@ -21,22 +21,22 @@ pub struct Registration {
 }
 
 #[derive(Debug, Default)]
-pub struct Load {
+pub struct LoadOptions {
     pub snapshots: Snapshots,
-    pub delegation: Delegation,
+    pub delegation: RequestedAccess,
     /// The tags of the replies that the client still has.
     pub known_tags: Vec<String>,
 }
 
 pub struct LoadedTable {
-    pub loaded: Loaded,
+    pub loaded: LoadedMetadata,
     pub access: StorageAccess,
     /// Changes whenever a client that kept the reply would miss something.
     pub tag: Option<String>,
 }
 
 impl LoadedTable {
-    pub(crate) fn new(loaded: Loaded, access: StorageAccess, snapshots: Snapshots) -> Self {
+    pub(crate) fn new(loaded: LoadedMetadata, access: StorageAccess, snapshots: Snapshots) -> Self {
         let tag = loaded.metadata_location.as_ref().map(|file| tag(file, snapshots, &access));
         Self { loaded, access, tag }
     }

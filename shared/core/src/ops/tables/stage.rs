@@ -8,10 +8,10 @@ use serac_store::{Key, Keys, Stored};
 use super::create::{ServerChoices, check_name_and_keys, first_metadata};
 use super::messages::{LoadedTable, TableDefinition};
 use super::mounted;
-use super::storage_access::{Delegation, StorageAccess};
+use super::storage_access::{RequestedAccess, StorageAccess};
 use crate::authz::{Caller, Idempotent, Located, Permit, action};
 use crate::context::{Context, Document};
-use crate::ops::loaded::{Loaded, Snapshots};
+use crate::ops::loaded::{LoadedMetadata, Snapshots};
 use crate::ops::replay::reply_outcome;
 use crate::tables::{Claimant, TableFiles, TableLocations};
 
@@ -24,7 +24,7 @@ impl Caller {
         &self,
         address: &Address,
         definition: &TableDefinition,
-        delegation: Delegation,
+        delegation: RequestedAccess,
     ) -> Result<LoadedTable> {
         check_name_and_keys(address, &definition.properties)?;
         let stage = self.retrying(|| self.stage(address, definition, delegation, None));
@@ -43,7 +43,7 @@ impl Caller {
         &self,
         address: &Address,
         definition: &TableDefinition,
-        delegation: Delegation,
+        delegation: RequestedAccess,
         earlier: Option<&ServerChoices>,
     ) -> Result<LoadedTable> {
         let lookup = self.look_up(&[address], Keys::default()).await?;
@@ -90,7 +90,7 @@ impl Caller {
             permit.finish_unchanged(reply_outcome(&choices)?).await?;
         }
         let loaded =
-            Loaded { metadata_location: None, document: Document::new(metadata.to_json()) };
+            LoadedMetadata { metadata_location: None, document: Document::new(metadata.to_json()) };
         Ok(LoadedTable::new(loaded, access, Snapshots::All))
     }
 }

@@ -8,7 +8,7 @@ use crate::context::ReadContext;
 
 /// The mechanisms that a client can use.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Delegation {
+pub struct RequestedAccess {
     pub credentials: bool,
     pub signing: bool,
 }
@@ -17,17 +17,17 @@ pub struct Delegation {
 pub struct StorageAccess {
     /// Where the store is. None of it is secret.
     pub config: Vec<(String, String)>,
-    pub delegated: Delegated,
+    pub granted: GrantedAccess,
     scope: String,
 }
 
-pub enum Delegated {
+pub enum GrantedAccess {
     Nothing,
     Credential { prefix: Location, credential: Credential },
     Signing,
 }
 
-impl Delegation {
+impl RequestedAccess {
     pub(crate) fn is_wanted(self) -> bool {
         self.credentials || self.signing
     }
@@ -35,7 +35,7 @@ impl Delegation {
 
 impl StorageAccess {
     pub(crate) fn none() -> Self {
-        Self { config: Vec::new(), delegated: Delegated::Nothing, scope: String::new() }
+        Self { config: Vec::new(), granted: GrantedAccess::Nothing, scope: String::new() }
     }
 
     pub(crate) fn config_only(warehouse: &Warehouse) -> Self {
@@ -43,7 +43,7 @@ impl StorageAccess {
     }
 
     /// As much of what is `wanted` as the permit, the catalog and the store allow.
-    pub(crate) async fn new(data: &DataPermit, wanted: Delegation) -> Result<Self> {
+    pub(crate) async fn new(data: &DataPermit, wanted: RequestedAccess) -> Result<Self> {
         let mut access = Self::config_only(data.warehouse());
         let Some(level) = data.access().filter(|_| check_vends(data.reader()).is_ok()) else {
             return Ok(access);
@@ -52,26 +52,26 @@ impl StorageAccess {
         if wanted.credentials
             && let Some(credential) = data.vend().await?
         {
-            access.delegated =
-                Delegated::Credential { prefix: data.files().location().clone(), credential };
+            access.granted =
+                GrantedAccess::Credential { prefix: data.files().location().clone(), credential };
         } else if wanted.signing && serac_storage::can_sign(data.warehouse()) {
-            access.delegated = Delegated::Signing;
+            access.granted = GrantedAccess::Signing;
         }
         Ok(access)
     }
 
     pub(crate) fn expires(&self) -> Option<Millis> {
-        match &self.delegated {
-            Delegated::Credential { credential, .. } => Some(credential.expires),
-            Delegated::Nothing | Delegated::Signing => None,
+        match &self.granted {
+            GrantedAccess::Credential { credential, .. } => Some(credential.expires),
+            GrantedAccess::Nothing | GrantedAccess::Signing => None,
         }
     }
 
     pub(crate) fn fingerprint(&self) -> String {
-        let mechanism = match &self.delegated {
-            Delegated::Nothing => return format!("{:?}", self.config),
-            Delegated::Credential { .. } => "credential",
-            Delegated::Signing => "signing",
+        let mechanism = match &self.granted {
+            GrantedAccess::Nothing => return format!("{:?}", self.config),
+            GrantedAccess::Credential { .. } => "credential",
+            GrantedAccess::Signing => "signing",
         };
         format!("{:?} {mechanism} {}", self.config, self.scope)
     }

@@ -9,8 +9,8 @@ use serac_iceberg::{
 use serac_model::{Address, Kind, Location, Result, Table, properties};
 use serac_store::Keys;
 
-use super::loaded::{Loaded, Snapshots};
-use super::paging::{Listed, Paging};
+use super::loaded::{LoadedMetadata, Snapshots};
+use super::paging::{NamePage, Paging};
 use super::tables::catalog_properties::with_catalog_properties;
 use super::tables::create::check_name_and_keys;
 use crate::authz::{Caller, Located, action};
@@ -28,7 +28,7 @@ pub struct ViewDefinition {
 }
 
 impl Caller {
-    pub async fn list_views(&self, namespace: &Address, paging: &Paging) -> Result<Listed> {
+    pub async fn list_views(&self, namespace: &Address, paging: &Paging) -> Result<NamePage> {
         self.list_children(namespace, Kind::View, action::LIST_VIEWS, paging).await
     }
 
@@ -36,7 +36,7 @@ impl Caller {
         self.object_exists(address, action::VIEW_EXISTS).await
     }
 
-    pub async fn load_view(&self, address: &Address) -> Result<Loaded> {
+    pub async fn load_view(&self, address: &Address) -> Result<LoadedMetadata> {
         self.retrying(|| async {
             let target = self.locate::<Table>(address).await?;
             let permit = match target.permit(action::LOAD_VIEW).await?.split() {
@@ -44,7 +44,7 @@ impl Caller {
                 Located::Mounted(permit) => return Box::pin(mounted::load_view(permit)).await,
             };
             let file = MetadataFile::<ViewMetadata>::current(&permit, permit.target()).await?;
-            Loaded::on_request(&permit, &file, Snapshots::All)
+            LoadedMetadata::on_request(&permit, &file, Snapshots::All)
         })
         .await
     }
@@ -53,7 +53,7 @@ impl Caller {
         &self,
         address: &Address,
         definition: &ViewDefinition,
-    ) -> Result<Loaded> {
+    ) -> Result<LoadedMetadata> {
         check_name_and_keys(address, &definition.properties)?;
         let created = self.retrying(|| async {
             let lookup = self.look_up(&[address], Keys::default()).await?;
@@ -86,7 +86,7 @@ impl Caller {
         &self,
         address: &Address,
         metadata_location: &str,
-    ) -> Result<Loaded> {
+    ) -> Result<LoadedMetadata> {
         address.object_name().check_new()?;
         let file = Location::parse_metadata_file(metadata_location)?;
         let registered = self.retrying(|| async {
@@ -114,7 +114,11 @@ impl Caller {
         self.idempotent_metadata::<ViewMetadata>(address, registered).await
     }
 
-    pub async fn replace_view(&self, address: &Address, change: &ViewChange) -> Result<Loaded> {
+    pub async fn replace_view(
+        &self,
+        address: &Address,
+        change: &ViewChange,
+    ) -> Result<LoadedMetadata> {
         let (mut moves, mut keys_set) = (false, Vec::new());
         for update in &change.updates {
             match update {
@@ -138,13 +142,13 @@ impl Caller {
             permit.refuse_if_external("replace view")?;
             check_client_may_place(&permit, moves, keys_set.clone())?;
             let file = permit.writer().commit_view(change).await?;
-            Ok(Loaded::after_change(&permit, &file))
+            Ok(LoadedMetadata::after_change(&permit, &file))
         });
         self.idempotent_metadata::<ViewMetadata>(address, replaced.map_err(as_commit_failure)).await
     }
 }
 
-async fn create(context: &Context, pending: PendingCommit<ViewMetadata>) -> Result<Loaded> {
+async fn create(context: &Context, pending: PendingCommit<ViewMetadata>) -> Result<LoadedMetadata> {
     let transaction = pending.begin_create(context)?;
-    Ok(Loaded::after_change(context, &*pending.commit(context, transaction).await?))
+    Ok(LoadedMetadata::after_change(context, &*pending.commit(context, transaction).await?))
 }

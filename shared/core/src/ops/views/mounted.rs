@@ -8,20 +8,20 @@ use crate::authz::Permit;
 use crate::authz::action::Read;
 use crate::context::RemoteName;
 use crate::mounts::{Remote, RemoteLocationRules, RemoteWriter, with_local_name};
-use crate::ops::loaded::{Loaded, Snapshots};
+use crate::ops::loaded::{LoadedMetadata, Snapshots};
 use crate::ops::tables::catalog_properties::with_catalog_properties;
 
-pub async fn load_view(permit: Permit<RemoteName, Read>) -> Result<Loaded> {
+pub async fn load_view(permit: Permit<RemoteName, Read>) -> Result<LoadedMetadata> {
     let remote = Remote::open(&permit, permit.target()).await?;
     let file = remote.current::<ViewMetadata>(permit.target(), true).await?;
-    Loaded::on_request(&permit, &file, Snapshots::All)
+    LoadedMetadata::on_request(&permit, &file, Snapshots::All)
 }
 
 pub async fn create_view(
     permit: Permit<RemoteName>,
     address: &Address,
     definition: &ViewDefinition,
-) -> Result<Loaded> {
+) -> Result<LoadedMetadata> {
     let remote_name = &permit.target().at(address);
     let remote = RemoteWriter::open(&permit, remote_name).await?;
     let create = async {
@@ -34,14 +34,14 @@ pub async fn create_view(
             with_local_name(remote_name, rest.create_view(&remote_name.name(), &new).await)?;
         remote.accepted::<ViewMetadata>(remote_name, entry).await
     };
-    Ok(Loaded::after_change(&permit, &*remote.change(remote_name, create).await?))
+    Ok(LoadedMetadata::after_change(&permit, &*remote.change(remote_name, create).await?))
 }
 
 pub async fn register_view(
     permit: Permit<RemoteName>,
     address: &Address,
     file: &str,
-) -> Result<Loaded> {
+) -> Result<LoadedMetadata> {
     let remote_name = &permit.target().at(address);
     let remote = RemoteWriter::open(&permit, remote_name).await?;
     let register = async {
@@ -53,10 +53,13 @@ pub async fn register_view(
         )?;
         remote.accepted::<ViewMetadata>(remote_name, entry).await
     };
-    Ok(Loaded::after_change(&permit, &*remote.change(remote_name, register).await?))
+    Ok(LoadedMetadata::after_change(&permit, &*remote.change(remote_name, register).await?))
 }
 
-pub async fn replace_view(permit: Permit<RemoteName>, change: &ViewChange) -> Result<Loaded> {
+pub async fn replace_view(
+    permit: Permit<RemoteName>,
+    change: &ViewChange,
+) -> Result<LoadedMetadata> {
     let remote_name = permit.target();
     let remote = RemoteWriter::open(&permit, remote_name).await?;
     let commit = async {
@@ -74,5 +77,5 @@ pub async fn replace_view(permit: Permit<RemoteName>, change: &ViewChange) -> Re
             with_local_name(remote_name, rest.commit_view(&remote_name.name(), change).await)?;
         remote.accepted::<ViewMetadata>(remote_name, entry).await
     };
-    Ok(Loaded::after_change(&permit, &*remote.change(remote_name, commit).await?))
+    Ok(LoadedMetadata::after_change(&permit, &*remote.change(remote_name, commit).await?))
 }

@@ -8,11 +8,14 @@ use super::create::staged_in_mount;
 use crate::authz::Permit;
 use crate::context::RemoteName;
 use crate::mounts::{RemoteLocationRules, RemoteWriter, with_local_name};
-use crate::ops::loaded::Loaded;
+use crate::ops::loaded::LoadedMetadata;
 use crate::ops::tables::catalog_properties::change_with_catalog_properties;
 use crate::tables::{TableFile, api_error, as_commit_failure};
 
-pub async fn commit_table(permit: Permit<RemoteName>, change: &TableChange) -> Result<Loaded> {
+pub async fn commit_table(
+    permit: Permit<RemoteName>,
+    change: &TableChange,
+) -> Result<LoadedMetadata> {
     let remote_name = permit.target();
     let remote = RemoteWriter::open(&permit, remote_name).await?;
     let checked = async |whole| -> Result<TableFile> {
@@ -57,14 +60,14 @@ pub async fn commit_table(permit: Permit<RemoteName>, change: &TableChange) -> R
             }
         }
     };
-    Ok(Loaded::after_change(&permit, &*remote.change(remote_name, commit).await?))
+    Ok(LoadedMetadata::after_change(&permit, &*remote.change(remote_name, commit).await?))
 }
 
 pub async fn commit_staged(
     permit: Permit<RemoteName>,
     address: &Address,
     change: &TableChange,
-) -> Result<Loaded> {
+) -> Result<LoadedMetadata> {
     let remote_name = &permit.target().at(address);
     let remote = RemoteWriter::open(&permit, remote_name).await?;
     let staging = staged_in_mount(&permit, remote_name).await?;
@@ -111,5 +114,5 @@ pub async fn commit_staged(
     {
         tracing::warn!(%error, "A staged create was left to lapse");
     }
-    Ok(Loaded::after_change(&permit, &*committed?))
+    Ok(LoadedMetadata::after_change(&permit, &*committed?))
 }

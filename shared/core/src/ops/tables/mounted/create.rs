@@ -13,10 +13,10 @@ use crate::context::{Document, ReadContext, RemoteName};
 use crate::mounts::{
     Remote, RemoteLocationRules, RemoteWriter, unusable, vends_for_mounts, with_local_name,
 };
-use crate::ops::loaded::{Loaded, Snapshots};
+use crate::ops::loaded::{LoadedMetadata, Snapshots};
 use crate::ops::tables::catalog_properties::with_catalog_properties;
 use crate::ops::tables::messages::{LoadedTable, Registration, TableDefinition};
-use crate::ops::tables::storage_access::{Delegation, StorageAccess};
+use crate::ops::tables::storage_access::{RequestedAccess, StorageAccess};
 use crate::tables::{Metadata, MetadataFile, TableFiles, TableLocations, api_error};
 
 /// A staged create holds no claim here, so it can outlast any job.
@@ -26,7 +26,7 @@ pub async fn create_table(
     permit: Permit<RemoteName>,
     address: &Address,
     definition: &TableDefinition,
-    delegation: Delegation,
+    delegation: RequestedAccess,
 ) -> Result<LoadedTable> {
     let remote_name = &permit.target().at(address);
     let remote = RemoteWriter::open(&permit, remote_name).await?;
@@ -53,7 +53,7 @@ pub async fn stage_table(
     permit: Permit<RemoteName>,
     address: &Address,
     definition: &TableDefinition,
-    delegation: Delegation,
+    delegation: RequestedAccess,
 ) -> Result<LoadedTable> {
     let remote_name = &permit.target().at(address);
     let remote = RemoteWriter::open(&permit, remote_name).await?;
@@ -96,7 +96,8 @@ pub async fn stage_table(
             Staging { principal, address, parent, location, folders, metadata_folder, until };
         permit.store().save(seen.as_ref(), staging).await?;
     }
-    let loaded = Loaded { metadata_location: None, document: Document::new(metadata.to_json()) };
+    let loaded =
+        LoadedMetadata { metadata_location: None, document: Document::new(metadata.to_json()) };
     Ok(LoadedTable::new(loaded, access, Snapshots::All))
 }
 
@@ -104,7 +105,7 @@ pub async fn register_table(
     permit: Permit<RemoteName>,
     address: &Address,
     registration: &Registration,
-    delegation: Delegation,
+    delegation: RequestedAccess,
 ) -> Result<LoadedTable> {
     if registration.overwrite {
         return Err(Error::bad_request("Cannot register with overwrite in a remote catalog"));
@@ -169,7 +170,7 @@ async fn with_access(
     remote: &Remote<'_>,
     remote_name: &RemoteName,
     file: &MetadataFile<TableMetadata>,
-    wanted: Delegation,
+    wanted: RequestedAccess,
 ) -> Result<LoadedTable> {
     // The table exists, so the reply must not be a refusal. The next load will say why.
     let access =
@@ -177,5 +178,5 @@ async fn with_access(
             tracing::warn!(%error, "A new remote table got no credentials");
             StorageAccess::none()
         });
-    Ok(LoadedTable::new(Loaded::after_change(permit, file), access, Snapshots::All))
+    Ok(LoadedTable::new(LoadedMetadata::after_change(permit, file), access, Snapshots::All))
 }

@@ -8,17 +8,20 @@ use crate::authz::action::{Mode, Read};
 use crate::authz::{DataPermit, Permit};
 use crate::context::RemoteName;
 use crate::mounts::{Remote, vends_for_mounts};
-use crate::ops::loaded::{Loaded, Snapshots};
-use crate::ops::tables::messages::{Load, LoadedTable};
-use crate::ops::tables::storage_access::{Delegation, StorageAccess};
+use crate::ops::loaded::{LoadedMetadata, Snapshots};
+use crate::ops::tables::messages::{LoadOptions, LoadedTable};
+use crate::ops::tables::storage_access::{RequestedAccess, StorageAccess};
 use crate::tables::{MetadataFile, TableFiles};
 
-pub async fn load_table(permit: Permit<RemoteName, Read>, load: &Load) -> Result<LoadedTable> {
+pub async fn load_table(
+    permit: Permit<RemoteName, Read>,
+    load: &LoadOptions,
+) -> Result<LoadedTable> {
     let remote = Remote::open(&permit, permit.target()).await?;
     let file = remote.current(permit.target(), load.snapshots == Snapshots::All).await?;
     let access = storage_access(&permit, &remote, permit.target(), &file, load.delegation).await?;
     Ok(LoadedTable::new(
-        Loaded::on_request(&permit, &file, load.snapshots)?,
+        LoadedMetadata::on_request(&permit, &file, load.snapshots)?,
         access,
         load.snapshots,
     ))
@@ -49,7 +52,7 @@ pub(super) async fn storage_access<M: Mode>(
     remote: &Remote<'_>,
     remote_name: &RemoteName,
     file: &MetadataFile<TableMetadata>,
-    wanted: Delegation,
+    wanted: RequestedAccess,
 ) -> Result<StorageAccess> {
     if !vends_for_mounts(permit.reader())? {
         return Ok(StorageAccess::none());
