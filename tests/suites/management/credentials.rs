@@ -110,13 +110,13 @@ async fn resets_can_be_switched_off() {
 #[tokio::test]
 async fn the_operators_reset_rescues_a_realm_without_an_administrator() {
     let rig = Rig::start().await;
-    let second = rig.principal("second", &[]).await.management();
-    let role = json!({ "principalRole": { "name": "service_admin" } });
-    rig.management.put("principals/second/principal-roles", role).await.expect(201);
-    // Each counts on the other to stay.
-    let leave = |name: &str| format!("principals/{name}/principal-roles/service_admin");
-    let root_leaves = async { rig.management.delete(leave("root")).await.expect(204) };
-    rig.overtake(second.delete(leave("second")), root_leaves).await.expect(204);
+    // As an earlier release could leave it.
+    let table = &rig.stack.settings().table;
+    let scan = rig.dynamodb("Scan", json!({ "TableName": table })).await;
+    let mut items = scan["Items"].as_array().unwrap().iter();
+    let mut item = items.find(|it| !it["secrets"].is_null()).unwrap().clone();
+    item["roles"] = json!({ "M": {} });
+    rig.dynamodb("PutItem", json!({ "TableName": table, "Item": item })).await;
     rig.management.get("principals").await.expect(403);
     let realm = &rig.stack.settings().default_realm;
     let root = rig.admin().replace_root_secret(realm, false).await.unwrap();

@@ -85,9 +85,10 @@ impl Caller {
                 return Err(protected("Principal", name));
             }
             let seen = permit.target();
-            check_realm_keeps_one(&permit, seen).await?;
+            let guard = check_realm_keeps_one(&permit, seen).await?;
             let mut transaction = permit.begin(seen.id, Some(seen.revision), name)?;
             transaction.destroy(seen);
+            guard.map_or(Ok(()), |it| it.add_to(&mut transaction))?;
             transaction.delete(Key::client_id(&seen.client_id));
             permit.store().write(transaction).await?;
 

@@ -3,7 +3,7 @@
 use serac_model::{Error, ErrorKind, Id, Principal, PrincipalRole, Result, limits};
 use serac_store::{Key, Keys, Link, LinkKind, Record, Stored};
 
-use super::administrators::check_realm_keeps_one;
+use super::administrators::{Guard, check_realm_keeps_one};
 use crate::authz::action::{self, Action};
 use crate::authz::{Caller, Permit};
 use crate::context::Context;
@@ -62,10 +62,11 @@ impl Caller {
             let action = action::REVOKE_PRINCIPAL_ROLE;
             let permit = self.permit_on_assignment(principal, role, action).await?;
             let (held, holder) = permit.target();
-            if held.id == self.realm().service_admin {
-                check_realm_keeps_one(&permit, holder).await?;
-            }
-            if unassign(&permit, holder, held.id).await? {
+            let guard = match held.id == self.realm().service_admin {
+                true => check_realm_keeps_one(&permit, holder).await?,
+                false => None,
+            };
+            if unassign(&permit, holder, held.id, guard).await? {
                 return Ok(());
             }
             Err(ErrorKind::GrantNotFound
@@ -99,6 +100,7 @@ pub(crate) async fn unassign(
     context: &Context,
     seen: &Stored<Principal>,
     role: Id,
+    guard: Option<Guard>,
 ) -> Result<bool> {
     let mut holder = seen.value.clone();
     let Some(name) = holder.roles.remove(&role) else { return Ok(false) };
@@ -106,5 +108,6 @@ pub(crate) async fn unassign(
     let mut transaction = context.begin(seen.id, Some(seen.revision), detail)?;
     transaction.replace(seen, &holder)?;
     transaction.delete(Link::named(role, LinkKind::Holder, seen.id, &seen.name).key());
+    guard.map_or(Ok(()), |it| it.add_to(&mut transaction))?;
     context.store().write(transaction).await.map(|()| true)
 }

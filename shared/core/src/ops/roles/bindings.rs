@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serac_model::{Address, Binding, CatalogRole, ErrorKind, Id, Node, PrincipalRole, Result};
 use serac_store::{Key, Keys, Link, LinkKind, Record, Stored};
 
-use super::administrators::{Administrator, check_catalog_keeps_one};
+use super::administrators::{Administrator, Guard, check_catalog_keeps_one};
 use super::catalog_roles::roles_of_catalog;
 use crate::authz::action::{self, Action};
 use crate::authz::{Caller, Permit};
@@ -95,8 +95,8 @@ impl Caller {
             let (held, holder) = permit.target();
             let removes =
                 |it: &Administrator| it.principal_role == holder.id && it.catalog_role == held.id;
-            check_catalog_keeps_one(&permit, permit.catalog()?, removes).await?;
-            if unbind(&permit, holder.id, &holder.name, held).await? {
+            let guard = check_catalog_keeps_one(&permit, catalog, removes).await?;
+            if unbind(&permit, holder.id, &holder.name, held, Some(guard)).await? {
                 return Ok(());
             }
             Err(ErrorKind::GrantNotFound.because(format!(
@@ -127,6 +127,7 @@ pub(crate) async fn unbind(
     holder: Id,
     holder_name: &str,
     role: &CatalogRole,
+    guard: Option<Guard>,
 ) -> Result<bool> {
     let seen = context.store().get(&Key::binding(holder, &role.catalog)).await?;
     let Some(seen) = seen.filter(|seen| seen.roles.contains(&role.id)) else { return Ok(false) };
@@ -142,6 +143,7 @@ pub(crate) async fn unbind(
     } else {
         transaction.replace(&seen, &binding)?;
     }
+    guard.map_or(Ok(()), |it| it.add_to(&mut transaction))?;
     context.store().write(transaction).await.map(|()| true)
 }
 

@@ -4,7 +4,7 @@ use serac_model::{Address, CATALOG_ADMIN, CatalogRole, Node, Result, Version};
 use serac_protocol::{Named, PropertiesUpdate, Securable};
 use serac_store::{Key, LinkKind, Listing, Stored, Transaction};
 
-use super::administrators::check_catalog_keeps_one;
+use super::administrators::{Administrator, check_catalog_keeps_one};
 use super::bindings::unbind;
 use super::grants::grant_actions;
 use crate::authz::action::{self, Action, Mode};
@@ -81,13 +81,13 @@ impl Caller {
                 return Err(protected("Catalog role", name));
             }
             let seen = permit.target();
-            check_catalog_keeps_one(&permit, permit.catalog()?, |it| it.catalog_role == seen.id)
-                .await?;
-            let marked = CatalogRole { deleting: true, ..seen.value.clone() };
-            permit
-                .recorded_as("BEGIN_DELETE_CATALOG_ROLE")
-                .rewrite(seen.id, seen, &marked, name)
-                .await?;
+            let removes = |it: &Administrator| it.catalog_role == seen.id;
+            let guard = check_catalog_keeps_one(&permit, catalog, removes).await?;
+            let context = permit.recorded_as("BEGIN_DELETE_CATALOG_ROLE");
+            let mut transaction = context.begin(seen.id, Some(seen.revision), name)?;
+            transaction.replace(seen, &CatalogRole { deleting: true, ..seen.value.clone() })?;
+            guard.add_to(&mut transaction)?;
+            context.store().write(transaction).await?;
             Ok(permit)
         });
         let permit = marking.await?;
@@ -118,7 +118,7 @@ pub(crate) async fn roles_of_catalog(context: &ReadContext) -> Result<Vec<Catalo
 pub(crate) async fn cut_links(context: &Context, role: &CatalogRole) -> Result<()> {
     let revoking = &context.recorded_as(action::REVOKE_CATALOG_ROLE_FROM_PRINCIPAL_ROLE.name);
     links::cut_each(context, role.id, LinkKind::Holder, |id, name| async move {
-        unbind(revoking, id, &name, role).await.map(drop)
+        unbind(revoking, id, &name, role, None).await.map(drop)
     })
     .await?;
     links::clear_targets(context, role.id, |node| {

@@ -104,12 +104,13 @@ impl Caller {
                 return Err(grant_not_found(role, &grant.privilege, &seen.address));
             }
 
-            if grant.on == Securable::Catalog && grant.privilege == Privilege::CatalogManageAccess {
-                let removes = |it: &Administrator| it.catalog_role == role.id;
-                check_catalog_keeps_one(context, context.catalog()?, removes).await?;
-            }
             let detail = format!("{what} from {}", role.name);
             let mut transaction = context.begin(seen.id, Some(seen.revision), detail)?;
+            if grant.on == Securable::Catalog && grant.privilege == Privilege::CatalogManageAccess {
+                let removes = |it: &Administrator| it.catalog_role == role.id;
+                let guard = check_catalog_keeps_one(context, catalog, removes).await?;
+                guard.add_to(&mut transaction)?;
+            }
             let left = held.without(grant.privilege);
             if left.is_empty() {
                 transaction.delete(Link::target(role.id, seen.id).key());

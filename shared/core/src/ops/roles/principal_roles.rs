@@ -78,12 +78,12 @@ impl Caller {
                 return Err(protected("Principal role", name));
             }
             let seen = permit.target();
-            check_catalogs_keep_one(&permit, seen.id).await?;
-            let marked = PrincipalRole { deleting: true, ..seen.value.clone() };
-            permit
-                .recorded_as("BEGIN_DELETE_PRINCIPAL_ROLE")
-                .rewrite(seen.id, seen, &marked, name)
-                .await?;
+            let guard = check_catalogs_keep_one(&permit, seen.id).await?;
+            let context = permit.recorded_as("BEGIN_DELETE_PRINCIPAL_ROLE");
+            let mut transaction = context.begin(seen.id, Some(seen.revision), name)?;
+            transaction.replace(seen, &PrincipalRole { deleting: true, ..seen.value.clone() })?;
+            guard.add_to(&mut transaction)?;
+            context.store().write(transaction).await?;
             Ok(permit)
         });
         let permit = marking.await?;
@@ -112,7 +112,7 @@ impl Caller {
 
 async fn take_from_principal(context: &Context, role: Id, holder: String) -> Result<()> {
     match context.store().get(&Key::principal(&holder)).await? {
-        Some(principal) => unassign(context, &principal, role).await.map(drop),
+        Some(principal) => unassign(context, &principal, role, None).await.map(drop),
         None => Ok(()),
     }
 }
