@@ -81,17 +81,13 @@ struct Summary {
     deleted_data_files: Count,
     total_delete_files: Count,
     added_delete_files: Count,
-    removed_delete_files: Count,
     added_dvs: Count,
     total_position_deletes: Count,
     added_position_deletes: Count,
-    removed_position_deletes: Count,
     total_equality_deletes: Count,
     added_equality_deletes: Count,
-    removed_equality_deletes: Count,
     total_files_size: Count,
     added_files_size: Count,
-    removed_files_size: Count,
 }
 
 /// A number in a summary, if that is what the writer put there.
@@ -125,15 +121,21 @@ impl Figure {
         }
     }
 
-    /// A running sum. One that merely continues a sum with a gap in it, or that began again at
-    /// zero after a writer left it out, is a lower bound.
-    fn running(parent: Option<Self>, [total, added, removed]: [Count; 3]) -> Self {
+    /// A running sum. One that began again at zero is a lower bound, and so is each that builds
+    /// on it.
+    fn running(parent: Option<Self>, [total, added]: [Count; 2], is_append: bool) -> Self {
         let Some(total) = total.0 else { return Self::default() };
-        let continues = |parent: Self| {
-            parent.min.saturating_add(added.or_zero()).checked_sub(removed.or_zero()) == Some(total)
-        };
-        let has_gap = parent.is_some_and(|parent| parent.exact().is_none() && continues(parent));
-        Self { min: total, max: (!has_gap).then_some(total) }
+        let has_gap = parent.is_some_and(|parent| match parent.exact() {
+            // An append takes nothing away.
+            Some(before) => is_append && total < before.saturating_add(added.or_zero()),
+            // With nothing to continue, a writer gets more than it added only by counting.
+            None => !parent.is_unknown() || total <= added.or_zero(),
+        });
+        Self::exactly(total).at_least_if(has_gap)
+    }
+
+    fn at_least_if(self, has_gap: bool) -> Self {
+        Self { max: self.max.filter(|_| !has_gap), ..self }
     }
 }
 
@@ -152,14 +154,15 @@ impl From<Metadata> for TableTotals {
         let mut snapshots = metadata.snapshots.unwrap_or_default();
         snapshots.sort_by_key(|it| (it.sequence_number.unwrap_or(0), it.timestamp_ms));
         let mut all = HashMap::with_capacity(snapshots.len());
+        let mut earlier = Totals::EMPTY;
         for snapshot in snapshots {
             let parent = match snapshot.parent_snapshot_id {
                 None => Some(Totals::EMPTY),
                 Some(id) => all.get(&id).copied(),
             };
             let summary = snapshot.summary.unwrap_or_default();
-            let totals = summary.totals(parent, metadata.format_version != Some(1));
-            all.insert(snapshot.snapshot_id, totals);
+            earlier = summary.totals(parent, earlier, metadata.format_version != Some(1));
+            all.insert(snapshot.snapshot_id, earlier);
         }
         Self(all)
     }
@@ -180,20 +183,26 @@ impl Totals {
 }
 
 impl Summary {
-    /// `parent` is `None` if it has expired.
-    fn totals(&self, parent: Option<Totals>, can_have_deletes: bool) -> Totals {
+    /// `parent` is `None` if it has expired. The sums may then continue those of the `earlier`
+    /// snapshot, such as one that a tag has kept.
+    fn totals(&self, parent: Option<Totals>, earlier: Totals, can_have_deletes: bool) -> Totals {
         let is_oldest = parent.is_none();
         let parent = parent.or_else(|| self.shows_gap().then(Totals::default));
-        let running = |of: fn(Totals) -> Figure, counts| Figure::running(parent.map(of), counts);
-        let records = [self.total_records, self.added_records, self.deleted_records];
-        let data_files = [self.total_data_files, self.added_data_files, self.deleted_data_files];
+        let follows_gap = |of: fn(Totals) -> Figure| is_oldest && of(earlier).exact().is_none();
+        let running = |of: fn(Totals) -> Figure, counts| {
+            Figure::running(parent.map(of), counts, self.is_append()).at_least_if(follows_gap(of))
+        };
+        let records = [self.total_records, self.added_records];
+        let data_files = [self.total_data_files, self.added_data_files];
         let (records, data_files) =
             (running(|it| it.records, records), running(|it| it.data_files, data_files));
         let without_deletes = Totals {
             rows: records,
             records,
             data_files,
-            bytes: self.bytes(parent, data_files, is_oldest),
+            bytes: self
+                .bytes(parent, data_files, is_oldest)
+                .at_least_if(follows_gap(|it| it.bytes)),
             ..Totals::EMPTY
         };
         let with_deletes = self.with_deletes(without_deletes, parent);
@@ -228,43 +237,30 @@ impl Summary {
     }
 
     fn bytes(&self, parent: Option<Totals>, data_files: Figure, is_oldest: bool) -> Figure {
-        let mut before = parent.map(|it| it.bytes);
+        let before = parent.map(|it| it.bytes);
         let adds_files =
             self.added_data_files.or_zero() > 0 || self.added_delete_files.or_zero() > 0;
         let omits_size = adds_files && self.added_files_size.or_zero() == 0;
-        if omits_size {
-            before = before.map(|before| Figure { max: None, ..before });
-        }
-        let counts = [self.total_files_size, self.added_files_size, self.removed_files_size];
-        match Figure::running(before, counts) {
+        let counts = [self.total_files_size, self.added_files_size];
+        match Figure::running(before, counts, self.is_append()) {
             Figure::ZERO if data_files != Figure::ZERO => Figure::default(),
-            bytes if is_oldest && (omits_size || self.is_size_too_small()) => {
-                Figure { max: None, ..bytes }
-            }
-            bytes => bytes,
+            bytes if is_oldest => bytes.at_least_if(omits_size || self.is_size_too_small()),
+            bytes => bytes.at_least_if(omits_size && before.is_some_and(|it| bytes.min <= it.min)),
         }
     }
 
     fn with_deletes(&self, totals: Totals, parent: Option<Totals>) -> Totals {
         // A total that is left out stays as it was, if the snapshot cannot have changed it.
-        let total = |of: fn(Totals) -> Figure, counts: [Count; 3], is_unchanged: bool| match (
+        let total = |of: fn(Totals) -> Figure, counts: [Count; 2], is_unchanged: bool| match (
             counts[0].0,
             parent.map(of),
         ) {
             (None, Some(before)) if is_unchanged => before,
-            (_, before) => Figure::running(before, counts),
+            (_, before) => Figure::running(before, counts, self.is_append()),
         };
-        let files = [self.total_delete_files, self.added_delete_files, self.removed_delete_files];
-        let positions = [
-            self.total_position_deletes,
-            self.added_position_deletes,
-            self.removed_position_deletes,
-        ];
-        let equalities = [
-            self.total_equality_deletes,
-            self.added_equality_deletes,
-            self.removed_equality_deletes,
-        ];
+        let files = [self.total_delete_files, self.added_delete_files];
+        let positions = [self.total_position_deletes, self.added_position_deletes];
+        let equalities = [self.total_equality_deletes, self.added_equality_deletes];
         let adds_only_vectors = self.added_dvs.or_zero() > 0
             && self.added_dvs.0 == self.added_delete_files.0
             && self.deleted_data_files.or_zero() == 0;

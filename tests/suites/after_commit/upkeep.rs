@@ -84,7 +84,7 @@ async fn files_manifests_and_orphans_are_judged_from_the_snapshots() {
     ] {
         let mut commit = append(&loaded, id);
         commit["updates"][0]["snapshot"]["summary"] =
-            json!({ "operation": "append", "total-data-files": "9", "total-files-size": bytes });
+            json!({ "operation": "overwrite", "total-data-files": "9", "total-files-size": bytes });
         loaded = rig.demo.post(T, commit).await.ok();
         work(&rig).await;
         expected.extend(now_due);

@@ -110,7 +110,10 @@ fn a_total_that_is_missing_or_began_again_is_not_taken_for_the_whole() {
             "append added-data-files=1 total-data-files=6 added-files-size=30 total-files-size=400",
         ],
     );
-    assert_eq!(words(&all, |it| it.bytes), ["70", "at least 70", "–", "–", "at least 30", "400"]);
+    assert_eq!(
+        words(&all, |it| it.bytes),
+        ["70", "at least 70", "–", "–", "at least 30", "at least 400"]
+    );
     let again = "append added-records=5 total-records=5";
     assert_eq!(rows(&["append total-records=many", again]), ["–", "at least 5"]);
 }
@@ -143,4 +146,39 @@ fn a_total_that_began_again_stays_a_bound_once_the_gap_has_expired() {
         let figures = [totals.bytes, totals.rows, totals.delete_files];
         assert_eq!(figures.map(|it| it.words(|number| number.to_string())), expected);
     }
+}
+
+#[test]
+fn a_total_that_began_again_stays_a_bound_however_it_changes() {
+    let bytes = |summaries: &[&str]| words(&line(2, None, summaries), |it| it.bytes);
+    let first = "append added-files-size=900 total-files-size=900";
+    let again = "append added-files-size=30 total-files-size=30";
+    // This writer keeps its sum from going below zero.
+    let floored = "overwrite removed-files-size=900 added-files-size=50 total-files-size=50";
+    let grown = "append added-files-size=5000 total-files-size=5050";
+    assert_eq!(
+        bytes(&[first, "append", again, floored, grown]),
+        ["900", "–", "at least 30", "at least 50", "at least 5050"]
+    );
+    assert_eq!(bytes(&[first, "append", floored])[2], "at least 50");
+    assert_eq!(bytes(&[first, again]), ["900", "at least 30"]);
+    let counted = "append added-files-size=30 total-files-size=990";
+    assert_eq!(bytes(&[first, "append", counted])[2], "990");
+}
+
+#[test]
+fn a_gap_that_a_tag_has_kept_counts_after_the_snapshots_between_have_expired() {
+    let grown = json!({
+        "operation": "append", "added-records": "1", "total-records": "90",
+        "added-files-size": "500", "total-files-size": "40000",
+    });
+    let metadata = json!({ "format-version": 1, "snapshots": [
+        { "snapshot-id": 1, "summary": { "operation": "append", "total-records": "5" } },
+        { "snapshot-id": 9, "parent-snapshot-id": 8, "summary": grown },
+    ]});
+    let totals = TableTotals::deserialize(&metadata).unwrap().of(Some(9));
+    assert_eq!(
+        [totals.rows, totals.bytes],
+        [Figure::exactly(90), Figure { min: 40000, max: None }]
+    );
 }
