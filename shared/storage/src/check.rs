@@ -17,6 +17,8 @@ use crate::{Erasure, Storage};
 const STEPS: [&str; 6] = ["assume", "write", "read", "list", "delete", "write-outside"];
 const FILE: &str = "probe.txt";
 const CONTENT: Bytes = Bytes::from_static(b"Written by serac catalog check.\n");
+const NO_VERSIONING: &str =
+    "Turn on the bucket's versioning. Without it, files that an engine deletes cannot come back";
 
 struct Scratch {
     root: AllowedLocation,
@@ -99,12 +101,22 @@ impl Storage {
             Err(error) => report.fail(&error),
         }
         let deleted = async {
-            store.perform(&key, &Operation::Delete, file).await?;
-            self.erase(&scratch.file, deadline).await
+            let response = store.send(&key, &Operation::Delete, file).await?;
+            // The id of the delete marker, which is `null` if versioning is suspended.
+            let marker = response.headers().get("x-amz-version-id").filter(|id| *id != "null");
+            let lacks_versioning = file.cloud() == CloudKind::S3 && marker.is_none();
+            S::outcome(response, &Operation::Delete, file)?;
+            match self.erase(&scratch.file, deadline).await? {
+                Erasure::Complete => Ok(lacks_versioning.then(|| NO_VERSIONING.to_owned())),
+                Erasure::VersionsKept(error) => Err(error),
+            }
         };
         match deleted.await {
-            Ok(Erasure::Complete) => report.pass("Deleted the file, and no version of it is left"),
-            Ok(Erasure::VersionsKept(error)) | Err(error) => report.fail(&error),
+            Ok(advice) => {
+                let detail = "Deleted the file, and no version of it is left";
+                report.add(CheckOutcome::Passed, detail.into(), advice);
+            }
+            Err(error) => report.fail(&error),
         }
 
         let mut leftovers = Vec::new();

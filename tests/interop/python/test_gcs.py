@@ -30,16 +30,15 @@ def google():
 @pytest.fixture
 def realm(stack, google, request):
     name = request.node.name.removeprefix("test_")[:30]
-    realm = Realm(
+    return Realm(
         *(stack, name, f"--gcs-identity-provider={PROVIDER}"),
         *(f"--gcs-token-endpoint={google.url}", f"--gcs-storage-endpoint={EMULATOR}"),
     )
-    realm.as_root("catalog", "create", "lake", f"gs://warehouse/{name}")
-    return realm
 
 
 @pytest.fixture
 def client(realm):
+    realm.as_root("catalog", "create", "lake", f"gs://warehouse/{realm.name}")
     return connect(realm, "lake", **{"gcs.service.host": EMULATOR})
 
 
@@ -143,13 +142,13 @@ def test_federation(client, google, stack, monkeypatch):
     assert headers == signed["headers"]
 
 
-def test_a_stored_key(realm, client, google, monkeypatch):
+def test_a_stored_key(realm, google, monkeypatch, request):
     pem = rsa.generate_private_key(65537, 2048).private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )
     key = {"client_email": "lake@p.iam.test", "private_key": pem.decode(), "token_uri": google.url}
     realm.operate("storage-key", "gcs", typed=json.dumps(key))
-    create(client, "db.t")
+    create(request.getfixturevalue("client"), "db.t")
 
     ours = google.forms[0]
     claims = jwt.decode(ours.pop("assertion"), verify=False)

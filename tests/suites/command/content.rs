@@ -49,6 +49,20 @@ async fn a_property_that_looks_like_a_secret_draws_a_warning() {
 }
 
 #[tokio::test]
+async fn new_storage_settings_are_checked_unasked() {
+    let (rig, shell) = start().await;
+    let sound = shell.run("catalog create lake s3://warehouse/lake --like demo").await;
+    assert_eq!((sound.code, sound.complaints()), (Some(0), ""));
+
+    rig.aws.every("PutObject").fail(Fault::Error(403, "AccessDenied"));
+    for line in ["create bad s3://warehouse/bad --like demo", "update lake --region eu-west-1"] {
+        let ran = shell.run(&format!("catalog {line}")).await;
+        ran.ok();
+        assert!(ran.complaints().contains("warning: storage check, write:"), "{ran:?}");
+    }
+}
+
+#[tokio::test]
 async fn a_storage_check_says_which_step_fails() {
     let (rig, shell) = start().await;
     let passed = shell.json("catalog check demo").await;

@@ -129,6 +129,10 @@ impl ApiCommand for Create {
             let granted = client.put(&grants, &GrantRequest { grant }).await;
             granted.context("the catalog was created, but catalog_admin has no data access")?;
         }
+        // Serac may have no right to write where another system keeps its tables.
+        if !is_external {
+            check::warn_of_faults(client, &self.name).await;
+        }
         let text = format!("Created catalog {} at {}.", self.name, self.location);
         Ok(Report::new(created).text(text))
     }
@@ -154,7 +158,11 @@ impl ApiCommand for Update {
         if storage != catalog.storage_config_info {
             update["storageConfigInfo"] = storage;
         }
-        Ok(show(&parse(&client.put(&route, &update).await?)?))
+        let updated = parse(&client.put(&route, &update).await?)?;
+        if !update["storageConfigInfo"].is_null() && catalog.kind == CatalogKind::Internal {
+            check::warn_of_faults(client, &self.name).await;
+        }
+        Ok(show(&updated))
     }
 }
 

@@ -11,7 +11,7 @@ const BASE: &str = "s3://lake/base";
 fn outcomes(steps: &[CheckStep]) -> Vec<CheckOutcome> {
     let names: Vec<_> = steps.iter().map(|step| step.step.as_str()).collect();
     assert_eq!(names, ["assume", "write", "read", "list", "delete", "write-outside"]);
-    assert!(steps.iter().all(|step| step.remedy.is_some() == (step.outcome == Failed)));
+    assert!(steps.iter().all(|step| step.remedy.is_some() || step.outcome != Failed));
     steps.iter().map(|step| step.outcome).collect()
 }
 
@@ -21,6 +21,7 @@ async fn a_sound_store_passes_and_keeps_no_file() {
     let catalog = world.s3(json!({}));
     let steps = catalog.check(BASE).await;
     assert_eq!(outcomes(&steps), [Passed; 6]);
+    assert_says(steps[4].remedy.as_ref().unwrap(), "Turn on the bucket's versioning");
     assert_eq!(catalog.read(steps[1].detail.strip_prefix("Wrote ").unwrap()).await, Ok(None));
 }
 
@@ -83,7 +84,9 @@ async fn a_store_that_ignores_the_policy_fails_and_is_tidied() {
 #[tokio::test]
 async fn a_role_that_cannot_erase_old_versions_is_told_so() {
     let world = World::versioned().await;
-    assert_eq!(outcomes(&world.s3(json!({})).check(BASE).await), [Passed; 6]);
+    let steps = world.s3(json!({})).check(BASE).await;
+    assert_eq!(outcomes(&steps), [Passed; 6]);
+    assert!(steps.iter().all(|step| step.remedy.is_none()));
     assert!(world.versions().await.is_empty());
 
     (0..2).for_each(|_| world.network.answer_next("?versions", xml_error(403, "AccessDenied")));
