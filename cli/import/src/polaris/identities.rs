@@ -150,7 +150,8 @@ impl<'a> Identities<'a> {
             .map(|it| items(&it["roles"]).iter().map(|it| cell(&it["name"])).collect()))
     }
 
-    /// Adds what only the source has. What only Serac has is reported, and stays.
+    /// Adds what only the source has, except in a sync, which must not undo a revocation. What
+    /// only Serac has is reported, and stays.
     pub async fn reconcile<T: Ord>(
         &self,
         item: ItemKind,
@@ -161,6 +162,8 @@ impl<'a> Identities<'a> {
         for each in theirs.union(&ours) {
             let result = match (theirs.contains(each), ours.contains(each)) {
                 (true, true) => Ok(ItemStatus::Unchanged.into()),
+                (true, false) if self.import.sync => Ok(ItemStatus::Behind
+                    .noting("It may have been revoked in Serac. To add it, import without --sync")),
                 (true, false) => add(each).await.map(|()| ItemStatus::Created.into()),
                 (false, _) => Ok(ItemStatus::Ahead.noting("The source does not have it")),
             };

@@ -135,3 +135,19 @@ async fn a_sync_updates_a_policy_and_reports_a_grant_that_the_source_has_revoked
     assert_eq!(policy["policy"]["content"], update["content"]);
     it.polaris("--catalog lake").await.failed("exactly one --warehouse");
 }
+
+#[tokio::test]
+async fn a_sync_does_not_give_back_what_was_revoked_in_serac() {
+    let it = Move::start().await;
+    it.furnish().await;
+    it.polaris("").await.ok();
+    let management = it.target.management();
+    let revoked = json!({ "grant": grant::on_table(&["db"], "t", "TABLE_READ_DATA") });
+    management.post("catalogs/demo/catalog-roles/bi/grants", revoked).await.expect(201);
+    management.delete("principals/bi/principal-roles/bi").await.expect(204);
+
+    for (flags, outcome) in [("--sync", "behind"), ("", "created")] {
+        let counts = it.polaris(flags).await.counts();
+        assert_eq!([&counts["grant"][outcome], &counts["assignment"][outcome]], [1, 1], "{counts}");
+    }
+}
