@@ -101,7 +101,7 @@ Parameters:
     Description: X-Ray tracing of the gateway and the functions.
   DeletionProtection:
     Type: String
-    Default: "false"
+    Default: "true"
     AllowedValues: ["true", "false"]
     Description: Refuses any attempt to delete the table. It outlives the stack either way.
 
@@ -562,7 +562,8 @@ Resources:
 
   Table:
     Type: AWS::DynamoDB::Table
-    DeletionPolicy: RetainExceptOnCreate
+    # Also after a failed first deployment, whose rollback could not delete a protected table.
+    DeletionPolicy: Retain
     UpdateReplacePolicy: Retain
     Properties:
       BillingMode: PAY_PER_REQUEST

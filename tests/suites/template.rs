@@ -74,3 +74,13 @@ fn the_bucket_keeps_old_versions_for_a_week_and_no_session_can_read_them() {
     }
     assert!(!role.contains("s3:GetObjectVersion"));
 }
+
+#[test]
+fn by_default_the_table_cannot_be_deleted_and_no_rollback_tries_to() {
+    let template = template();
+    let mut resources = template["Resources"].as_mapping().unwrap().values();
+    let table = resources.find(|it| it["Type"] == "AWS::DynamoDB::Table").unwrap();
+    let parameter = table["Properties"]["DeletionProtectionEnabled"].as_str().unwrap();
+    assert_eq!(template["Parameters"][parameter]["Default"], "true");
+    assert_eq!(table["DeletionPolicy"], "Retain");
+}
