@@ -5,7 +5,9 @@
 //! - PyIceberg, and Polars through it, configures file access with all of a table's properties.
 //! - Iceberg's Java library loads a table's location provider, and copies all its properties into
 //!   the Hadoop configuration of the Parquet and ORC writers.
-//! - Flink takes a table's properties as the options of its source and sink.
+//! - Flink takes a table's properties as the options of its source and sink, and of the catalog
+//!   of a table that is made with `CREATE TABLE … LIKE`.
+//! - DuckDB ignores the case of a property's key.
 //! - Every client takes a catalog's properties as the defaults of its own configuration.
 
 const KEYS: &[&str] = &[
@@ -27,6 +29,7 @@ const KEYS: &[&str] = &[
     "DEFAULT_SCHEME",
     "DEFAULT_NETLOC",
     // Flink's.
+    "catalog-type",
     "hadoop-conf-dir",
     "hive-conf-dir",
     "src-catalog",
@@ -70,6 +73,12 @@ const PREFIXES: &[&str] = &[
     "parquet.encryption.",
 ];
 
+/// With these, in upper or lower case, Flink can open a table through another connector.
+const CONNECTOR_KEYS: [&str; 2] = ["connector", "connector.type"];
+
+/// The folders that writers use. The location rules check them, but only in this spelling.
+const WRITE_PATHS: [&str; 2] = ["write.data.path", "write.metadata.path"];
+
 /// Older names for `write.data.path`. They could send other writers' files to any host.
 pub const LEGACY_DATA_PATHS: [&str; 2] = ["write.object-storage.path", "write.folder-storage.path"];
 
@@ -81,6 +90,8 @@ pub fn is_client_setting(key: &str) -> bool {
         || key.starts_with("parquet.") && key.ends_with(".class");
     names_class
         || KEYS.contains(&key)
+        || CONNECTOR_KEYS.iter().any(|known| key.eq_ignore_ascii_case(known))
+        || WRITE_PATHS.iter().any(|path| key != *path && key.eq_ignore_ascii_case(path))
         || LEGACY_DATA_PATHS.contains(&key)
         || PREFIXES.iter().any(|prefix| key.starts_with(prefix))
 }

@@ -123,6 +123,17 @@ def test_pyiceberg_comes_first(catalog, s3, ns, version, edit):
     assert (ids(table.refresh()), table.metadata.table_uuid) == ([1, 2, 3], uuid)
 
 
+def test_a_path_in_capitals_does_not_divert_duckdb(duck, catalog, s3, ns, tmp_path):
+    def divert(metadata, _s3):
+        metadata["properties"] = {"WRITE.DATA.PATH": str(tmp_path)}
+
+    register(catalog, s3, f"{ns}.t", 2, divert)
+    duck.execute(f"INSERT INTO serac.{ns}.t VALUES (3, 'item 3')")
+
+    assert list(tmp_path.rglob("*.parquet")) == []
+    assert ids(catalog.load_table(f"{ns}.t")) == [1, 2, 3]
+
+
 def test_a_purge_takes_odd_partitions(stack):
     catalog = impatient_catalog(stack)
     values = ["a/b", "é ?#*", "50%", None]

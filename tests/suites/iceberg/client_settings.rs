@@ -1,6 +1,6 @@
 //! No writer chooses the code, the endpoints or the credentials of other people's clients.
 
-use serac_model::{Address, GenericTable, Kind};
+use serac_model::{Address, Catalog, GenericTable, Kind};
 use serac_platform::Deadline;
 use serac_store::{Database, Key};
 use serac_tests::{Fault, PATIENCE, Reply, Rig, Value, grant, json};
@@ -11,7 +11,7 @@ use crate::import::legacy_file;
 
 const FOLDER: &str = "s3://warehouse/demo/db/t";
 const CHOSEN: &str = "chosen.by.the.writer";
-const KEYS: [&str; 22] = [
+const KEYS: [&str; 27] = [
     "io-impl",
     "py-io-impl",
     "write.location-provider.impl",
@@ -34,6 +34,11 @@ const KEYS: [&str; 22] = [
     "header.Authorization",
     "DEFAULT_NETLOC",
     "flink-maintenance.lock.jdbc.uri",
+    "catalog-type",
+    "connector",
+    "Connector.Type",
+    "WRITE.DATA.PATH",
+    "write.metadata.Path",
 ];
 
 /// All those, and some of a user's own that look like them.
@@ -196,4 +201,30 @@ async fn only_who_manages_a_catalogs_access_configures_its_clients() {
     update(&editor, json!({ "owner": "sales" })).await.expect(403);
     let config = rig.root.get("/api/catalog/v1/config?warehouse=demo").await.ok();
     assert_eq!(config["defaults"]["s3.proxy-uri"], CHOSEN);
+}
+
+#[tokio::test]
+async fn a_catalog_hands_none_down_to_its_tables() {
+    let rig = with_namespace().await;
+    let key = "table-default.s3.endpoint";
+    let catalog = json!({
+        "type": "INTERNAL", "name": "new", "storageConfigInfo": { "storageType": "S3" },
+        "properties": { "default-base-location": "s3://warehouse/new", key: CHOSEN },
+    });
+    rig.management.post("catalogs", json!({ "catalog": catalog })).await.saying(key).expect(400);
+
+    // As a release without this rule could have stored it.
+    let realm = rig.admin().realm("POLARIS").await.unwrap().unwrap();
+    let database = Database::new(rig.stack.serac().platform(), &rig.stack.settings().table);
+    let store = database.store(realm.id, Deadline::after(PATIENCE));
+    let seen = store.get(&Key::<Catalog>::at(&Address::catalog("demo"))).await.unwrap().unwrap();
+    let mut stored = seen.value.clone();
+    stored.properties.insert(key.into(), CHOSEN.into());
+    stored.properties.insert("table-default.client.name".into(), "a".into());
+    store.save(Some(&seen), stored).await.unwrap();
+
+    let config = rig.root.get("/api/catalog/v1/config?warehouse=demo").await.ok();
+    assert_eq!(config["defaults"]["table-default.client.name"], "a");
+    assert_eq!(config["defaults"].get(key), None);
+    assert_withheld(rig.demo.post(TABLES, definition("t", json!({}))).await);
 }
