@@ -375,3 +375,16 @@ async fn a_view_with_gc_disabled_keeps_its_file() {
     assert_eq!(rig.s3().get(file(&view)).await.status, 200);
     assert_eq!(report(&rig), "db.v, leaving the files that gc.enabled=false protects");
 }
+
+#[tokio::test]
+async fn a_purge_does_not_follow_an_overwritten_metadata_file() {
+    let (rig, loaded) = with_data().await;
+    let mut forged = loaded["metadata"].clone();
+    forged["properties"]["forged"] = "yes".into();
+    rig.s3().put(file(&loaded), forged.to_string()).await.ok();
+    let before = left(&rig, &loaded).await;
+    rig.demo.delete(PURGE).await.expect(204);
+    let dropped = own(&days_later(&rig, 8).await).get("dropped").await.ok();
+    assert_eq!(left(&rig, &loaded).await, before);
+    assert!(text(&dropped, "/dropped/0/purge-error").contains("has been overwritten"));
+}

@@ -105,7 +105,8 @@ async fn a_backup_restores_however_it_was_saved() {
     shell.ok("backup b").await;
     let backup = std::fs::read_to_string(shell.home.path().join("b")).unwrap();
     let items = shell.json("restore b --realm plain").await["items"].clone();
-    let edited = [backup.trim_end().into(), format!("{backup}\n\n").into()];
+    let edited = [backup.trim_end().into(), format!("{backup}\n\n"), backup.replace('\n', " \n")]
+        .map(String::into_bytes);
     for (number, bytes) in saved(&backup).into_iter().chain(edited).enumerate() {
         write(&shell, "b", bytes);
         assert_eq!(shell.json(&format!("restore b --realm copy{number}")).await["items"], items);

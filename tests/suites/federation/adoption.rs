@@ -139,3 +139,24 @@ async fn a_mount_in_its_namespaces_own_folder_is_adopted() {
     assert!(location(&created).starts_with(&format!("{OLD}/sales/")));
     assert_sound(rig).await;
 }
+
+#[tokio::test]
+async fn the_files_of_a_table_that_was_left_behind_do_not_go_to_any_creator() {
+    let pair = Pair::start().await;
+    let rig = &pair.rig;
+    let left = pair.remote.create_table(&["sales"], "left").await;
+    rig.demo.create_namespace(&["old"]).await;
+    let mount = "/api/catalog/serac/v1/demo/namespaces/old%1Fsales/mount";
+    rig.root.put(mount, json!({ "connection": pair.connection() })).await.ok();
+    let step = || rig.root.post(format!("{mount}/adoption"), json!({ "leave-behind": true }));
+    step().await.ok();
+    rig.clock.advance(Duration::from_secs(30));
+    rig.aws.every("GET").mentioning("tables/left").fail(Fault::NotSent);
+    assert_eq!(step().await.ok()["state"], "native");
+
+    let grants = [grant::on_namespace(&["old", "sales"], "TABLE_CREATE")];
+    let creator = rig.principal("creator", &grants).await.demo();
+    let create = |fields| creator.post("namespaces/old%1Fsales/tables", definition("u", fields));
+    create(json!({ "location": location(&left) })).await.saying("dropped or moved").expect(403);
+    create(json!({})).await.ok();
+}

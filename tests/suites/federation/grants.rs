@@ -94,3 +94,16 @@ async fn unmounting_ends_the_grants_and_leaves_the_remote() {
     let left = rig.management.get("catalogs/demo/catalog-roles/reader/grants").await.ok();
     assert_eq!(left["grants"], json!([]));
 }
+
+#[tokio::test]
+async fn creating_a_remote_namespace_that_the_caller_can_see_is_a_conflict() {
+    let Pair { rig, remote, .. } = Pair::mounted().await;
+    for name in ["inner", "hidden"] {
+        remote.create_namespace(&["sales", name]).await;
+    }
+    let grants = [grant::on_namespace(&["db", "inner"], "TABLE_WRITE_DATA")];
+    let writer = rig.principal("writer", &grants).await.demo();
+    for (name, status) in [("inner", 409), ("hidden", 403), ("new", 403)] {
+        writer.post("namespaces", json!({ "namespace": ["db", name] })).await.expect(status);
+    }
+}

@@ -185,6 +185,14 @@ async fn gc_enabled_decides_whether_hives_own_drop_deletes_files() {
 }
 
 #[tokio::test]
+async fn gc_enabled_decides_from_a_tables_creation() {
+    let (rig, hive, _) = mounted(json!({})).await;
+    let properties = json!({ "gc.enabled": "false", "external.table.purge": "true" });
+    rig.demo.post(TABLES, definition("u", json!({ "properties": properties }))).await.ok();
+    assert_eq!(hive.with(|it| it.parameters("u")["external.table.purge"].clone()), "false");
+}
+
+#[tokio::test]
 async fn hives_own_drop_leaves_the_files_of_an_adopted_table() {
     let (rig, hive, created) = mounted(json!({})).await;
     hive.with(|it| it.set("t", "external.table.purge", "TRUE"));

@@ -167,6 +167,21 @@ async fn the_agent_is_not_asked_about_tokens_existence_config_or_ones_own_rotati
 }
 
 #[tokio::test]
+async fn a_principal_with_no_role_connects_and_gets_the_properties_only_if_the_agent_allows() {
+    let scene = Scene::start(&[]).await;
+    let management = &scene.rig.management;
+    management.put("catalogs/demo", json!({ "properties": { "owner": "sales" } })).await.ok();
+    management.delete("principal-roles/etl/catalog-roles/demo/etl").await.expect(204);
+    assert_eq!(scene.etl.get(CONFIG).await.ok()["defaults"]["owner"], "sales");
+    scene.etl.get(ORDERS).await.ok();
+
+    scene.agent.answer(DECISION, Answer::json(&verdict(false)));
+    let config = scene.etl.get(CONFIG).await;
+    assert!(!config.text().contains("sales") && !config.text().contains("s3"), "{config:?}");
+    config.ok();
+}
+
+#[tokio::test]
 async fn the_bearer_token_is_sent_and_can_be_replaced() {
     let scene = Scene::start(&[]).await;
     for token in ["first-token", "second-token"] {

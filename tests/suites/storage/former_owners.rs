@@ -249,3 +249,36 @@ async fn a_generic_table_gives_no_access_that_a_table_would_not() {
     assert_barred(&eve.governance("demo").post("namespaces/db/generic-tables", generic).await);
     assert_barred(&create_at(&eve, "u", PAY).await);
 }
+
+#[tokio::test]
+async fn an_emptied_folder_is_barred_while_its_table_can_come_back() {
+    let (rig, _) = rig_with_vault().await;
+    let eve = intruder(&rig).await;
+    for file in rig.s3().files(PAY).await {
+        rig.s3().delete(&file).await;
+    }
+    rig.demo.delete(IN_VAULT).await.expect(204);
+    days_later(&rig, 6).await;
+    assert_barred(&create_at(&eve().await, "u", PAY).await);
+    days_later(&rig, 2).await;
+    create_at(&eve().await, "u", PAY).await.ok();
+}
+
+#[tokio::test]
+async fn the_bar_outlasts_the_tables_catalog() {
+    let rig = Rig::start().await;
+    let (base, folder) = ("s3://warehouse/vault", "s3://warehouse/vault/db/pay");
+    let old = catalog_with(&rig, "vault", &[]).await;
+    create_at(&old, "pay", folder).await.ok();
+    old.delete("namespaces/db/tables/pay").await.expect(204);
+    old.delete("namespaces/db").await.expect(204);
+    let mut storage = rig.management.get("catalogs/vault").await.ok();
+    rig.management.delete("catalogs/vault").await.expect(204);
+
+    usable_catalog(&rig.root, "next", base, storage["storageConfigInfo"].take()).await;
+    let grants = ["TABLE_CREATE", "TABLE_WRITE_DATA"].map(grant::on_catalog);
+    let eve = rig.create_principal("next", "eve", &grants).await;
+    let eve = rig.anonymous.log_in(&eve).await.catalog("next");
+    let reply = create_at(&eve, "u", folder).await;
+    reply.refused(403, FORBIDDEN).saying("dropped or moved");
+}

@@ -3,7 +3,7 @@
 use serac_model::ErrorKind::{BadRequest, Forbidden, IllegalArgument, Unavailable};
 use serde_json::json;
 
-use super::rig::{World, assert_refused, assert_says, xml_error};
+use super::rig::{World, assert_refused, assert_says, deadline, xml_error};
 
 const FILE: &str = "s3://lake/f";
 
@@ -51,6 +51,15 @@ async fn an_outage_is_retried_and_never_passes_for_a_verdict() {
     (0..8).for_each(|_| world.network.answer_next("PUT ", xml_error(500, "InternalError")));
     assert_refused(catalog.write(FILE, "x").await, Unavailable, "500 InternalError");
     catalog.write(FILE, "x").await.unwrap();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_store_that_hangs_leaves_the_request_some_time() {
+    let world = World::with_stand_ins().await;
+    let (catalog, request) = (world.s3(json!({})), deadline());
+    world.network.hang("PUT ");
+    assert_refused(catalog.write(FILE, "x").await, Unavailable, "in time");
+    assert!(!request.remaining().is_zero());
 }
 
 #[tokio::test]

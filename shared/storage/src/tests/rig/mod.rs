@@ -304,7 +304,7 @@ impl Catalog {
     }
 }
 
-fn deadline() -> Deadline {
+pub fn deadline() -> Deadline {
     Deadline::after(Duration::from_secs(120))
 }
 

@@ -50,6 +50,7 @@ pub fn xml_error(status: u16, code: &str) -> Response<Bytes> {
 struct State {
     sent: Vec<Sent>,
     planned: Vec<(String, Response<Bytes>)>,
+    hanging: Option<String>,
     secrets: BTreeMap<String, Secret>,
 }
 
@@ -67,6 +68,11 @@ impl Network {
     /// Answers the next request whose method, URL and body mention `text`.
     pub fn answer_next(&self, text: &str, response: Response<Bytes>) {
         self.state.lock().unwrap().planned.push((text.into(), response));
+    }
+
+    /// Never answers the requests that mention `text`.
+    pub fn hang(&self, text: &str) {
+        self.state.lock().unwrap().hanging = Some(text.into());
     }
 
     pub fn put_secret(&self, name: String, value: Secret) {
@@ -103,7 +109,11 @@ impl Transport for Network {
     async fn send(&self, request: Request<Bytes>) -> Result<Response<Bytes>, TransportError> {
         // Lets every concurrent caller arrive before the first has its answer.
         tokio::task::yield_now().await;
-        match self.answer_in_memory(Sent(request.clone())) {
+        let sent = Sent(request.clone());
+        if self.state.lock().unwrap().hanging.as_ref().is_some_and(|text| sent.mentions(text)) {
+            return std::future::pending().await;
+        }
+        match self.answer_in_memory(sent) {
             Some(response) => Ok(response),
             None => self.loopback.send(request).await,
         }
