@@ -17,6 +17,7 @@ pub enum Action {
     Revoke {
         catalog: String,
         /// As `serac dropped list` shows it
+        #[arg(allow_hyphen_values = true)]
         id: String,
         #[arg(long, value_name = "NAME")]
         catalog_role: String,
@@ -44,7 +45,7 @@ pub struct DroppedSelector {
     #[arg(long)]
     view: bool,
     /// One that `serac dropped list` shows, in place of the latest
-    #[arg(long)]
+    #[arg(long, allow_hyphen_values = true)]
     pub id: Option<String>,
 }
 

@@ -59,3 +59,14 @@ async fn grants_on_what_was_dropped_are_listed_and_revoked_by_name() {
         }
     }
 }
+
+#[tokio::test]
+async fn an_id_may_start_with_a_hyphen() {
+    let (rig, _) = with_table().await;
+    rig.principal("bi", &[]).await;
+    let shell = Shell::beside(&rig);
+    for id in ["-hAAAAAAAAAAAAAA", "--AAAAAAAAAAAAAA"] {
+        shell.fails(&format!("undrop demo.db.t --id {id}"), "404").await;
+        shell.fails(&format!("dropped revoke demo {id} --catalog-role bi"), "404").await;
+    }
+}
