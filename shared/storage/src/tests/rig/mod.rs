@@ -308,7 +308,7 @@ impl Catalog {
     }
 }
 
-fn deadline() -> Deadline {
+pub fn deadline() -> Deadline {
     Deadline::after(Duration::from_secs(120))
 }
 
