@@ -10,6 +10,45 @@ pub fn manifest_list(manifests: &[String]) -> Vec<u8> {
     write(&schema, manifests.iter().map(|path| record("manifest_path", path.as_str().into())))
 }
 
+/// Each manifest with its snapshot's id and its count of existing files. All have sequence number 4.
+pub fn full_manifest_list(manifests: &[(String, i64, i32)]) -> Vec<u8> {
+    let names = [
+        "manifest_path",
+        "added_snapshot_id",
+        "sequence_number",
+        "existing_files_count",
+        "deleted_files_count",
+    ];
+    let types = names.iter().zip(["string", "long", "long", "int", "int"]);
+    let fields: Vec<_> = types.map(|(name, kind)| json!({ "name": name, "type": kind })).collect();
+    let entry = |(path, snapshot, existing): &(String, i64, i32)| {
+        let values = [
+            path.as_str().into(),
+            Value::Long(*snapshot),
+            Value::Long(4),
+            Value::Int(*existing),
+            Value::Int(0),
+        ];
+        Value::Record(names.map(String::from).into_iter().zip(values).collect())
+    };
+    write(
+        &json!({ "type": "record", "name": "manifest_file", "fields": fields }),
+        manifests.iter().map(entry),
+    )
+}
+
+/// The path and the sequence number of each manifest in a list like [`full_manifest_list`]'s.
+pub fn sequence_numbers(list: &[u8]) -> Vec<(String, i64)> {
+    let read = |entry| match entry {
+        Ok(Value::Record(fields)) => match (&fields[0].1, &fields[2].1) {
+            (Value::String(path), Value::Long(number)) => (path.clone(), *number),
+            other => panic!("{other:?}"),
+        },
+        other => panic!("{other:?}"),
+    };
+    apache_avro::Reader::new(list).unwrap().map(read).collect()
+}
+
 pub fn manifest(files: &[String]) -> Vec<u8> {
     let schema =
         record_type("manifest_entry", "data_file", record_type("r2", "file_path", json!("string")));

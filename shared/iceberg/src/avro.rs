@@ -26,13 +26,7 @@ pub type Records<'a> = Reader<'a, Chain<Cursor<Vec<u8>>, &'a [u8]>>;
 
 /// Only the `wanted` fields keep their names. Strings are read as bytes.
 pub fn open<'a>(avro: &'a [u8], wanted: &[&str]) -> Result<Records<'a>> {
-    apache_avro::util::max_allocation_bytes(BLOCK_BYTES);
-    let mut rest = avro.strip_prefix(MAGIC).ok_or_else(|| not_avro("it starts otherwise"))?;
-    let header_schema = Schema::map(Schema::Bytes).build();
-    let reader = GenericDatumReader::builder(&header_schema).build().map_err(not_avro)?;
-    let mut header = reader.read_value(&mut rest).map_err(not_avro)?;
-
-    let Value::Map(entries) = &mut header else { return Err(not_avro("it has no header")) };
+    let (mut entries, rest) = read_header(avro)?;
     let Some(Value::Bytes(schema)) = entries.get_mut("avro.schema") else {
         return Err(not_avro("it has no schema"));
     };
@@ -40,13 +34,29 @@ pub fn open<'a>(avro: &'a [u8], wanted: &[&str]) -> Result<Records<'a>> {
     let layout = Simplifier { wanted, named: HashMap::new(), names_given: 0 }.simplify(&written)?;
     *schema = layout.to_string().into_bytes();
 
-    let mut start = MAGIC.to_vec();
-    let writer = GenericDatumWriter::builder(&header_schema).build().map_err(not_avro)?;
-    writer.write_value_ref(&mut start, &header).map_err(not_avro)?;
-    Reader::new(Cursor::new(start).chain(rest)).map_err(not_avro)
+    Reader::new(Cursor::new(write_header(entries)?).chain(rest)).map_err(not_avro)
 }
 
-fn not_avro(cause: impl std::fmt::Display) -> Error {
+/// The header's entries, and all that follows them: the sync marker, and then the blocks.
+pub fn read_header(avro: &[u8]) -> Result<(HashMap<String, Value>, &[u8])> {
+    apache_avro::util::max_allocation_bytes(BLOCK_BYTES);
+    let mut rest = avro.strip_prefix(MAGIC).ok_or_else(|| not_avro("it starts otherwise"))?;
+    let schema = Schema::map(Schema::Bytes).build();
+    let reader = GenericDatumReader::builder(&schema).build().map_err(not_avro)?;
+    match reader.read_value(&mut rest).map_err(not_avro)? {
+        Value::Map(entries) => Ok((entries, rest)),
+        _ => Err(not_avro("it has no header")),
+    }
+}
+
+pub fn write_header(entries: HashMap<String, Value>) -> Result<Vec<u8>> {
+    let (mut start, schema) = (MAGIC.to_vec(), Schema::map(Schema::Bytes).build());
+    let writer = GenericDatumWriter::builder(&schema).build().map_err(not_avro)?;
+    writer.write_value_ref(&mut start, &Value::Map(entries)).map_err(not_avro)?;
+    Ok(start)
+}
+
+pub fn not_avro(cause: impl std::fmt::Display) -> Error {
     invalid!("not an Avro file: {cause}")
 }
 

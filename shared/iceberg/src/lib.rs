@@ -15,6 +15,7 @@ mod collections;
 mod error;
 mod json;
 mod manifest;
+mod manifest_append;
 mod partition;
 mod properties;
 mod request;
@@ -35,8 +36,8 @@ pub use properties::ENCRYPTION_KEY_ID;
 pub use schema::Schema;
 pub use sort::SortOrder;
 pub use table::{
-    EncryptionKey, ExpiredSnapshots, ExpiryPlan, NewTable, PartitionStatisticsFile, Retention,
-    Snapshot, SnapshotRef, SnapshotView, StatisticsFile, TableChange, TableMetadata,
+    EncryptionKey, ExpiredSnapshots, ExpiryPlan, NewTable, PartitionStatisticsFile, Rebase,
+    Retention, Snapshot, SnapshotRef, SnapshotView, StatisticsFile, TableChange, TableMetadata,
     TableRequirement, TableUpdate,
 };
 pub use totals::{Figure, TableTotals, Totals};

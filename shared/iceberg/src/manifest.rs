@@ -95,7 +95,7 @@ fn size(entry: &Value, names: &[&str]) -> u64 {
     number(entry, names).and_then(|it| it.try_into().ok()).unwrap_or(0)
 }
 
-fn number(entry: &Value, names: &[&str]) -> Option<i64> {
+pub fn number(entry: &Value, names: &[&str]) -> Option<i64> {
     match field(entry, names)? {
         Value::Int(number) => Some(i64::from(*number)),
         Value::Long(number) => Some(*number),

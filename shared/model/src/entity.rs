@@ -132,6 +132,12 @@ pub struct Pointer {
     /// When the table was registered or last imported. Another catalog may use its files too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub registered: Option<Millis>,
+    /// When the table last gained a folder. Older files in its folders may be someone else's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since: Option<Millis>,
+    /// When it last moved to another namespace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved: Option<Millis>,
     /// Read it through [`Self::checksum`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sha256: Option<CommitChecksum>,
@@ -283,6 +289,16 @@ impl Catalog {
     }
 }
 
+impl Table {
+    /// This table under a name in the namespace `parent`, after the write with the id `write`.
+    pub fn placed(&self, parent: Id, address: &Address, write: Id, now: Millis) -> Self {
+        // A swap that is still on its way must not land if the old name comes back.
+        let mut pointer = self.pointer.advanced(write);
+        pointer.moved = (parent != self.node.parent).then_some(now).or(pointer.moved);
+        Self { node: Node { parent, address: address.clone(), ..self.node.clone() }, pointer }
+    }
+}
+
 impl Pointer {
     const REMEMBERED_WRITES: usize = 8;
 
@@ -294,6 +310,12 @@ impl Pointer {
             recent: recent.take(Self::REMEMBERED_WRITES).collect(),
             ..self.clone()
         }
+    }
+
+    /// Whether the table came from elsewhere after the last time, `confirmed`, that an administrator
+    /// said that no other catalog uses its files. An import by an older Serac recorded no time.
+    pub fn may_be_shared(&self, confirmed: Option<Millis>) -> bool {
+        self.registered.or(self.imported.as_ref().map(|_| Millis(0))) > confirmed
     }
 
     /// The write that raised the counter from `counter`, if it is still remembered.

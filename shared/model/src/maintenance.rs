@@ -57,6 +57,8 @@ pub struct TableMaintenance {
     pub expiries: u64,
     /// The expiries up to this one cannot be undone, because the deletion of their files has begun.
     pub deleted_through: u64,
+    /// A batch of deletes may be on its way until then.
+    pub deleting_until: Option<Millis>,
     pub undone: BTreeSet<u64>,
     /// Those that no cleanup has finished with, oldest first.
     pub checkpoints: Vec<Checkpoint>,
@@ -86,6 +88,8 @@ pub struct RunProgress {
     pub step: MaintenanceStep,
     /// [`TableMaintenance::requests`] when it began.
     pub answers: u64,
+    /// How often the function has died in this step.
+    pub cut_off: u32,
     /// Present from just before the first file is deleted.
     pub cleanup: Option<CleanupProgress>,
 }
@@ -96,10 +100,10 @@ pub struct CleanupProgress {
     pub cutoff: Millis,
     /// An expired manifest that is partly done, and how many of its entries are.
     pub manifest: Option<(String, usize)>,
-    /// How many of the table's folders have been listed to their end.
-    pub folders_done: usize,
-    /// The store's token for the next page of the next folder.
-    pub page: Option<String>,
+    /// The folders that have been listed to their end.
+    pub folders_done: Vec<Location>,
+    /// The folder that is being listed, and the store's token for its next page.
+    pub page: Option<(Location, String)>,
 }
 
 /// What one run did. The API shows it as it is.
@@ -183,6 +187,7 @@ impl TableMaintenance {
             expiry_paused: None,
             expiries: 0,
             deleted_through: 0,
+            deleting_until: None,
             undone: BTreeSet::new(),
             checkpoints: Vec::new(),
             checkpointed: None,
@@ -193,9 +198,11 @@ impl TableMaintenance {
         expiry.number > self.deleted_through && !self.undone.contains(&expiry.number)
     }
 
-    pub fn is_deleting(&self, now: Millis) -> bool {
-        self.lease.is_some_and(|lease| lease.until > now)
-            && self.running.as_ref().is_some_and(|it| it.cleanup.is_some())
+    /// For a change that makes files reachable again. No earlier checkpoint then shows since when a
+    /// file has been unreachable.
+    pub fn restart_window(&mut self) {
+        self.checkpoints.clear();
+        self.checkpointed = None;
     }
 }
 

@@ -15,6 +15,9 @@ pub struct VacatedFolder {
     pub folder: Location,
     /// At most two: the last table's departure, and that of a view which came after it.
     pub departures: Vec<Departure>,
+    /// When a table left whose departure another table's has since replaced.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub earlier: Option<Millis>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -40,7 +43,7 @@ pub struct FormerOwner {
 
 impl VacatedFolder {
     pub fn new(folder: Location) -> Self {
-        Self { folder, departures: Vec::new() }
+        Self { folder, departures: Vec::new(), earlier: None }
     }
 
     /// Returns `false`, and changes nothing, if the record has this departure or a later one.
@@ -48,6 +51,11 @@ impl VacatedFolder {
         if self.departures.iter().any(|known| known.at >= new.at && known.can_replace(&new)) {
             return false;
         }
+        let is_by_another = |known: &&Departure| {
+            known.table().zip(new.owner.as_ref()).is_some_and(|(known, new)| known.id != new.id)
+        };
+        let replaced = self.departures.iter().filter(|known| new.replaces(known));
+        self.earlier = self.earlier.max(replaced.filter(is_by_another).map(|it| it.at).max());
         self.departures.retain(|known| !new.replaces(known));
         self.departures.push(new);
         true
@@ -87,6 +95,11 @@ impl VacatedFolder {
 }
 
 impl Departure {
+    /// Its owner, unless that was a view, which has no data files.
+    pub fn table(&self) -> Option<&FormerOwner> {
+        self.owner.as_ref().filter(|it| it.address.kind != Kind::View)
+    }
+
     fn replaces(&self, other: &Self) -> bool {
         self.at > other.at && self.can_replace(other)
     }

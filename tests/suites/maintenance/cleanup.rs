@@ -249,6 +249,12 @@ async fn a_cleanup_that_fails_half_way_finishes_later() {
     assert!(lake.stuck("file-cleanup").await.contains("m2.avro"));
     lake.undo().await.expect(409);
 
+    // Its manifest list is still there, and its data is not.
+    let second = text(&lake.load().await, "/metadata/metadata-log/2/metadata-file").to_owned();
+    overwrite(&lake.demo(), "t", &second).await.saying("is deleting").expect(409);
+    lake.wait(HOUR).await;
+    overwrite(&lake.demo(), "t", &second).await.saying("has begun to delete").expect(400);
+
     lake.rig.aws.heal();
     lake.days_later(1).await;
     assert_eq!(
@@ -291,4 +297,92 @@ async fn an_unused_schema_goes_only_after_the_window() {
     assert_eq!(schemas().await, [0, 1]);
     lake.days_later(2).await;
     assert_eq!(schemas().await, [1]);
+}
+
+#[tokio::test]
+async fn files_that_were_in_a_folder_before_the_table_are_no_orphans() {
+    let lake = Lake::empty().await;
+    lake.demo().delete(T).await.expect(204);
+    let lake = Lake { folder: "s3://warehouse/demo/db/raw".into(), ..lake };
+    lake.put("data/of-hive", "rows").await;
+    lake.put("metadata/00000-of-another.metadata.json", "{}").await;
+    lake.wait(HOUR).await;
+    let lie =
+        json!({ "location": lake.folder, "properties": { "created-at": "1970-01-01T00:00:00Z" } });
+    lake.demo().post(TABLES, definition("t", lie)).await.ok();
+    lake.write(1, &["1"], &[]).await;
+    lake.put("data/orphan", "rows").await;
+    lake.enable(json!({})).await;
+    lake.days_later(6).await;
+    lake.days_later(8).await;
+    assert_eq!(lake.files("data/").await, ["1", "of-hive"]);
+    assert!(lake.has("metadata/00000-of-another.metadata.json").await);
+}
+
+#[tokio::test]
+async fn a_drop_and_an_undrop_do_not_hide_the_table_that_had_the_folder_before() {
+    let lake = Lake::empty().await;
+    lake.demo().post(format!("{T}/unregister"), json!({})).await.ok();
+    lake.demo().post(TABLES, definition("t", json!({ "location": lake.folder }))).await.ok();
+    lake.demo().delete(T).await.expect(204);
+    lake.own().post(format!("{T}/undrop"), json!({})).await.ok();
+    lake.put("data/written-through-another-catalog", "rows").await;
+    lake.enable(json!({})).await;
+    lake.days_later(6).await;
+    lake.days_later(8).await;
+    assert_eq!(lake.files("data/").await.len(), 1);
+}
+
+#[tokio::test]
+async fn an_overwrite_starts_the_window_again() {
+    let lake = Lake::after_expiry().await;
+    let now = lake.load().await;
+    lake.wait(HOUR * (24 * 7 - 1)).await;
+    for file in [text(&now, "/metadata/metadata-log/1/metadata-file"), file(&now)] {
+        overwrite(&lake.demo(), "t", file).await.ok();
+    }
+    lake.days_later(1).await;
+    assert_eq!(lake.files("data/").await, ALL_DATA);
+    lake.days_later(8).await;
+    assert_eq!(lake.files("data/").await, ["3", "kept"]);
+}
+
+#[tokio::test]
+async fn an_overwrite_with_a_table_from_another_folder_counts_as_a_register() {
+    let lake = Lake::with_history().await;
+    let last = lake.demo().post(format!("{T}/unregister"), json!({})).await.ok();
+    lake.demo().create_table(&["db"], "t").await;
+    lake.wait(HOUR).await;
+    overwrite(&lake.demo(), "t", file(&last)).await.ok();
+    lake.enable(json!({})).await;
+    assert!(lake.stuck("file-cleanup").await.contains("was registered"));
+}
+
+#[tokio::test]
+async fn a_move_into_a_namespace_does_not_borrow_what_an_administrator_said_of_it() {
+    let lake = Lake::with_history().await;
+    let last = lake.demo().post(format!("{T}/unregister"), json!({})).await.ok();
+    register(&lake.demo(), "t", file(&last)).await.ok();
+    lake.demo().create_namespace(&["other"]).await;
+    let moving = |from: &str, to: &str| {
+        let name = |namespace| json!({ "namespace": [namespace], "name": "t" });
+        lake.demo().post("tables/rename", json!({ "source": name(from), "destination": name(to) }))
+    };
+    moving("db", "other").await.expect(204);
+    lake.own().put("namespaces/db/maintenance", json!({ "only-catalog": true })).await.ok();
+    lake.wait(HOUR).await;
+    moving("other", "db").await.expect(204);
+    assert!(lake.stuck("file-cleanup").await.contains("was registered"));
+}
+
+#[tokio::test]
+async fn without_its_checkpoints_file_a_cleanup_deletes_nothing() {
+    let lake = Lake::after_expiry().await;
+    let checkpoint = lake.load().await;
+    lake.demo().post(T, set("a", "b")).await.ok();
+    lake.rig.s3().delete(file(&checkpoint)).await;
+    lake.days_later(8).await;
+    assert_eq!(lake.files("data/").await, ALL_DATA);
+    lake.days_later(8).await;
+    assert_eq!(lake.files("data/").await, ["3", "kept"]);
 }

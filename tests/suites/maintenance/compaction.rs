@@ -112,6 +112,54 @@ async fn a_compaction_that_a_writer_has_made_wrong_leaves_no_trace() {
     assert!(!lake.has("metadata/new.avro").await);
 }
 
+/// Commits snapshot 4 as a compaction by `engine`. Gives an append of snapshot 5 that began before.
+async fn overtaken(lake: &Lake, engine: &str, existing_files: i32) -> Value {
+    let before = lake.load().await;
+    let manifest = |id: i64, existing| (lake.path(&format!("metadata/m{id}.avro")), id, existing);
+    lake.put("metadata/snap-4.avro", avro::full_manifest_list(&[manifest(4, 0)])).await;
+    lake.put(
+        "metadata/snap-5.avro",
+        avro::full_manifest_list(&[manifest(5, existing_files), manifest(3, 0)]),
+    )
+    .await;
+    let (mut compaction, mut append) = (append(&before, 4), append(&before, 5));
+    compaction["updates"][0]["snapshot"]["summary"] = json!({ "operation": "replace", "engine-name": engine, "total-records": "20", "total-files-size": "9" });
+    append["updates"][0]["snapshot"]["summary"] = json!({ "operation": "append", "added-records": "1", "total-records": "31", "total-files-size": "99" });
+    lake.demo().post(T, compaction).await.ok();
+    append
+}
+
+#[tokio::test]
+async fn an_append_that_a_compaction_overtook_lands_on_top_of_it() {
+    let lake = Lake::with_history().await;
+    let append = overtaken(&lake, "serac", 0).await;
+    transaction(&lake.demo(), vec![("t", append)]).await.expect(204);
+    let snapshot = &lake.load().await["metadata"]["snapshots"][4];
+    assert_eq!(
+        (&snapshot["parent-snapshot-id"], &snapshot["sequence-number"]),
+        (&json!(4), &json!(5))
+    );
+    assert_eq!(
+        snapshot["summary"],
+        json!({ "operation": "append", "added-records": "1", "total-records": "21" })
+    );
+    let list = lake.rig.s3().get(text(snapshot, "/manifest-list")).await;
+    let expected = [(lake.path("metadata/m4.avro"), 4), (lake.path("metadata/m5.avro"), 5)];
+    assert_eq!(avro::sequence_numbers(&list.body), expected);
+}
+
+#[tokio::test]
+async fn any_other_conflict_is_left_to_the_writer() {
+    for (engine, existing_files, operation) in
+        [("spark", 0, "append"), ("serac", 2, "append"), ("serac", 0, "overwrite")]
+    {
+        let lake = Lake::with_history().await;
+        let mut commit = overtaken(&lake, engine, existing_files).await;
+        commit["updates"][0]["snapshot"]["summary"]["operation"] = operation.into();
+        lake.demo().post(T, commit).await.expect(409);
+    }
+}
+
 #[tokio::test]
 async fn a_compactor_cannot_write_outside_the_tables_folders() {
     let lake = Lake::with_history().await;

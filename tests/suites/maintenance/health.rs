@@ -26,7 +26,8 @@ async fn health_shows_what_is_due_where_maintenance_is_off_and_changes_nothing()
         assert_eq!(health[field], value, "{field}");
     }
     assert_eq!(each(&health["due"], "step"), ["data-compaction", "snapshot-expiry"]);
-    let lists = 3 * avro::manifest_list(&[lake.path("metadata/m1.avro")]).len();
+    let list = |id| avro::manifest_list(&[lake.path(&format!("metadata/m{id}.avro"))]).len();
+    let lists: usize = (1..=3).map(list).sum();
     assert_eq!(health["reclaimable-bytes"], 1_000_000 + lists);
 }
 

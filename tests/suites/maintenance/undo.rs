@@ -72,6 +72,14 @@ async fn a_snapshot_whose_files_an_engine_deleted_stays_away_with_the_log_before
 }
 
 #[tokio::test]
+async fn nothing_comes_back_after_an_engine_has_expired_what_it_shares_files_with() {
+    let lake = Lake::after_expiry().await;
+    lake.write(4, &["4"], &["kept", "3"]).await;
+    lake.update(json!({ "action": "remove-snapshots", "snapshot-ids": [3] })).await;
+    lake.undo().await.saying("has expired snapshots").expect(400);
+}
+
+#[tokio::test]
 async fn a_writer_cannot_have_snapshots_of_its_own_making_restored() {
     let lake = Lake::after_expiry().await;
     let saved = format!("metadata/{}", lake.files("metadata/expired-").await[0]);

@@ -196,6 +196,16 @@ impl ReadContext {
         Ok(upwards.find_map(|node| node.maintenance.map(|switch| (node.value, switch))))
     }
 
+    /// When an administrator last said that no other catalog uses the table's files. What was said of
+    /// a namespace does not count for a table that has moved in since.
+    pub fn only_catalog(&self, table: &Table) -> Result<Option<Millis>> {
+        let said = |node: Stored<Node>| {
+            let at = node.maintenance?.only_catalog;
+            at.filter(|_| node.address.kind != Kind::Namespace || at >= table.pointer.moved)
+        };
+        Ok(self.lineage(&table.node.address)?.into_iter().filter_map(said).max())
+    }
+
     pub fn store(&self) -> StoreReader {
         self.writable_store().into_reader()
     }

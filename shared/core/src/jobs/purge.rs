@@ -7,10 +7,11 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serac_iceberg::{ExpiredSnapshots, ListedFiles, SnapshotView, TableMetadata, ViewMetadata};
+use serac_iceberg::{ListedFiles, SnapshotView, TableMetadata, ViewMetadata};
 use serac_model::{
     AllowedLocation, Error, Kind, Leftovers, PurgeProgress, Result, Table, Warehouse,
 };
@@ -19,7 +20,7 @@ use serac_store::Key;
 use super::job_context::JobContext;
 use super::queue::TASK_ALLOWANCE;
 use super::read_metadata;
-use crate::maintenance::{all_expiries, is_gc_disabled, read_expired};
+use crate::maintenance::{ROUNDING, all_expiries, is_gc_disabled, read_expired};
 use crate::tables::{Claimant, metadata_number};
 
 const PARALLEL_DELETES: usize = 32;
@@ -85,29 +86,49 @@ pub(super) async fn purge_some(
 impl Purger<'_> {
     async fn purge_contents(&mut self, metadata: &TableMetadata) -> Result<PurgeStatus> {
         self.progress.left.gc_disabled = is_gc_disabled(metadata.properties());
-        // What maintenance has expired and not yet deleted is the table's too.
-        let expiries = all_expiries(&self.context.store(), self.table.node.id).await?;
-        let mut expired = Vec::new();
-        for expiry in &expiries {
-            expired.extend(read_expired(self.context, self.warehouse, expiry).await?);
+        if let PurgeStatus::Paused = self.purge_snapshots(metadata.snapshots().collect(), 0).await?
+        {
+            return Ok(PurgeStatus::Paused);
         }
-        let snapshots =
-            metadata.snapshots().chain(expired.iter().flat_map(ExpiredSnapshots::snapshots));
-        let snapshots: Vec<_> = snapshots.skip(self.progress.snapshots_done).collect();
-        for snapshot in snapshots {
+        // What maintenance has expired and not yet deleted is the table's too.
+        let mut start = metadata.snapshots().count();
+        for expiry in all_expiries(&self.context.store(), self.table.node.id).await? {
+            let end = start + expiry.snapshots as usize;
+            if self.progress.snapshots_done <= end
+                && let Some(expired) = read_expired(self.context, self.warehouse, &expiry).await?
+            {
+                if let PurgeStatus::Paused =
+                    self.purge_snapshots(expired.snapshots().collect(), start).await?
+                {
+                    return Ok(PurgeStatus::Paused);
+                }
+                self.delete(expired.statistics_files().map(str::to_owned).collect()).await?;
+                self.delete(vec![expiry.file.to_string()]).await?;
+            }
+            start = end;
+        }
+        let rest = metadata.statistics_files().chain(metadata.previous_files());
+        self.delete(rest.map(str::to_owned).collect()).await?;
+        self.purge_older_metadata().await
+    }
+
+    /// `start` is how many snapshots the purge takes before these.
+    async fn purge_snapshots(
+        &mut self,
+        snapshots: Vec<SnapshotView<'_>>,
+        start: usize,
+    ) -> Result<PurgeStatus> {
+        let done = self.progress.snapshots_done.saturating_sub(start);
+        for (index, snapshot) in snapshots.into_iter().enumerate().skip(done) {
             if let PurgeStatus::Paused = self.purge_snapshot(snapshot).await? {
                 return Ok(PurgeStatus::Paused);
             }
-            self.progress.snapshots_done += 1;
+            self.progress.snapshots_done = start + index + 1;
             if self.must_pause() {
                 return Ok(PurgeStatus::Paused);
             }
         }
-        let statistics = expired.iter().flat_map(ExpiredSnapshots::statistics_files);
-        let rest = statistics.chain(metadata.statistics_files()).chain(metadata.previous_files());
-        self.delete(rest.map(str::to_owned).collect()).await?;
-        self.delete(expiries.iter().map(|it| it.file.to_string()).collect()).await?;
-        self.purge_older_metadata().await
+        Ok(PurgeStatus::Finished)
     }
 
     /// A maintained table's metadata files wait for a cleanup after they have left its log.
@@ -131,10 +152,10 @@ impl Purger<'_> {
         let (listed, mut after) = (self.warehouse.admit(&folder)?, None);
         loop {
             let page = self.context.list_files(&listed, after.as_deref()).await?;
-            let older = page
-                .files
-                .iter()
-                .filter(|it| metadata_number(&it.key).is_some_and(|it| it < current));
+            let owned_for =
+                pointer.since.map_or(Duration::MAX, |it| it.until(self.context.now() + ROUNDING));
+            let own = page.files.iter().filter(|it| it.age <= owned_for);
+            let older = own.filter(|it| metadata_number(&it.key).is_some_and(|it| it < current));
             self.delete(older.map(|it| folder.of_key(&it.key)).collect()).await?;
             match page.next {
                 None => return Ok(PurgeStatus::Finished),

@@ -14,7 +14,7 @@ const HOUR: Duration = Duration::from_secs(3600);
 const DAY: Duration = Duration::from_secs(24 * 3600);
 /// A table with no interval of its own is looked at each hour, or after this many commits.
 const COMMITS_BETWEEN_LOOKS: u64 = 500;
-const RETRY_FAILED: Duration = Duration::from_secs(6 * 3600);
+pub(crate) const RETRY_FAILED: Duration = Duration::from_secs(6 * 3600);
 /// So a file is deleted at most a seventh of the window after its time is up.
 const CHECKPOINTS_PER_WINDOW: u32 = 7;
 
@@ -127,8 +127,24 @@ impl Assessment {
         };
         at + match commit == self.table.pointer.commit {
             true => self.settings.window.max(self.settings.orphan_age()),
-            false => self.settings.window / CHECKPOINTS_PER_WINDOW,
+            false => self.checkpoint_interval(),
         }
+    }
+
+    /// How far apart checkpoints need to be at most.
+    pub fn checkpoint_interval(&self) -> Duration {
+        self.settings.window / CHECKPOINTS_PER_WINDOW
+    }
+
+    /// When the table came to have its folders, unless an administrator has said since that all the
+    /// files in them are its own. An older Serac recorded that only as a property.
+    pub fn owns_files_from(&self) -> Option<Millis> {
+        let created = self.metadata().properties().get("created-at");
+        let created = created.and_then(|it| it.parse::<jiff::Timestamp>().ok());
+        let since = self.table.pointer.since.or(created.map(|it| Millis(it.as_millisecond())));
+        let confirmed = self.settings.only_catalog;
+        (confirmed.is_none() || since > confirmed)
+            .then(|| since.unwrap_or(self.settings.switch.since))
     }
 
     /// The newest checkpoint that is as old as the undrop window.
@@ -161,6 +177,9 @@ impl Assessment {
                 ripe.map(|ripe| self.retry_at(FileCleanup).map_or(ripe, |it| it.max(ripe))),
             );
             times.push(self.next_checkpoint().max(self.now + HOUR));
+        } else {
+            // Some holds end with no change that would queue the table.
+            times.push(self.now + DAY);
         }
         times
             .into_iter()

@@ -9,15 +9,20 @@
 mod assessment;
 mod expiries;
 mod health;
+mod overwrite;
 mod policies;
 mod settings;
 mod state;
 mod undo;
 
-pub(crate) use assessment::{Assessment, is_gc_disabled};
+pub(crate) use assessment::{Assessment, RETRY_FAILED, is_gc_disabled};
 pub(crate) use expiries::{all_expiries, forget_maintenance, read_expired};
 pub(crate) use health::table_health;
+pub(crate) use overwrite::begin_overwrite;
 pub(crate) use policies::{built_in_policies, nearest_policies};
 pub(crate) use settings::{DEFAULT_SWITCH, Hold, MILLIS_PER_DAY, Settings};
 pub(crate) use state::{queue_run, read_state, update_state};
 pub(crate) use undo::Undo;
+
+/// Stores give times in whole seconds, and a file's age is the difference of two.
+pub(crate) const ROUNDING: std::time::Duration = std::time::Duration::from_secs(2);

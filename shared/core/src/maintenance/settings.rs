@@ -10,7 +10,7 @@ use std::time::Duration;
 use serac_iceberg::{Retention, TableMetadata};
 use serac_model::{
     Address, CatalogKind, DataCompaction, Dropped, MaintenanceStep, MaintenanceSwitch, Millis,
-    Pointer, Policy, PolicyContent, PolicySetting, PolicyType, Result, Switch, Table,
+    Policy, PolicyContent, PolicySetting, PolicyType, Result, Switch, Table,
 };
 use serac_protocol::MaintenanceSettings;
 
@@ -62,12 +62,13 @@ impl Settings {
     pub async fn read(context: &ReadContext, table: &Table) -> Result<Self> {
         let address = &table.node.address;
         let mut settings = Self::of_switch(context, address)?;
+        settings.only_catalog = context.only_catalog(table)?;
         if context.is_on(Switch::Policies) {
             let policies = nearest_policies(&context.store(), &context.lineage(address)?).await?;
             policies.iter().for_each(|policy| settings.apply(policy));
         }
         let confirm = "An administrator can say that no other catalog does: serac maintenance enable NAME --only-catalog";
-        if settings.may_be_shared(&table.pointer) {
+        if table.pointer.may_be_shared(settings.only_catalog) {
             match table.pointer.imported {
                 Some(_) => settings.hold(ALL_STEPS, format!("The table was imported, and its writers may still use its old catalog. {confirm}")),
                 None => settings.hold(&[MaintenanceStep::FileCleanup], format!("The table was registered, so another catalog may use its files. {confirm}")),
@@ -87,11 +88,9 @@ impl Settings {
 
     /// Without the policies and holds of any one table.
     pub fn of_switch(context: &ReadContext, address: &Address) -> Result<Self> {
-        let lineage = context.lineage(address)?;
-        let mut switches = lineage.iter().filter_map(|node| node.maintenance);
         Ok(Self {
-            only_catalog: switches.clone().filter_map(|it| it.only_catalog).max(),
-            switch: switches.next_back().unwrap_or(DEFAULT_SWITCH),
+            switch: context.maintenance_switch(address)?.map_or(DEFAULT_SWITCH, |(_, it)| it),
+            only_catalog: None,
             window: Dropped::retention(&context.catalog()?.properties)?,
             policies: BTreeMap::new(),
             holds: BTreeMap::new(),
@@ -172,12 +171,6 @@ impl Settings {
         for step in steps {
             self.holds.entry(*step).or_insert_with(|| Hold::Because(reason.clone()));
         }
-    }
-
-    /// An import by an older Serac recorded no time, so any confirmation came after it.
-    fn may_be_shared(&self, pointer: &Pointer) -> bool {
-        let arrived = pointer.registered.or(pointer.imported.as_ref().map(|_| Millis(0)));
-        arrived > self.only_catalog
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! A cleanup raises `deleted_through` in the table's maintenance item before it deletes a file. An
 //! undo commits only if that item is unchanged since it found its expiries above that mark. So
-//! either the undo comes first, and the cleanup then finds the files reachable, or it is refused.
+//! either the undo is refused, or it comes first and removes the checkpoint that the cleanup needs.
 
 use std::collections::HashSet;
 
@@ -17,6 +17,8 @@ use super::state::read_state;
 use crate::context::Context;
 use crate::tables::{MetadataFile, TableWriter};
 
+/// More would not fit a table's metadata.
+const MOST_SNAPSHOTS: u64 = 50_000;
 const PARALLEL_READS: usize = 8;
 const PARALLEL_PROBES: usize = 64;
 
@@ -24,7 +26,9 @@ const PARALLEL_PROBES: usize = 64;
 pub struct Undo {
     /// Newest first.
     expiries: Vec<Expiry>,
+    /// Of those whose files could be read, with their numbers in the same order.
     expired: Vec<ExpiredSnapshots>,
+    numbers: Vec<u64>,
     /// The snapshots whose manifest lists are still there.
     whole: HashSet<i64>,
     latest_expiry: u64,
@@ -43,17 +47,25 @@ impl Undo {
                 if since.is_some() { " since that time" } else { "" }
             )));
         }
+        if expiries.len() > 1
+            && expiries.iter().map(|it| it.snapshots).sum::<u64>() > MOST_SNAPSHOTS
+        {
+            let too_many = format!("One undo takes at most {MOST_SNAPSHOTS} snapshots");
+            return Err(suggest_since(ErrorKind::TooLarge.because(too_many)));
+        }
         let warehouse = &context.warehouse()?;
         let reads: Vec<_> =
             expiries.iter().map(|it| read_expired(context, warehouse, it)).collect();
         let expired: Vec<_> = stream::iter(reads).buffered(PARALLEL_READS).try_collect().await?;
-        let expired: Vec<ExpiredSnapshots> = expired.into_iter().flatten().collect();
+        let readable =
+            expiries.iter().zip(expired).filter_map(|(it, read)| Some((it.number, read?)));
+        let (numbers, expired): (Vec<_>, Vec<ExpiredSnapshots>) = readable.unzip();
         let snapshots = expired.iter().flat_map(ExpiredSnapshots::snapshots);
         let probes: Vec<_> = snapshots.map(|it| id_if_whole(context, table, it)).collect();
         let whole: Vec<_> =
             stream::iter(probes).buffer_unordered(PARALLEL_PROBES).try_collect().await?;
         let whole = whole.into_iter().flatten().collect();
-        Ok(Self { expiries, expired, whole, latest_expiry: state.expiries })
+        Ok(Self { expiries, expired, numbers, whole, latest_expiry: state.expiries })
     }
 
     /// Restores the snapshots and pauses the table's expiry, in one transaction.
@@ -78,18 +90,23 @@ impl Undo {
         let is_whole = |it: SnapshotView<'_>| self.whole.contains(&it.id());
         let next = current.metadata.restore(&self.expired, is_whole, &file, now.0).ok_or_else(|| {
             Error::bad_request(
-                "No expired snapshot can come back: something other than Serac has deleted their \
-                 files, or the table was overwritten with other metadata",
+                "No expired snapshot can come back. Something other than Serac has expired snapshots \
+                 or deleted files since, or the table was overwritten with other metadata",
             )
         })?;
         let restored = (next.snapshots().count() - current.metadata.snapshots().count()) as u64;
         let expired: u64 = self.expiries.iter().map(|it| it.snapshots).sum();
 
-        let mut pending = writer.prepare(current, next).await.map_err(suggest_since)?;
-        pending.table.pointer.added = None;
         let mut state = seen.value.clone();
         state.expiry_paused = Some(now);
-        state.undone.extend(self.expiries.iter().map(|it| it.number));
+        state.restart_window();
+        for (number, expired) in self.numbers.iter().zip(&self.expired) {
+            if expired.snapshots().all(|it| next.snapshot(it.id()).is_some()) {
+                state.undone.insert(*number);
+            }
+        }
+        let mut pending = writer.prepare(current, next).await.map_err(suggest_since)?;
+        pending.table.pointer.added = None;
         let detail = format!("{}: restored {restored} snapshots", table.node.address);
         let mut transaction = writer.begin_recorded(&pending, detail)?;
         transaction.replace(&seen, &state)?;

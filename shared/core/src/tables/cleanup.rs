@@ -44,7 +44,7 @@ pub(crate) fn metadata_number(path: &str) -> Option<u32> {
 }
 
 /// The refusal of a request that could make a file reachable while it is being deleted.
-pub(super) fn cleanup_under_way() -> Error {
+pub(crate) fn cleanup_under_way() -> Error {
     ErrorKind::CommitConflict.because(
         "Maintenance is deleting old files in the table's folder. Try again in a few minutes",
     )

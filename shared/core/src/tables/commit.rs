@@ -74,7 +74,7 @@ impl<M: Metadata> PendingCommit<M> {
     ) -> Result<Self> {
         let owns = folders_of(before);
         let mut pointer = next_pointer(context, before, context.new_id(), locations, &file);
-        if before.is_none() {
+        if before.is_none_or(|before| before.since != pointer.since) {
             pointer.registered = Some(context.now());
         }
         let origin = Origin::Registered { returns_to };
@@ -201,8 +201,12 @@ impl<M: Metadata> PendingCommit<M> {
     fn outdated_files(&self, context: &Context) -> Vec<Location> {
         let Origin::Written { after: Some(before) } = &self.origin else { return Vec::new() };
         let mut files = outdated_files(before, &self.file, &self.table.pointer.folders);
-        let switch = || context.maintenance_switch(&self.table.node.address);
-        if !files.is_empty() && !switch().is_ok_and(|it| it.is_none_or(|(_, switch)| !switch.on)) {
+        let will_clean_up = || -> Result<bool> {
+            let is_on =
+                context.maintenance_switch(&self.table.node.address)?.is_some_and(|it| it.1.on);
+            Ok(is_on && !self.table.pointer.may_be_shared(context.only_catalog(&self.table)?))
+        };
+        if !files.is_empty() && will_clean_up().unwrap_or(true) {
             files.clear();
         }
         files
@@ -275,7 +279,11 @@ fn next_pointer<M: Metadata>(
     let advanced = before.map(|before| before.advanced(commit));
     let (counter, recent, notified) =
         advanced.map(|it| (it.counter, it.recent, it.notified)).unwrap_or_default();
+    let is_own = |folder| folders_of(before).iter().any(|own| own.contains(folder));
+    let gains_folder = !locations.folders.iter().all(is_own);
     Pointer {
+        since: gains_folder.then(|| context.now()).or(before.and_then(|before| before.since)),
+        moved: before.and_then(|before| before.moved),
         metadata_location: file.location.clone(),
         location: locations.location,
         folders: locations.folders,

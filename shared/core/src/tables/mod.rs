@@ -10,12 +10,15 @@ mod encryption;
 mod files;
 mod locations;
 mod metadata;
+mod rebase;
 mod register;
 mod writer;
 
 pub use claims::Claimant;
 pub(crate) use claims::former_owners::remember_drop;
-pub(crate) use cleanup::{delete_unused, metadata_number, outdated_files, prune};
+pub(crate) use cleanup::{
+    cleanup_under_way, delete_unused, metadata_number, outdated_files, prune,
+};
 pub(crate) use commit::{PendingCommit, commit, write_then_swap};
 pub use files::TableFiles;
 pub(crate) use locations::{
@@ -23,4 +26,5 @@ pub(crate) use locations::{
 };
 pub(crate) use metadata::{Metadata, MetadataFile, api_error};
 pub use register::RegisteredFile;
+pub(crate) use register::check_current_snapshot;
 pub(crate) use writer::{TableFile, TableWriter, as_commit_failure, check_keys, keys_set, updates};

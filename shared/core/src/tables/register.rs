@@ -43,7 +43,7 @@ impl<M: Metadata> RegisteredFile<M> {
         ReplyLimit::Compressed.check(&file.document)?;
         if let Some(before) = before {
             check_key_stays(context, node, before, &file.metadata).await?;
-            check_current_snapshot(context, &file, &locations).await?;
+            check_current_snapshot(context, &file, &locations.folders).await?;
         }
         Ok(Self { file, locations, returns_to })
     }
@@ -62,13 +62,13 @@ impl<M: Metadata> RegisteredFile<M> {
 }
 
 /// Refuses to replace a table with a file whose rows cannot be read.
-async fn check_current_snapshot<M: Metadata>(
+pub(crate) async fn check_current_snapshot<M: Metadata>(
     context: &Context,
     file: &MetadataFile<M>,
-    locations: &TableLocations,
+    folders: &[Location],
 ) -> Result<()> {
     for path in file.metadata.current_snapshot_files() {
-        let named = context.warehouse()?.admit_table_file(&locations.folders, path)?;
+        let named = context.warehouse()?.admit_table_file(folders, path)?;
         let Some(named) = named else { continue };
         if !context.file_exists(&named).await? {
             return Err(Error::bad_request(format!(

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use serac_iceberg::{TableChange, TableMetadata, TableUpdate, ViewChange, ViewMetadata};
 use serac_model::{Error, ErrorKind, Id, Outcome, Result, Table, properties};
-use serac_store::{Key, Stored, Transaction};
+use serac_store::{Stored, Transaction};
 
-use super::cleanup::cleanup_under_way;
 use super::commit::{PendingCommit, commit};
 use super::locations::LocationRules;
 use super::metadata::{Metadata, MetadataFile, api_error};
+use super::rebase::rebase;
 use crate::context::Context;
 
 /// The right to change one table's or view's metadata. A request gets it from its write permit,
@@ -93,21 +93,9 @@ impl<'a> TableWriter<'a> {
         self.swap(pending.await?).await
     }
 
-    /// The transaction that points the table at a registered file. That file may name what a cleanup
-    /// is deleting, so the two exclude each other.
-    pub async fn begin_overwrite<M: Metadata>(
-        &self,
-        pending: &PendingCommit<M>,
-    ) -> Result<Transaction> {
-        let Self { context, table } = *self;
-        let mut transaction = self.begin_recorded(pending, &table.node.address)?;
-        let key = Key::table_maintenance(table.node.id);
-        match context.store().get(&key).await? {
-            Some(state) if state.is_deleting(context.now()) => return Err(cleanup_under_way()),
-            Some(state) => transaction.require_unchanged(&state),
-            None => transaction.require_absent(key),
-        }
-        Ok(transaction)
+    /// The transaction that points the table at a registered file.
+    pub fn begin_overwrite<M: Metadata>(&self, pending: &PendingCommit<M>) -> Result<Transaction> {
+        self.begin_recorded(pending, &self.table.node.address)
     }
 
     /// For metadata that maintenance has made from `current`, and that names no new file.
@@ -150,7 +138,18 @@ impl<'a> TableWriter<'a> {
     async fn apply(&self, id: Id, changes: &[&TableChange]) -> Result<Applied> {
         let Self { context, table } = *self;
         let current = MetadataFile::<TableMetadata>::current(context, table).await?;
-        let next = current.metadata.commit(changes, &current.location.to_string(), context.now().0);
+        let (file, now) = (current.location.to_string(), context.now().0);
+        let (mut changes, mut next) = (changes, current.metadata.commit(changes, &file, now));
+        let rebased = match (&next, changes) {
+            (Err(serac_iceberg::Error::Conflict(_)), [only]) => {
+                Box::pin(rebase(context, &table.pointer, &current.metadata, only)).await
+            }
+            _ => None,
+        };
+        let rebased = Vec::from_iter(&rebased);
+        if !rebased.is_empty() {
+            (changes, next) = (&rebased, current.metadata.commit(&rebased, &file, now));
+        }
         let Some(next) = next.map_err(api_error)? else { return Ok(Applied::Unchanged(current)) };
         let references: Vec<&str> =
             updates(changes).flat_map(TableUpdate::referenced_files).collect();

@@ -1,5 +1,7 @@
 //! What an expiry takes out of a table's metadata, kept so that it can be put back.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +23,9 @@ pub struct ExpiredSnapshots {
     refs: IndexMap<String, Part<SnapshotRef>>,
     statistics: Vec<StatisticsFile>,
     partition_statistics: Vec<PartitionStatisticsFile>,
+    /// The parents and children of the snapshots that stayed in the table. If an engine has expired
+    /// one since, it may have deleted files that it shared with them.
+    neighbours: BTreeSet<i64>,
     snapshot_log: Vec<Part<SnapshotLogEntry>>,
     /// The entry that came next. The others go back only in front of it, because time travel
     /// into a gap in the log would find the wrong snapshot.
@@ -52,7 +57,10 @@ impl TableMetadata {
         let ids = || plan.snapshots.iter();
         let refs = self.refs.iter().filter(|(name, _)| next.refs.get(*name).is_none());
         let dropped_entries = self.snapshot_log.len().saturating_sub(next.snapshot_log.len());
+        let lines = self.snapshots.values().filter_map(|it| Some([it.id, it.parent?]));
+        let relatives = lines.filter(|pair| pair.iter().any(|id| plan.snapshots.contains(id)));
         let expired = ExpiredSnapshots {
+            neighbours: relatives.flatten().filter(|id| next.snapshots.get(id).is_some()).collect(),
             table_uuid: self.uuid.clone(),
             snapshots: ids().filter_map(|id| self.snapshots.get(id)).cloned().collect(),
             refs: refs.map(|(name, reference)| (name.clone(), reference.clone())).collect(),
@@ -80,6 +88,9 @@ impl TableMetadata {
     ) -> Option<Self> {
         let (mut table, mut changed) = (self.clone(), false);
         for expired in expiries.iter().filter(|it| it.table_uuid.eq_ignore_ascii_case(&self.uuid)) {
+            if !expired.neighbours.iter().all(|id| table.snapshots.get(id).is_some()) {
+                continue;
+            }
             for snapshot in &expired.snapshots {
                 if table.has_room_for(snapshot) && whole(SnapshotView(snapshot)) {
                     table.snapshots.insert(snapshot.id, snapshot.clone());
@@ -106,6 +117,9 @@ impl TableMetadata {
     fn has_room_for(&self, snapshot: &Snapshot) -> bool {
         self.snapshots.get(&snapshot.id).is_none()
             && snapshot.sequence_number <= self.last_sequence_number
+            && snapshot
+                .rows
+                .is_none_or(|(first, count)| first.saturating_add(count) <= self.next_row_id)
             && snapshot.schema_id.is_none_or(|id| self.schemas.get(id).is_some())
     }
 

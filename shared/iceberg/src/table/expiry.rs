@@ -3,10 +3,8 @@
 //! The result is that of Java's `RemoveSnapshots`, except that a streaming writer's last checkpoint
 //! stays within its reach.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::str::FromStr;
-
-use serde::Deserialize;
 
 use super::snapshot::MAIN;
 use super::{Snapshot, SnapshotRef, TableChange, TableMetadata, TableUpdate};
@@ -125,11 +123,7 @@ fn back_to_checkpoints(line: &[&Snapshot], now_ms: i64) -> usize {
 
 /// The Flink, Kafka Connect and Spark jobs that have left a checkpoint in this snapshot's summary.
 fn streaming_writers(snapshot: &Snapshot) -> Vec<String> {
-    #[derive(Default, Deserialize)]
-    struct Fields {
-        summary: BTreeMap<String, String>,
-    }
-    let Fields { summary } = serde_json::from_str(snapshot.json()).unwrap_or_default();
+    let summary = snapshot.summary();
     let writer = |(key, value): (&String, &String)| match key.as_str() {
         "flink.max-committed-checkpoint-id" => {
             Some(format!("{:?}", ["flink.job-id", "flink.operator-id"].map(|it| summary.get(it))))

@@ -59,7 +59,7 @@ impl<'a> RealmRestore<'a> {
             (key, Some(mut source)) => {
                 if let Source::Dropped(dropped) = &mut source.value {
                     for folder in &dropped.table.pointer.folders {
-                        self.add_departure(folder, Departure::from(&**dropped));
+                        self.vacated_folder(folder).add(Departure::from(&**dropped));
                     }
                     // Its files may have found another owner since, so a restore purges nothing.
                     if dropped.purge.take().is_some_and(|purge| purge.progress.is_some()) {
@@ -75,8 +75,10 @@ impl<'a> RealmRestore<'a> {
                 Ok(())
             }
             (key, None) if key.kind() == "vacated" => {
-                let VacatedFolder { folder, departures } = decode(&row)?.value;
-                departures.into_iter().for_each(|it| self.add_departure(&folder, it));
+                let VacatedFolder { folder, departures, earlier } = decode(&row)?.value;
+                let record = self.vacated_folder(&folder);
+                record.earlier = record.earlier.max(earlier);
+                departures.into_iter().for_each(|it| _ = record.add(it));
                 Ok(())
             }
             (key, None) => {
@@ -110,9 +112,9 @@ impl<'a> RealmRestore<'a> {
         self.flush().await
     }
 
-    fn add_departure(&mut self, folder: &Location, departure: Departure) {
+    fn vacated_folder(&mut self, folder: &Location) -> &mut VacatedFolder {
         let record = self.vacated.entry(Key::vacated(folder).raw);
-        record.or_insert_with(|| VacatedFolder::new(folder.clone())).add(departure);
+        record.or_insert_with(|| VacatedFolder::new(folder.clone()))
     }
 
     /// The realm is the parent of its catalogs, and has a history of its own.

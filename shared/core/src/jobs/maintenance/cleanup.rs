@@ -22,14 +22,11 @@ use super::reachable::{
     AvroFile, IfMissing, PARALLEL_LISTS, PARALLEL_MANIFESTS, Reachable, read_each,
 };
 use super::run::{Run, StepOutcome, View};
-use crate::maintenance::{Hold, all_expiries, read_expired};
+use crate::maintenance::{Hold, ROUNDING, all_expiries, read_expired};
 use crate::tables::{Claimant, MetadataFile, TableLocations, metadata_number};
 
 const FILES_PER_BATCH: usize = 1_000;
 const SNAPSHOTS_PER_BATCH: usize = 250;
-const MOST_CHECKPOINTS: usize = 32;
-/// Stores give times in whole seconds.
-const ROUNDING: Duration = Duration::from_secs(1);
 const FORMER_OWNER: &str = "Another table had the folder before, and another catalog may still use \
     its files, so orphans and old metadata files stay. An administrator can say that none does: \
     serac maintenance enable NAME --only-catalog";
@@ -50,8 +47,26 @@ pub(super) async fn clean_up(
     let Some(checkpoint) = view.ripe_checkpoint().cloned() else {
         return Ok(StepOutcome::Ended(None));
     };
-    let fresh =
-        CleanupProgress { cutoff: checkpoint.at, manifest: None, folders_done: 0, page: None };
+    let outcome = clean_up_to(run, view, checkpoint.clone(), resumed).await;
+    // After an undo or an overwrite the window starts again, which is no failure.
+    if outcome.is_err() && !run.state().await?.checkpoints.contains(&checkpoint) {
+        return Ok(StepOutcome::Ended(None));
+    }
+    outcome
+}
+
+async fn clean_up_to(
+    run: &Run<'_>,
+    view: View,
+    checkpoint: Checkpoint,
+    resumed: Option<CleanupProgress>,
+) -> Result<StepOutcome> {
+    let fresh = CleanupProgress {
+        cutoff: checkpoint.at,
+        manifest: None,
+        folders_done: Vec::new(),
+        page: None,
+    };
     let progress = resumed.filter(|it| it.cutoff == checkpoint.at).unwrap_or(fresh);
     let (claimant, folders) =
         (Claimant::for_purge(run.job, &view.table.node), &view.table.pointer.folders);
@@ -65,17 +80,21 @@ pub(super) async fn clean_up(
         expiries.into_iter().partition(|it| it.number <= checkpoint.expiries);
     let (reachable, base) = mark(&view, &checkpoint, &later).await?;
     let mut deleter = Deleter::new(run, view, reachable, checkpoint, progress);
-    for expiry in ripe.iter().rev() {
-        if !delete_expired(&mut deleter, expiry).await? {
-            return Ok(StepOutcome::Paused);
-        }
-    }
-    // Without the checkpoint's file, nothing says since when a file has been unreachable.
     if let Some(base) = &base {
+        for expiry in ripe.iter().rev() {
+            if !delete_expired(&mut deleter, expiry).await? {
+                return Ok(StepOutcome::Paused);
+            }
+        }
         if !had_other_owner && !delete_unnamed(&mut deleter).await? {
-            return deleter.save(0, 0).await.map(|()| StepOutcome::Paused);
+            return deleter.save().await.map(|()| StepOutcome::Paused);
         }
         remove_unused_definitions(&mut deleter, base).await?;
+    } else {
+        // Without the checkpoint's file, nothing says since when a file has been unreachable. The
+        // files of its expiries are left to a later cleanup, as orphans.
+        deleter.save().await?;
+        run.job.store().erase(ripe.iter().map(Record::key).collect()).await?;
     }
     let orphans_stuck = match deleter.view.hold_on(MaintenanceStep::OrphanRemoval) {
         Some(Hold::Because(reason)) => Some(reason),
@@ -95,10 +114,17 @@ async fn take_checkpoint(run: &Run<'_>, view: &View) -> Result<()> {
     // A cleanup that is stuck would let them pile up, and needs only the newest ripe one.
     let needed_from = view.ripe_checkpoint().map(|it| it.at);
     let taking = run.update(|state| {
-        state.checkpoints.retain(|it| Some(it.at) >= needed_from && it.at < checkpoint.at);
-        if state.checkpoints.len() < MOST_CHECKPOINTS {
-            state.checkpoints.push(checkpoint.clone());
+        if state.checkpointed != view.state.checkpointed {
+            return;
         }
+        state.checkpoints.retain(|it| Some(it.at) >= needed_from && it.at < checkpoint.at);
+        // Runs that users ask for can come often, and each checkpoint costs a cleanup a read.
+        if let [.., before, _] = &state.checkpoints[..]
+            && checkpoint.at <= before.at + view.checkpoint_interval()
+        {
+            state.checkpoints.pop();
+        }
+        state.checkpoints.push(checkpoint.clone());
         state.checkpointed = Some((checkpoint.at, view.table.pointer.commit));
     });
     taking.await.map(drop)
@@ -156,7 +182,7 @@ async fn delete_expired(deleter: &mut Deleter<'_>, expiry: &Expiry) -> Result<Fi
     let own = expired.iter().map(|_| unsized_file(expiry.file.to_string())).collect();
     deleter.delete(vec![statistics, own], |_| ()).await?;
     // If there was nothing to delete, this is what closes the undo before the record goes.
-    deleter.save(0, 0).await?;
+    deleter.save().await?;
     context.store().erase([expiry.key()].into_iter().collect()).await.map(|()| true)
 }
 
@@ -223,50 +249,55 @@ async fn delete_unnamed(deleter: &mut Deleter<'_>) -> Result<Finished> {
         true => deleter.view.table.pointer.folders.clone(),
         false => vec![TableLocations::of(deleter.view.metadata())?.metadata_folder],
     };
-    while let Some(folder) = folders.get(deleter.progress.folders_done) {
+    while let Some(folder) = folders.iter().find(|it| !deleter.progress.folders_done.contains(it)) {
         let context = &deleter.view.open.context;
-        let page = context
-            .list_files(&context.warehouse()?.admit(folder)?, deleter.progress.page.as_deref())
-            .await?;
-        // After the listing, so that a slow one makes files look younger and never older.
-        let waited = deleter.checkpoint.at.until(context.now());
-        let found = page.files.iter().filter(|it| is_garbage(deleter, folder, it, waited));
+        let after = deleter.progress.page.as_ref().filter(|(begun, _)| begun == folder);
+        let (listed, before) = (context.warehouse()?.admit(folder)?, context.now());
+        let page = context.list_files(&listed, after.map(|(_, token)| token.as_str())).await?;
+        // Each is taken on the side of the listing that makes a slow one delete less.
+        let ages = Ages {
+            checkpoint: deleter.checkpoint.at.until(context.now()),
+            ownership: deleter.view.owns_files_from().map_or(Duration::MAX, |it| it.until(before)),
+        };
+        let found = page.files.iter().filter(|it| is_garbage(deleter, folder, it, &ages));
         let found =
             found.map(|it| Candidate { path: folder.of_key(&it.key), bytes: it.bytes }).collect();
         let advance = |progress: &mut CleanupProgress| {
-            progress.folders_done += usize::from(page.next.is_none());
-            progress.page = page.next;
+            progress.folders_done.extend(page.next.is_none().then(|| folder.clone()));
+            progress.page = page.next.map(|token| (folder.clone(), token));
         };
         deleter.delete(vec![found], advance).await?;
         if deleter.is_late() {
-            return Ok(deleter.progress.folders_done >= folders.len());
+            return Ok(folders.iter().all(|it| deleter.progress.folders_done.contains(it)));
         }
     }
     Ok(true)
 }
 
-/// `waited` is the time since the checkpoint. The file's age is by the store's own clock.
-fn is_garbage(
-    deleter: &Deleter<'_>,
-    folder: &Location,
-    file: &StoredFile,
-    waited: Duration,
-) -> bool {
+/// How long ago two things were. A file's age is by the store's clock, so only spans are compared.
+struct Ages {
+    checkpoint: Duration,
+    /// Of the table's claim on its folders. A file that was there before may be anyone's.
+    ownership: Duration,
+}
+
+fn is_garbage(deleter: &Deleter<'_>, folder: &Location, file: &StoredFile, ages: &Ages) -> bool {
     let view = &deleter.view;
     let Some(below) = file.key.strip_prefix(&folder.prefix()) else { return false };
     // Other programs mark their own files that way, and Java's orphan removal leaves them too.
     let is_foreign =
-        below.split('/').any(|it| it.starts_with(['.', '_']) || it == "version-hint.text");
+        below.split('/').any(|it| it.starts_with(['.', '_']) || it == "version-hint.text")
+            || file.age > ages.ownership.saturating_add(ROUNDING);
     // A commit that is under way writes a higher number than any that has been current.
     let current =
         [&deleter.checkpoint.file, &view.file.location].map(|it| metadata_number(it.path()));
     let is_old_metadata =
         metadata_number(below).is_some_and(|number| current.iter().all(|it| Some(number) < *it));
     let is_old_enough = match is_old_metadata {
-        true => file.age + ROUNDING >= waited,
+        true => file.age + ROUNDING >= ages.checkpoint,
         false => {
             view.allows(MaintenanceStep::OrphanRemoval)
-                && file.age >= waited.saturating_add(view.settings.orphan_age())
+                && file.age >= ages.checkpoint.saturating_add(view.settings.orphan_age())
         }
     };
     // Some stores and clients show a folder as an empty file.
@@ -304,7 +335,7 @@ async fn remove_unused_definitions(deleter: &mut Deleter<'_>, base: &TableMetada
         return Ok(());
     }
     // The undo is closed first, since the snapshots of the checkpoint's expiries may need them.
-    deleter.save(0, 0).await?;
+    deleter.save().await?;
     let updates = vec![
         TableUpdate::RemovePartitionSpecs { spec_ids },
         TableUpdate::RemoveSchemas { schema_ids },

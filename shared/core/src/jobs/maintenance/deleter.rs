@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serac_model::{
-    AllowedLocation, Checkpoint, CleanupProgress, Error, Id, Location, MaintenanceStep, Result,
+    AllowedLocation, Checkpoint, CleanupProgress, Error, ErrorKind, Id, Location, MaintenanceStep,
+    Result, TableMaintenance,
 };
 use serac_platform::Deadline;
 
@@ -58,18 +59,24 @@ impl<'a> Deleter<'a> {
     }
 
     /// Saves the progress. From its first call, the checkpoint's expiries cannot be undone.
-    pub async fn save(&self, files: u64, bytes: u64) -> Result<()> {
+    pub async fn save(&self) -> Result<()> {
+        self.save_with(|_| ()).await
+    }
+
+    /// Fails if an undo or an overwrite has removed the checkpoint.
+    async fn save_with(&self, edit: impl Fn(&mut TableMaintenance)) -> Result<()> {
         let saving = self.run.update(|state| {
-            state.deleted_through = state.deleted_through.max(self.checkpoint.expiries);
-            state.undone.retain(|number| *number > self.checkpoint.expiries);
-            if let Some(running) = &mut state.running {
-                running.cleanup = Some(self.progress.clone());
-                running.run.done.files_deleted += files;
-                running.run.done.bytes_deleted =
-                    running.run.done.bytes_deleted.saturating_add(bytes);
+            if state.checkpoints.contains(&self.checkpoint) {
+                state.deleted_through = state.deleted_through.max(self.checkpoint.expiries);
+                state.undone.retain(|number| *number > self.checkpoint.expiries);
+                state.running.iter_mut().for_each(|it| it.cleanup = Some(self.progress.clone()));
+                edit(state);
             }
         });
-        saving.await.map(drop)
+        match saving.await?.checkpoints.contains(&self.checkpoint) {
+            true => Ok(()),
+            false => Err(ErrorKind::CommitConflict.because("An undo or an overwrite came first")),
+        }
     }
 
     /// Reads the table again, and adds what it has come to reach.
@@ -102,22 +109,31 @@ impl<'a> Deleter<'a> {
             advance(&mut self.progress);
             return Ok(());
         }
-        // Before the table is read again, so that no undo or overwrite can land unseen.
-        self.save(0, 0).await?;
         let (job, table) = (self.run.job, self.view.table.clone());
         let (claimant, folders) = (Claimant::for_purge(job, &table.node), &table.pointer.folders);
         let (deadline, until) =
             (job.deadline().at_most(BATCH_TIME), job.now() + BATCH_TIME + LEASE_MARGIN);
-        let deleted = match job.retrying(|| claimant.begin_deletion(folders, until)).await {
-            Ok(true) => self.delete_claimed(groups, folders, deadline).await,
-            Ok(false) => self.run.open().await.and(Err(Error::illegal(SHARED))),
-            Err(error) => Err(error),
+        // Both come before the table is read again, so that nothing which they exclude lands unseen.
+        // After an error they are left to lapse, since deletes may still be on their way.
+        self.save_with(|state| state.deleting_until = Some(until)).await?;
+        let deleted = match job.retrying(|| claimant.begin_deletion(folders, until)).await? {
+            true => Some(self.delete_claimed(groups, folders, deadline).await?),
+            false => None,
         };
-        let freed = job.retrying(|| claimant.end_deletion(folders, until)).await;
-        let (files, bytes) = deleted?;
+        job.retrying(|| claimant.end_deletion(folders, until)).await?;
+        let Some((files, bytes)) = deleted else {
+            return self.run.open().await.and(Err(Error::illegal(SHARED)));
+        };
         self.has_deleted = true;
         advance(&mut self.progress);
-        self.save(files, bytes).await.and(freed)
+        let count = self.save_with(|state| {
+            state.deleting_until = None;
+            if let Some(done) = state.running.as_mut().map(|it| &mut it.run.done) {
+                done.files_deleted += files;
+                done.bytes_deleted = done.bytes_deleted.saturating_add(bytes);
+            }
+        });
+        count.await
     }
 
     async fn delete_claimed(

@@ -20,6 +20,8 @@ use super::{TaskOutcome, alarm};
 
 const STEPS: [MaintenanceStep; 4] =
     [DataCompaction, ManifestCompaction, SnapshotExpiry, FileCleanup];
+/// After that many deaths in one step, a run goes on to its other steps.
+const MOST_CUT_OFF: u32 = 2;
 const REASON_CHARS: usize = 1_000;
 
 pub(super) async fn maintain(
@@ -51,6 +53,11 @@ async fn take_turn(run: &Run<'_>, compactor: &dyn Compactor) -> Result<TaskOutco
             view.settings.switch.on && (requested || is_resumed || view.is_time_for(step))
         };
         let outcome = match view {
+            _ if step == progress.step && progress.cut_off >= MOST_CUT_OFF => {
+                Err(ErrorKind::Unavailable.because(
+                    "The function died during this step, more than once. It may be short of memory",
+                ))
+            }
             Ok(view) if !is_wanted(&view) => continue,
             Ok(view) => {
                 run.note(|progress| progress.step = step).await?;
@@ -111,7 +118,7 @@ async fn record(
             }
             None => state.failures.remove(&step),
         };
-        state.running.iter_mut().for_each(|it| it.cleanup = None);
+        state.running.iter_mut().for_each(|it| (it.cleanup, it.cut_off) = (None, 0));
     });
     edit.await.map(drop)
 }

@@ -14,7 +14,7 @@ use serac_store::{Key, Stored};
 
 use super::super::TaskOutcome;
 use super::super::job_context::{JobContext, OpenTable};
-use crate::maintenance::{Assessment, Settings, queue_run, read_state, update_state};
+use crate::maintenance::{Assessment, RETRY_FAILED, Settings, queue_run, read_state, update_state};
 use crate::tables::MetadataFile;
 
 /// Covers the difference between two functions' clocks, and calls that are still on their way.
@@ -110,6 +110,9 @@ impl<'a> Run<'a> {
             Err(error) if error.kind == ErrorKind::NoSuchTable || !error.kind.is_final() => {
                 return Err(error);
             }
+            Err(_) if state.running.is_none() && !self.is_on().await? => {
+                return Ok(Err(TaskOutcome::Done));
+            }
             // Each step will report that.
             view => view.ok(),
         };
@@ -122,10 +125,13 @@ impl<'a> Run<'a> {
             }
         }
         let size = view.as_ref().map(View::measure).unwrap_or_default();
+        let now = self.job.now();
         let until = now + self.job.deadline().remaining() + LEASE_MARGIN;
         let take = |state: &mut TableMaintenance| {
             if state.lease.is_none_or(|lease| lease.until <= now) {
-                state.lease = Some(MaintenanceLease { holder: self.holder, until });
+                // A run that ends in any other way gives its lease back.
+                let has_died =
+                    state.lease.replace(MaintenanceLease { holder: self.holder, until }).is_some();
                 let run = MaintenanceRun {
                     started_at_ms: now,
                     finished_at_ms: None,
@@ -135,7 +141,8 @@ impl<'a> Run<'a> {
                     done: WorkDone::default(),
                 };
                 let (step, answers) = (MaintenanceStep::DataCompaction, state.requests);
-                state.running.get_or_insert(RunProgress { run, step, answers, cleanup: None });
+                let fresh = RunProgress { run, step, answers, cut_off: 0, cleanup: None };
+                state.running.get_or_insert(fresh).cut_off += u32::from(has_died);
             }
             Ok(())
         };
@@ -206,8 +213,9 @@ impl<'a> Run<'a> {
         self.job.retrying(attempt).await?;
         match self.look().await {
             Ok(view) => self.queue_next(&view).await,
-            // Only a commit can mend a table whose metadata cannot be read, and that queues it.
-            Err(error) if error.kind.is_final() => Ok(()),
+            Err(error) if error.kind.is_final() && error.kind != ErrorKind::NoSuchTable => {
+                queue_run(self.job, &self.state().await?, self.job.now() + RETRY_FAILED).await
+            }
             Err(error) => Err(error),
         }
     }
@@ -218,6 +226,11 @@ impl<'a> Run<'a> {
             return Ok(());
         };
         queue_run(self.job, &view.state, due).await
+    }
+
+    async fn is_on(&self) -> Result<bool> {
+        let OpenTable { context, table } = self.open().await?;
+        Ok(context.maintenance_switch(&table.node.address)?.is_some_and(|(_, switch)| switch.on))
     }
 
     fn holds(&self, state: &TableMaintenance) -> bool {

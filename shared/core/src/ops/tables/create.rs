@@ -12,6 +12,7 @@ use super::mounted;
 use super::storage_access::{RequestedAccess, StorageAccess};
 use crate::authz::{Caller, DataPermit, Idempotent, Located, Permit, Target, action};
 use crate::context::Context;
+use crate::maintenance::begin_overwrite;
 use crate::ops::loaded::{LoadedMetadata, Snapshots};
 use crate::tables::{
     LocationRules, PendingCommit, TableLocations, api_error, check_client_may_place,
@@ -169,7 +170,7 @@ async fn overwrite(
     let permit = target.permit_widest(action::OVERWRITE, delegation.is_wanted()).await?;
     permit.refuse_if_external("overwrite a table")?;
     let (pending, data) = permit.prepare_overwrite(file).await?;
-    let transaction = permit.writer().begin_overwrite(&pending).await?;
+    let transaction = begin_overwrite(&permit, permit.writer(), &pending).await?;
     commit_with_access(&permit, transaction, pending, data, delegation).await
 }
 

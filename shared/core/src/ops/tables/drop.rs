@@ -4,7 +4,7 @@
 
 use serac_iceberg::TableMetadata;
 use serac_model::{
-    Address, Dropped, ErrorKind, Job, Kind, Node, Outcome, Purge, Result, Switch, Table, Task,
+    Address, Dropped, ErrorKind, Job, Kind, Outcome, Purge, Result, Switch, Table, Task,
 };
 use serac_store::{DroppedName, Keys, Stored};
 
@@ -107,11 +107,7 @@ impl Caller {
             permit.refuse_if_external("rename")?;
             let (seen, home) = permit.target();
 
-            let renamed = Table {
-                node: Node { parent: home.node.id, address: to.clone(), ..seen.node.clone() },
-                // A swap that is still on its way must not land if the old name comes back.
-                pointer: seen.pointer.advanced(permit.new_id()),
-            };
+            let renamed = seen.placed(home.node.id, to, permit.new_id(), permit.now());
             let detail = format!("{from} to {to}");
             let mut transaction = permit.begin_on(&renamed, None, Some(seen.revision), detail)?;
             transaction.rename(seen, &renamed)?;

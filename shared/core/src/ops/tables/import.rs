@@ -14,6 +14,7 @@ use serac_store::{Key, Keys, Series, Stored};
 use crate::authz::action::{self, Action};
 use crate::authz::{Caller, Lookup, Permit};
 use crate::context::Context;
+use crate::maintenance::begin_overwrite;
 use crate::ops::namespaces::{make_namespace, namespace_location};
 use crate::tables::{
     Claimant, LOCATION, LocationRules, Metadata, PendingCommit, RegisteredFile, commit,
@@ -152,7 +153,7 @@ async fn import<M: Metadata>(
     pending.table.pointer.registered = Some(permit.now());
     let transaction = match &seen {
         // The swap fails if a commit has come between, and the next attempt then refuses.
-        Some(seen) => permit.writer_for(seen)?.begin_overwrite(&pending).await?,
+        Some(seen) => begin_overwrite(permit, permit.writer_for(seen)?, &pending).await?,
         None => pending.begin_create(permit)?,
     };
     commit(permit, &[pending], transaction, Outcome::Done).await.map(|()| reply)

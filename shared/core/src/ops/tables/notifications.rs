@@ -65,7 +65,7 @@ impl Caller {
             PendingCommit::<TableMetadata>::register(&permit, node, before, file, rules).await?;
         pending.table.pointer.notified = at.or(pending.table.pointer.notified);
         let transaction = match &seen {
-            Some(seen) => permit.writer_for(seen)?.begin_overwrite(&pending).await?,
+            Some(seen) => permit.writer_for(seen)?.begin_overwrite(&pending)?,
             None => pending.begin_create(&permit)?,
         };
         commit(&permit, &[pending], transaction, Outcome::Done).await

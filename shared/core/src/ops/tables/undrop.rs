@@ -95,7 +95,8 @@ impl Caller {
             check_recoverable(&permit, seen).await?;
             lookup.check_free(to)?;
 
-            let mut node = Node { parent: home.node.id, address: to.clone(), ..node.clone() };
+            let mut table = seen.table.placed(home.node.id, to, permit.new_id(), permit.now());
+            let node = &mut table.node;
             let policies: Vec<Id> = node.policies.values().map(|it| it.policy).collect();
             let live = permit.store().nodes(&policies).await?;
             node.policies.retain(|_, attachment| live.iter().any(|it| it.id == attachment.policy));
@@ -104,7 +105,6 @@ impl Caller {
                 node.grants.keys().map(|it| Link::target(*it, node.id).key()).collect();
             let links = permit.store().get_all(links).await?;
             node.grants.retain(|role, _| links.iter().any(|link| link.owner == *role));
-            let table = Table { node, pointer: pointer.advanced(permit.new_id()) };
             let reservation = Claimant::new(&permit, &table.node)
                 .returning_to(&pointer.folders)
                 .reserve(&[], &pointer.folders)

@@ -3,9 +3,8 @@
 //! The table could be dropped meanwhile, or its catalog could allow overlap. Another table could
 //! then register the very files that are going. A pending claim prevents that, and lapses by itself.
 
-use serac_model::{
-    ErrorKind, Holder, HolderState, Kind, Location, Millis, Pending, Result, VacatedFolder,
-};
+use serac_model::{ErrorKind, Holder, HolderState, Id, Location, Millis, Pending, Result};
+use serac_store::Key;
 
 use super::Claimant;
 use super::neighbours::HolderRelation;
@@ -14,10 +13,14 @@ use super::reservation::set_holders;
 impl Claimant<'_> {
     /// Whether no other table, not even a dropped one, has a share in the folders.
     pub async fn is_alone(&self, folders: &[Location]) -> Result<bool> {
-        self.check_alone(folders, None).await
+        // A table that takes a dropped table's folder removes that one's claim.
+        let (_, owners) = self.other_owners(folders).await?;
+        let dropped =
+            self.store.get_all(Vec::from_iter(owners.into_iter().map(Key::dropped))).await?;
+        Ok(dropped.is_empty() && self.check_alone(folders, None).await?)
     }
 
-    /// [`Self::is_alone`], which then holds until `until`. [`Self::end_deletion`] must follow,
+    /// Checks the claims as [`Self::is_alone`] does, and keeps others out until `until`. [`Self::end_deletion`] must follow,
     /// whatever the result.
     pub async fn begin_deletion(&self, folders: &[Location], until: Millis) -> Result<bool> {
         let pending = Pending { author: self.deleter(), until, staged: false, deleting: true };
@@ -77,17 +80,25 @@ impl Claimant<'_> {
         folders: &[Location],
         since: Option<Millis>,
     ) -> Result<bool> {
+        let (left, _) = self.other_owners(folders).await?;
+        Ok(left > since)
+    }
+
+    /// When the last of the other tables left a part of `folders`, and those that are on record.
+    async fn other_owners(&self, folders: &[Location]) -> Result<(Option<Millis>, Vec<Id>)> {
+        let (mut left, mut owners) = (None, Vec::new());
         for folder in folders {
-            let records = self.records_around(folder).await?;
-            let records: Vec<_> = records.into_iter().map(|it| it.value).collect();
-            for (at, owner) in VacatedFolder::last_owners(&records, folder, &[]) {
-                if owner.id != self.node.id && owner.address.kind != Kind::View && Some(at) > since
-                {
-                    return Ok(true);
+            for record in self.records_around(folder).await? {
+                left = left.max(record.earlier);
+                for departure in &record.departures {
+                    if let Some(owner) = departure.table().filter(|it| it.id != self.node.id) {
+                        left = left.max(Some(departure.at));
+                        owners.push(owner.id);
+                    }
                 }
             }
         }
-        Ok(false)
+        Ok((left, owners))
     }
 
     fn deleter(&self) -> String {
