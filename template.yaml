@@ -371,7 +371,8 @@ Resources:
     Properties:
       Description: History, events, purges, and the first realm and catalog
       CodeUri: functions/worker
-      MemorySize: 256
+      # For the metadata of tasks that run side by side, and the CPU to keep up with them.
+      MemorySize: 1024
       Timeout: 120
       Environment:
         Variables:

@@ -12,9 +12,13 @@ pub struct Task {
     pub due: Millis,
     pub job: Job,
     pub failures: u32,
-    /// Set while it runs, so that the next run can tell if this task crashed the worker.
-    #[serde(default)]
-    pub begun: bool,
+    /// Set while it runs. No other sweep takes the task before then, and one that finds the time
+    /// past knows that the run was cut off.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub leased_until: Option<Millis>,
+    /// Its last run was cut off, so it may be what crashes the worker.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub was_cut_off: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -55,7 +59,7 @@ pub struct MaintenanceState {
 
 impl Task {
     pub fn new(due: Millis, job: Job) -> Self {
-        Self { due, job, failures: 0, begun: false }
+        Self { due, job, failures: 0, leased_until: None, was_cut_off: false }
     }
 }
 
@@ -74,6 +78,17 @@ impl Job {
             | Self::CheckMaintenance { .. }
             | Self::FanOutPolicy { .. }
             | Self::Redeliver { .. } => Queue::Worker,
+        }
+    }
+
+    /// What it works on. A sweep runs one task at a time for each.
+    pub fn subject(&self) -> Id {
+        match self {
+            Self::FinalizeDrop { table: id }
+            | Self::CheckMaintenance { table: id }
+            | Self::FanOutPolicy { entity: id, .. }
+            | Self::Redeliver { id, .. }
+            | Self::Maintain { table: id, .. } => *id,
         }
     }
 

@@ -7,6 +7,7 @@ mod function;
 mod lake;
 mod library;
 mod second_copy;
+mod tasks;
 mod tls;
 
 use std::path::Path;
@@ -29,6 +30,9 @@ async fn main() {
     }
     if wants("capacity") {
         capacity::report().await;
+    }
+    if wants("tasks") {
+        tasks::report().await;
     }
     if wants("copy") {
         second_copy::report().await;

@@ -5,6 +5,7 @@ mod events;
 mod history;
 mod jobs;
 mod purge;
+mod queue;
 mod undrop;
 mod upkeep;
 

@@ -12,6 +12,7 @@ use serac_store::{Key, Stored};
 
 use super::alarm;
 use super::event::Event;
+use super::metadata_budget::MetadataShare;
 use crate::context::{Actor, BatchRead, Context, Invocation, ReadContext, ReplyLimit, Services};
 use crate::tables::{TableWriter, as_commit_failure, check_keys};
 
@@ -26,6 +27,7 @@ pub struct JobContext {
     events: Arc<EventBus>,
     /// A store that keeps one file's versions keeps those of thousands, and one alarm will do.
     versions_alarm: Once,
+    metadata_share: Option<MetadataShare>,
 }
 
 /// A table as a job has read it, with a context in the table's catalog.
@@ -66,6 +68,19 @@ impl JobContext {
             context: Context::new(reader, ACTION, None, None),
             events,
             versions_alarm: Once::new(),
+            metadata_share: None,
+        }
+    }
+
+    /// For a task that shares the function's memory with many others.
+    pub(super) fn within(self, share: MetadataShare) -> Self {
+        Self { metadata_share: Some(share), ..self }
+    }
+
+    /// Waits until there is memory for `table`'s metadata, and keeps it until the task ends.
+    pub(super) async fn make_room_for(&self, table: &Table) {
+        if let Some(share) = &self.metadata_share {
+            share.make_room(table.pointer.metadata_bytes).await;
         }
     }
 

@@ -2,21 +2,24 @@
 //!
 //! ```text
 //! stream   ─▶ changes ─▶ history, the realm's journal, an event, and perhaps a task
-//! schedule ─▶ queue   ─▶ each task that is due: finalize_drop (and purge), signals, fan_out
-//! schedule ─▶ queue   ─▶ maintenance, in a function and a queue of its own
+//! schedule ─▶ sweep   ─▶ each task that is due: finalize_drop (and purge), signals, fan_out
+//! schedule ─▶ sweep   ─▶ maintenance, in a function and a queue of its own
 //! ```
 //!
 //! Records come more than once and invocations are cut off, so every step can be repeated.
 
+mod backlog;
 mod changes;
 mod event;
 mod fan_out;
 mod finalize_drop;
 pub mod job_context;
 mod maintenance;
+mod metadata_budget;
 mod purge;
 mod queue;
 mod signals;
+mod sweep;
 mod verdict;
 pub mod worker;
 
@@ -50,6 +53,7 @@ pub(crate) async fn read_metadata<M: Metadata>(
     warehouse: &Arc<Warehouse>,
     table: &Table,
 ) -> Result<Option<MetadataFile<M>>> {
+    context.make_room_for(table).await;
     let (location, expected) = (&table.pointer.metadata_location, table.pointer.checksum());
     let stored = context.read_file(&warehouse.admit(location)?, limits::METADATA_BYTES).await?;
     stored.map(|stored| MetadataFile::from_stored(location, stored, expected.as_ref())).transpose()

@@ -1,17 +1,20 @@
-//! The entry points of the worker function. It acts for no principal, so no request leads here.
+//! The entry points of the worker and maintenance functions. They act for no principal, so no
+//! request leads here.
 
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use serac_model::{Compactor, Realm, Result};
+use serac_model::{Compactor, ErrorKind, Realm, Result};
 use serac_platform::{Deadline, EventBus};
 use serac_store::StreamEvent;
 use serde_json::Value;
 
 use super::changes::handle_stream;
 use super::job_context::JobContext;
-use super::queue::run_due_tasks;
+use super::sweep::Sweep;
 use crate::context::Services;
+
+const MAINTENANCE: &str = "maintenance";
 
 /// Follows the table's stream and works through each realm's queue.
 pub struct Worker {
@@ -41,33 +44,44 @@ impl Worker {
 
     /// Does the tasks that are due, until the deadline. Says whether none was left.
     pub async fn run_due_tasks(&self, deadline: Deadline) -> Result<bool> {
-        self.sweep(self.contexts("worker", deadline).await?, None).await
+        self.sweep("worker", None, deadline).await
     }
 
-    /// Maintains the tables that are due, until the deadline. Says whether none was left.
+    /// Maintains the tables that are due, and begins none in the last three minutes before the
+    /// deadline. Says whether none was left.
     pub async fn run_maintenance(
         &self,
         compactor: Arc<dyn Compactor>,
         deadline: Deadline,
     ) -> Result<bool> {
-        self.sweep(self.contexts("maintenance", deadline).await?, Some(&*compactor)).await
+        self.sweep(MAINTENANCE, Some(&*compactor), deadline).await
     }
 
     async fn sweep(
         &self,
-        mut contexts: Vec<JobContext>,
+        name: &'static str,
         compactor: Option<&dyn Compactor>,
+        deadline: Deadline,
     ) -> Result<bool> {
-        // No realm's long purge may come first every time.
+        let mut contexts = self.contexts(name, deadline).await?;
+        // A sweep may have time for only a few realms, so none may come first every time.
         let start = usize::from(u16::from_le_bytes(self.services.platform.random()));
         let start = start.checked_rem(contexts.len()).unwrap_or(0);
         contexts.rotate_left(start);
-        let mut outcome = Ok(true);
-        for context in &contexts {
-            let ran = run_due_tasks(context, compactor).boxed().await;
-            outcome = outcome.and_then(|all: bool| Ok(ran? && all));
+        Sweep::new(self, &contexts, compactor, deadline).run().boxed().await
+    }
+
+    /// Reads the realm again, since an operator may have changed or deleted it during a long sweep.
+    pub(super) async fn maintenance_job(
+        &self,
+        realm: &Realm,
+        deadline: Deadline,
+    ) -> Result<JobContext> {
+        let current = self.services.reread_realm(&realm.name, deadline).await?;
+        if current.id != realm.id {
+            return Err(ErrorKind::NoSuchRealm.because("Another realm has taken its name"));
         }
-        outcome
+        Ok(self.job(MAINTENANCE, current, deadline))
     }
 
     /// The context for one run of the job `name`. History gives `system$<name>` as its author.
