@@ -66,6 +66,26 @@ paths:
                   next-page-token: { type: string }
         default: *error
 
+  /serac/v1/{prefix}/dropped/{id}/purge:
+    parameters:
+      - *prefix
+      - { name: id, in: path, required: true, schema: { $ref: "#/components/schemas/Id" } }
+    post:
+      operationId: purgeDropped
+      summary: >-
+        Schedules the purge of a dropped table, for when it can no longer be undropped. Needs
+        `TABLE_DROP` and `TABLE_WRITE_DATA`
+      description: >-
+        Safe to repeat. 409 for a view, for a table that was imported, registered or unregistered,
+        and once the time for an undrop has passed.
+      responses:
+        "200":
+          description: The table, with its purge.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Dropped" }
+        default: *error
+
   /serac/v1/{prefix}/dropped/{id}/revoke:
     parameters:
       - *prefix

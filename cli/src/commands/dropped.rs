@@ -1,9 +1,10 @@
 //! `serac dropped` and `serac undrop`.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
-use serac_client::{Client, FullName, ObjectName, Route, WithJson, cell};
-use serac_protocol::DroppedObject;
+use serac_client::{ApiError, Client, FullName, ObjectName, Route, WithJson, cell, parse};
+use serac_model::Kind;
+use serac_protocol::{DroppedObject, PurgeState};
 use serde_json::json;
 
 use super::ApiCommand;
@@ -13,6 +14,8 @@ use crate::output::{Report, moment};
 pub enum Action {
     /// List the dropped tables and views that Serac still keeps, or is purging
     List { catalog: String },
+    /// Delete a dropped table's files, once it can no longer be undropped
+    Purge(Purge),
     /// Take a role's grants off something dropped, so that they do not come back with it
     Revoke {
         catalog: String,
@@ -24,6 +27,18 @@ pub enum Action {
         #[arg(long)]
         privilege: Option<String>,
     },
+}
+
+#[derive(Args)]
+pub struct Purge {
+    /// CATALOG.NAMESPACE.TABLE, as it was when it was dropped. With --all, also a catalog or namespace
+    name: FullName,
+    /// One that `serac dropped list` shows, in place of the latest
+    #[arg(long, allow_hyphen_values = true)]
+    id: Option<String>,
+    /// Every dropped table that had this name, or was below it
+    #[arg(long, conflicts_with = "id")]
+    all: bool,
 }
 
 #[derive(Args)]
@@ -74,6 +89,7 @@ impl ApiCommand for Action {
                     ]
                 }))
             }
+            Self::Purge(purge) => purge.run(client).await,
             Self::Revoke { catalog, id, catalog_role, privilege } => {
                 // As typed, so that the server names a privilege that it does not know.
                 let body = json!({ "catalog-role": catalog_role, "privilege": privilege });
@@ -83,6 +99,70 @@ impl ApiCommand for Action {
                 Ok(Report::done(format!("Revoked from {catalog_role}.")))
             }
         }
+    }
+}
+
+impl Purge {
+    async fn choose(&self, client: &Client) -> Result<Vec<DroppedObject>> {
+        let Self { name, id, all } = self;
+        ensure!(
+            *all || name.as_object().is_some(),
+            "write it as CATALOG.NAMESPACE.TABLE, or add --all"
+        );
+        let route = Route::serac(&name.catalog).at("dropped");
+        let dropped: Vec<DroppedObject> = client.list(&route, "dropped").await?;
+        let tables = dropped.into_iter().filter(|it| it.kind == Kind::Table);
+        let path = |it: &DroppedObject| FullName::of_identifier(&name.catalog, &it.name).path;
+        if *all {
+            let wanted = |it: &DroppedObject| {
+                it.purge == PurgeState::None && path(it).starts_with(&name.path)
+            };
+            return Ok(tables.filter(wanted).collect());
+        }
+        let has_id = |it: &DroppedObject| id.as_ref().is_none_or(|id| *id == it.id.to_string());
+        let named = tables.filter(|it| path(it) == name.path && has_id(it));
+        let with_id = id.as_ref().map(|id| format!(" with the id {id}")).unwrap_or_default();
+        let latest = named.max_by_key(|it| it.dropped_at_ms);
+        Ok(vec![latest.with_context(|| format!("there is no dropped table {name}{with_id}"))?])
+    }
+}
+
+impl ApiCommand for Purge {
+    async fn run(self, client: &Client) -> Result<Report> {
+        let catalog = &self.name.catalog;
+        let (mut scheduled, mut skipped, mut rows) = (Vec::new(), Vec::new(), Vec::new());
+        let mut denied = 0;
+        for table in self.choose(client).await? {
+            let id = table.id.to_string();
+            let route = Route::serac(catalog).at("dropped").at(&id).at("purge");
+            let outcome = match client.post(&route, &json!({})).await {
+                Ok(reply) => {
+                    let until = parse::<DroppedObject>(&reply)?.recoverable_until_ms;
+                    scheduled.push(reply);
+                    format!("after {}", moment(&until))
+                }
+                Err(error) => {
+                    // What is wrong with one table must not keep the others from their purge.
+                    let refusal = error.downcast_ref::<ApiError>();
+                    let refusal = refusal
+                        .filter(|it| self.all && matches!(it.status.as_u16(), 403 | 404 | 409));
+                    let Some(refusal) = refusal else { return Err(error) };
+                    denied += usize::from(refusal.status == 403);
+                    let (name, reason) = (&table.name, &refusal.message);
+                    skipped.push(json!({ "id": id, "namespace": name.namespace, "name": name.name, "reason": reason }));
+                    format!("skipped: {reason}")
+                }
+            };
+            rows.push([FullName::of_identifier(catalog, &table.name).to_string(), id, outcome]);
+        }
+        let report = Report::new(json!({ "scheduled": scheduled, "skipped": skipped }));
+        Ok(match (rows.is_empty(), denied) {
+            (true, _) => report.text("There is nothing to purge."),
+            (_, 0) => report.table(["name", "id", "purge"], rows),
+            _ => report
+                .table(["name", "id", "purge"], rows)
+                .failing(format!("{denied} of the purges were denied")),
+        })
     }
 }
 

@@ -17,7 +17,7 @@ pub struct Dropped {
     pub at: Millis,
     /// The drop can be undone until then.
     pub until: Millis,
-    /// Present if the drop asked to have the files deleted.
+    /// Present if the drop, or a later request, asked to have the files deleted.
     pub purge: Option<Purge>,
 }
 

@@ -29,7 +29,7 @@ pub struct DroppedObject {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum PurgeState {
-    /// The drop did not ask for a purge.
+    /// Nobody has asked for a purge.
     None,
     Scheduled,
     Running,

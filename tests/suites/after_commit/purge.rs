@@ -1,4 +1,4 @@
-use serac_tests::{Fault, Reply, Rig, S3, Value, avro, json};
+use serac_tests::{Client, Fault, Reply, Rig, S3, Value, avro, json};
 
 use super::{DAY, days_later, events, own, work};
 use crate::iceberg::fixtures::*;
@@ -374,4 +374,68 @@ async fn a_view_with_gc_disabled_keeps_its_file() {
     days_later(&rig, 8).await;
     assert_eq!(rig.s3().get(file(&view)).await.status, 200);
     assert_eq!(report(&rig), "db.v, leaving the files that gc.enabled=false protects");
+}
+
+/// Asks for the purge of the first table that the catalog lists as dropped.
+async fn purge_dropped(root: &Client) -> Reply {
+    let dropped = own(root).get("dropped").await.ok();
+    own(root).post(format!("dropped/{}/purge", text(&dropped, "/dropped/0/id")), json!({})).await
+}
+
+#[tokio::test]
+async fn a_purge_that_is_asked_for_later_keeps_the_drops_window_and_an_undrop_cancels_it() {
+    let (rig, loaded) = with_data().await;
+    let before = left(&rig, &loaded).await;
+    rig.demo.delete(T).await.expect(204);
+    assert_eq!(purge_dropped(&rig.root).await.ok()["purge"], "scheduled");
+    own(&rig.root).post(format!("{T}/undrop"), json!({})).await.ok();
+    days_later(&rig, 8).await.demo().delete(T).await.expect(204);
+
+    let root = days_later(&rig, 5).await;
+    assert_eq!(purge_dropped(&root).await.ok(), purge_dropped(&root).await.ok());
+    days_later(&rig, 1).await;
+    assert_eq!(left(&rig, &loaded).await, before);
+    days_later(&rig, 2).await;
+    assert_eq!(left(&rig, &loaded).await, [""; 0]);
+    assert_eq!(events(&rig, "serac.purge_dropped_table").len(), 2);
+}
+
+#[tokio::test]
+async fn a_later_purge_spares_what_may_be_in_use_and_obeys_the_switch() {
+    let (rig, loaded) = with_data().await;
+    let before = left(&rig, &loaded).await;
+    rig.demo.post(format!("{T}/unregister"), json!({})).await.ok();
+    purge_dropped(&rig.root).await.saying("unregistered").expect(409);
+
+    let root = days_later(&rig, 8).await;
+    let import =
+        json!({ "kind": "table", "path": ["db", "t"], "metadata-location": file(&loaded) });
+    own(&root).post("import", import).await.ok();
+    root.demo().delete(T).await.expect(204);
+    purge_dropped(&root).await.saying("imported").expect(409);
+
+    let root = days_later(&rig, 8).await;
+    register(&root.demo(), "t", file(&loaded)).await.ok();
+    root.demo().delete(T).await.expect(204);
+    purge_dropped(&root).await.saying("was registered").expect(409);
+    rig.clock.advance(DAY * 8);
+    let root = rig.root_again().await;
+    purge_dropped(&root).await.saying("has passed").expect(409);
+    let mut properties = root.management().get("catalogs/demo").await.ok()["properties"].take();
+    properties["polaris.config.drop-with-purge.enabled"] = "false".into();
+    root.management().put("catalogs/demo", json!({ "properties": properties })).await.ok();
+    purge_dropped(&root).await.saying("drop-with-purge").expect(403);
+    work(&rig).await;
+    assert_eq!(left(&rig, &loaded).await, before);
+}
+
+#[tokio::test]
+async fn a_register_before_a_later_purge_keeps_its_files() {
+    let (rig, loaded) = with_data().await;
+    let before = left(&rig, &loaded).await;
+    rig.demo.delete(T).await.expect(204);
+    register(&rig.demo, "u", file(&loaded)).await.ok();
+    purge_dropped(&rig.root).await.ok();
+    days_later(&rig, 8).await;
+    assert_eq!((left(&rig, &loaded).await, events(&rig, "serac.cancel_purge").len()), (before, 1));
 }

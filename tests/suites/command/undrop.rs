@@ -1,7 +1,7 @@
 use serac_tests::grant;
 
 use super::{Shell, assert_line};
-use crate::iceberg::fixtures::with_table;
+use crate::iceberg::fixtures::{each, with_table};
 
 #[tokio::test]
 async fn a_drop_is_listed_stripped_of_a_grant_undone_and_in_history() {
@@ -58,4 +58,33 @@ async fn grants_on_what_was_dropped_are_listed_and_revoked_by_name() {
             shell.ok("table rename demo.db.u demo.db.t").await;
         }
     }
+}
+
+#[tokio::test]
+async fn dropped_tables_are_purged_by_name_by_id_or_all_below_a_name() {
+    let (rig, _) = with_table().await;
+    let shell = Shell::beside(&rig);
+    for _ in 0..4 {
+        shell.ok("table drop demo.db.t").await;
+        rig.demo.create_table(&["db"], "t").await;
+    }
+    rig.demo.post("namespaces/db/tables/t/unregister", serac_tests::json!({})).await.ok();
+    rig.demo.create_namespace(&["db2"]).await;
+    rig.demo.create_table(&["db2"], "t").await;
+    shell.ok("table drop demo.db2.t").await;
+    let purges = async || each(&shell.json("dropped list demo").await, "purge");
+
+    shell.fails("dropped purge demo.db", "add --all").await;
+    shell.fails("dropped purge demo.db.u", "no dropped table demo.db.u").await;
+    shell.fails("dropped purge demo.db.t", "unregistered").await;
+    let id = shell.json("dropped list demo").await[1]["id"].as_str().unwrap().to_owned();
+    shell.fails(&format!("dropped purge demo.db2.t --id {id}"), "with the id").await;
+    assert!(shell.ok(&format!("dropped purge demo.db.t --id {id}")).await.contains("after 20"));
+    assert_eq!(purges().await, ["none", "scheduled", "none", "none", "none", "none"]);
+
+    let all = shell.json("dropped purge demo.db --all").await;
+    assert_eq!(["scheduled", "skipped"].map(|it| each(&all[it], "id").len()), [3, 1]);
+    assert_eq!(purges().await[3..], ["scheduled", "none", "none"]);
+    shell.ok("dropped purge demo.db2.t").await;
+    assert!(shell.ok("dropped purge demo.db2 --all").await.contains("nothing to purge"));
 }

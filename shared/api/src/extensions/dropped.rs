@@ -11,6 +11,11 @@ pub async fn list_dropped(caller: &Caller, request: &Request) -> Result<Reply> {
     Reply::json(&caller.list_dropped(&request.catalog()?, &request.paging()?).await?)
 }
 
+pub async fn purge_dropped(caller: &Caller, request: &Request) -> Result<Reply> {
+    let which = DroppedRef::Id { catalog: request.catalog()?, id: id(&request.segment("id")?)? };
+    Reply::json(&caller.purge_dropped(&which).await?)
+}
+
 pub async fn revoke_dropped(caller: &Caller, request: &Request) -> Result<Reply> {
     let RevokeDroppedRequest { catalog_role, privilege } = request.json()?;
     let which = DroppedRef::Id { catalog: request.catalog()?, id: id(&request.segment("id")?)? };

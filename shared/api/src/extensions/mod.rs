@@ -20,6 +20,7 @@ pub fn routes() -> Vec<Route> {
         api.get("/serac/v1/changes", history::list_realm_changes),
         api.post("/serac/v1/{prefix}/check", check_catalog_storage),
         api.get("/serac/v1/{prefix}/dropped", dropped::list_dropped),
+        api.post("/serac/v1/{prefix}/dropped/{id}/purge", dropped::purge_dropped),
         api.post("/serac/v1/{prefix}/dropped/{id}/revoke", dropped::revoke_dropped),
         api.post("/serac/v1/{prefix}/import", import::import),
         api.put("/serac/v1/{prefix}/namespaces/{namespace}/mount", mounts::put_mount),

@@ -189,6 +189,7 @@ actions! {
 
     UNDROP_TABLE: Both(&[TableDrop], &[TableList, TableCreate]);
     UNDROP_VIEW: Both(&[ViewDrop], &[ViewList, ViewCreate]);
+    PURGE_DROPPED_TABLE: All(&[TableDrop, TableWriteData]);
     REUSE_ANY_LOCATION: All(&[CatalogManageContent]);
     MOUNT_NAMESPACE: Either(CatalogManageAccess, ServiceManageAccess);
     UNMOUNT_NAMESPACE: Either(CatalogManageAccess, ServiceManageAccess);

@@ -10,6 +10,7 @@ pub mod load;
 pub mod messages;
 pub mod mounted;
 pub mod notifications;
+mod purge_dropped;
 mod stage;
 pub mod storage_access;
 mod undrop;

@@ -13,7 +13,7 @@ use crate::ops::paging::Paging;
 use crate::ops::replay::reply_outcome;
 use crate::tables::{Claimant, MetadataFile};
 
-fn dropped_object(dropped: &Dropped, realm: &Realm) -> DroppedObject {
+pub(super) fn dropped_object(dropped: &Dropped, realm: &Realm) -> DroppedObject {
     let Table { node, pointer } = &dropped.table;
     let purge_error = match realm.shares_files && dropped.purge.is_some() {
         true => Some(format!(

@@ -42,6 +42,8 @@ pub fn cases() -> Vec<Case> {
         step("POST S/dropped/$id/revoke", json!({ "catalog-role": "x" }))
             .needs(&[TableManageGrantsOnSecurable, CatalogRoleManageGrantsForGrantee])
             .after([new_table(), grant, drop(), undrop(), drop()]),
+        bare("POST S/dropped/$id/purge").needs(&[TableDrop, TableWriteData])
+            .after([new_table(), drop(), undrop(), drop()]),
         bare("GET S/maintenance").needs(&[NamespaceList]).listing(),
         bare("GET S/namespaces/db/maintenance").needs(&[NamespaceList]).listing(),
         bare("GET S/namespaces/db/tables/t/maintenance").needs(&[TableReadProperties]),
