@@ -431,6 +431,70 @@ Resources:
                 - secretsmanager:PutSecretValue
               Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:serac/${Table}/*/signing-keys*
 
+  MaintenanceFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties:
+        Binary: serac-maintenance
+    Properties:
+      Description: Expires snapshots, compacts tables and deletes the files that they no longer need
+      CodeUri: functions/maintenance
+      # The most that a new account may use.
+      MemorySize: 3008
+      Timeout: 900
+      Environment:
+        Variables:
+          SERAC_EVENT_BUS: !Ref EventBusName
+          AWS_ENDPOINT_URL_EVENTBRIDGE: !Ref AWS::NoValue
+      Events:
+        # Starts a run that a user waits for. If a record is lost, the schedule finds the task.
+        Requests:
+          Type: DynamoDB
+          Properties:
+            Stream: !GetAtt Table.StreamArn
+            StartingPosition: LATEST
+            BatchSize: 1000
+            MaximumRetryAttempts: 0
+            # A requested task that is waiting, and has neither a lease nor a failure.
+            FilterCriteria:
+              Filters:
+                - Pattern: '{"dynamodb":{"NewImage":{"job":{"M":{"maintain":{"M":{"requested":{"BOOL":[true]}}}}},"failures":{"N":["0"]},"leased_until":{"N":[{"exists":false}]}}}}'
+        Sweep:
+          Type: Schedule
+          Properties:
+            Schedule: rate(5 minutes)
+      Policies:
+        - Statement:
+            - Effect: Deny
+              Action: [dynamodb:DescribeStream, dynamodb:GetRecords, dynamodb:GetShardIterator]
+              NotResource: !GetAtt Table.StreamArn
+            - Effect: Allow
+              Action: events:PutEvents
+              Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${EventBusName}
+            - Effect: Allow
+              Action:
+                - dynamodb:BatchGetItem
+                - dynamodb:BatchWriteItem
+                - dynamodb:ConditionCheckItem
+                - dynamodb:DeleteItem
+                - dynamodb:GetItem
+                - dynamodb:PutItem
+                - dynamodb:Query
+                - dynamodb:UpdateItem
+              Resource: !GetAtt Table.Arn
+            # It parses files that users wrote, so it may not change a realm.
+            - Effect: Deny
+              Action:
+                - dynamodb:BatchWriteItem
+                - dynamodb:DeleteItem
+                - dynamodb:PutItem
+                - dynamodb:UpdateItem
+              Resource: !GetAtt Table.Arn
+              Condition:
+                ForAnyValue:StringEquals:
+                  dynamodb:LeadingKeys: [realms, format]
+
   # Says where in the stream a batch was given up. The stream keeps the records for 24 hours.
   SkippedRecords:
     Type: AWS::SQS::Queue
@@ -481,7 +545,11 @@ Resources:
   StorageAccess:
     Type: AWS::IAM::ManagedPolicy
     Properties:
-      Roles: [!Ref CatalogFunctionRole, !Ref ConsoleFunctionRole, !Ref WorkerFunctionRole]
+      Roles:
+        - !Ref CatalogFunctionRole
+        - !Ref ConsoleFunctionRole
+        - !Ref MaintenanceFunctionRole
+        - !Ref WorkerFunctionRole
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -547,6 +615,7 @@ Resources:
         - !Ref CatalogFunctionRole
         - !Ref ConsoleFunctionRole
         - !Ref GovernanceFunctionRole
+        - !Ref MaintenanceFunctionRole
         - !Ref ManagementFunctionRole
         - !Ref WorkerFunctionRole
       PolicyDocument:
@@ -668,6 +737,7 @@ Resources:
               AWS:
                 - !GetAtt CatalogFunctionRole.Arn
                 - !GetAtt ConsoleFunctionRole.Arn
+                - !GetAtt MaintenanceFunctionRole.Arn
                 - !GetAtt WorkerFunctionRole.Arn
       Policies:
         - PolicyName: warehouse
@@ -916,7 +986,7 @@ Outputs:
     Value: !GetAtt StorageRole.Arn
   TrustedRoleArns:
     Description: What any other storage role must trust.
-    Value: !Sub ${CatalogFunctionRole.Arn},${ConsoleFunctionRole.Arn},${WorkerFunctionRole.Arn}
+    Value: !Sub ${CatalogFunctionRole.Arn},${ConsoleFunctionRole.Arn},${WorkerFunctionRole.Arn},${MaintenanceFunctionRole.Arn}
   DomainTarget:
     Condition: HasDomain
     Description: Where the custom domain's DNS record must point.

@@ -74,3 +74,27 @@ fn the_bucket_keeps_old_versions_for_a_week_and_no_session_can_read_them() {
     }
     assert!(!role.contains("s3:GetObjectVersion"));
 }
+
+#[test]
+fn storage_roles_are_told_to_trust_every_function_that_may_assume_them() {
+    let template = template();
+    let resources = &template["Resources"];
+    let trust = &resources["StorageRole"]["Properties"]["AssumeRolePolicyDocument"]["Statement"][0];
+    let trusted = trust["Principal"]["AWS"].as_sequence().unwrap();
+    let output = template["Outputs"]["TrustedRoleArns"]["Value"].as_str().unwrap();
+    let roles = resources["StorageAccess"]["Properties"]["Roles"].as_sequence().unwrap();
+    assert!(roles.iter().any(|role| role == "MaintenanceFunctionRole"));
+    for role in roles {
+        let arn = format!("{}.Arn", role.as_str().unwrap());
+        assert!(output.contains(&arn) && trusted.iter().any(|it| *it == arn), "{arn}");
+    }
+}
+
+#[test]
+fn at_most_two_functions_read_the_stream() {
+    let template = template();
+    let resources = template["Resources"].as_mapping().unwrap().values();
+    let events = resources.filter_map(|it| it["Properties"]["Events"].as_mapping());
+    // DynamoDB throttles a third reader of a shard.
+    assert!(events.flat_map(|it| it.values()).filter(|it| it["Type"] == "DynamoDB").count() <= 2);
+}

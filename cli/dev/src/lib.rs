@@ -156,7 +156,7 @@ impl Stack {
 
     /// The worker with what drives it. It does nothing until it is run.
     pub fn worker(&self) -> LocalWorker {
-        LocalWorker { worker: self.new_worker(), reader: self.stream_reader() }
+        LocalWorker { worker: Arc::new(self.new_worker()), reader: self.stream_reader() }
     }
 
     pub fn new_worker(&self) -> Worker {

@@ -1,22 +1,30 @@
-//! Does for the worker what Lambda does on AWS: reads the table's stream, and keeps a schedule.
+//! Does for the worker and for maintenance what Lambda does on AWS: reads the table's stream, and
+//! keeps their schedules.
 
 use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use serac_compaction::ParquetCompactor;
 use serac_core::Worker;
+use serac_model::Queue;
 use serac_platform::{Deadline, JsonService, Platform};
 use serde_json::{Value, json};
+use tokio::task::JoinSet;
 
 const POLL_EVERY: Duration = Duration::from_millis(250);
-const POLLS_PER_SWEEP: u32 = 4;
+const SWEEP_EVERY: Duration = Duration::from_secs(1);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(5);
 const INVOCATION: Duration = Duration::from_secs(60);
+const MAINTENANCE_INVOCATION: Duration = Duration::from_secs(900);
+const QUEUES: [Queue; 2] = [Queue::Worker, Queue::Maintenance];
 const RECORDS_PER_READ: usize = 200;
 
 pub struct LocalWorker {
-    pub(super) worker: Worker,
+    pub(super) worker: Arc<Worker>,
     pub(super) reader: StreamReader,
 }
 
@@ -33,18 +41,22 @@ pub struct StreamReader {
 }
 
 impl LocalWorker {
-    pub async fn run(mut self) -> std::convert::Infallible {
-        loop {
-            let round = async {
-                for _ in 0..POLLS_PER_SWEEP {
-                    self.handle_stream().await?;
-                    tokio::time::sleep(POLL_EVERY).await;
+    /// The stream and the two queues each have a loop, so that history waits for no task.
+    pub async fn run(mut self) -> Infallible {
+        // Dropping the set ends its loops.
+        let mut sweeps = JoinSet::new();
+        for queue in QUEUES {
+            let worker = self.worker.clone();
+            sweeps.spawn(async move {
+                loop {
+                    rest_after(sweep(&worker, queue).await, SWEEP_EVERY).await;
                 }
-                anyhow::Ok(self.worker.run_due_tasks(Deadline::after(INVOCATION)).await?)
-            };
-            if let Err(error) = round.await {
-                tracing::warn!("the worker will try again: {error:#}");
-                tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
+            });
+        }
+        loop {
+            rest_after(self.handle_stream().await, POLL_EVERY).await;
+            if let Some(Err(error)) = sweeps.try_join_next() {
+                tracing::error!(%error, "a queue has stopped. Start serac dev again");
             }
         }
     }
@@ -53,7 +65,10 @@ impl LocalWorker {
     pub async fn catch_up(&mut self) -> Result<()> {
         self.handle_stream().await?;
         loop {
-            let swept = self.worker.run_due_tasks(Deadline::after(INVOCATION)).await?;
+            let mut swept = true;
+            for queue in QUEUES {
+                swept &= sweep(&self.worker, queue).await?;
+            }
             if !self.handle_stream().await? && swept {
                 return Ok(());
             }
@@ -72,6 +87,24 @@ impl LocalWorker {
         }
         Ok(any)
     }
+}
+
+/// Says whether no due task was left.
+async fn sweep(worker: &Worker, queue: Queue) -> Result<bool> {
+    Ok(match queue {
+        Queue::Worker => worker.run_due_tasks(Deadline::after(INVOCATION)).await?,
+        Queue::Maintenance => {
+            let deadline = Deadline::after(MAINTENANCE_INVOCATION);
+            worker.run_maintenance(Arc::new(ParquetCompactor), deadline).await?
+        }
+    })
+}
+
+async fn rest_after(round: Result<bool>, pause: Duration) {
+    if let Err(error) = &round {
+        tracing::warn!("the worker will try again: {error:#}");
+    }
+    tokio::time::sleep(if round.is_ok() { pause } else { PAUSE_AFTER_FAILURE }).await;
 }
 
 impl StreamReader {

@@ -36,7 +36,7 @@ pub struct Dev {
     /// Put a few tables with data into the demo catalog, to look at and to query
     #[arg(long)]
     sample: bool,
-    /// Run no worker, so that there are no purges, no events, and no commits in history
+    /// Run no worker, so that there are no purges, no maintenance, no events, and no commits in history
     #[arg(long)]
     no_worker: bool,
     /// Delay each call to DynamoDB, S3 and STS by as much as it typically takes on AWS

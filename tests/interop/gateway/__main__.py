@@ -48,8 +48,12 @@ def _control(
     template: Template,
     functions: list[Function],
     bootstrap: cloudformation.CustomResource,
-    stream: StreamMapping,
+    backend: Backend,
 ) -> Server:
+    named = {function.config.name: function for function in functions}
+    worker, maintenance = named["WorkerFunction"], named["MaintenanceFunction"]
+    stream, requests = (StreamMapping(template, backend, it) for it in (worker, maintenance))
+
     def answer(request: Request) -> Response:
         result: object
         match request.method, request.path.split("/")[1:]:
@@ -64,7 +68,11 @@ def _control(
             case "POST", ["stream", "again"]:
                 result = stream.deliver(again=True)
             case "POST", ["schedule"]:
-                result = schedule.fire(template, functions)
+                result = schedule.fire(template, worker)
+            case "POST", ["maintenance", "stream"]:
+                result = requests.deliver(again=False)
+            case "POST", ["maintenance", "schedule"]:
+                result = schedule.fire(template, maintenance)
             case _:
                 return Response(404)
         return Response(200, json.dumps(result).encode())
@@ -97,7 +105,6 @@ def main() -> None:
         root = backend.client("secretsmanager").get_secret_value(
             SecretId=outputs["RootCredentialsArn"]
         )
-        stream = StreamMapping(template, backend, functions)
         described = dev | json.loads(root["SecretString"])
         described |= {
             "url": RestApi(template, functions).url,
@@ -106,7 +113,7 @@ def main() -> None:
             "function_env": dev["function_env"]
             | template.properties(names[0])["Environment"]["Variables"],
             "outputs": outputs,
-            "control_url": _control(template, functions, bootstrap, stream).url,
+            "control_url": _control(template, functions, bootstrap, backend).url,
         }
         (args.out / "dev.json.new").write_text(json.dumps(described, indent=2))
         (args.out / "dev.json.new").rename(args.out / "dev.json")

@@ -1,4 +1,4 @@
-"""The rule that invokes the worker on a schedule."""
+"""The rules that invoke functions on a schedule."""
 
 import uuid
 from typing import Any
@@ -7,10 +7,11 @@ from gateway.lambdas import Function
 from gateway.template import ACCOUNT, REGION, Template
 
 
-def fire(template: Template, functions: list[Function]) -> dict[str, Any]:
+def fire(template: Template, function: Function) -> dict[str, Any]:
     """One invocation. Returns its result, and the most memory that the function has used."""
-    (rule,) = map(template.properties, template.of_type("AWS::Events::Rule"))
-    (function,) = (it for it in functions if it.config.arn == rule["Targets"][0]["Arn"])
+    rules = map(template.properties, template.of_type("AWS::Events::Rule"))
+    if all(rule["Targets"][0]["Arn"] != function.config.arn for rule in rules):
+        raise ValueError(f"no rule invokes {function.config.name}")
     event = {
         "version": "0",
         "id": str(uuid.uuid4()),

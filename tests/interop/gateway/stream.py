@@ -14,13 +14,13 @@ from gateway.web import Request
 class StreamMapping:
     """Delivers only when it is asked to, so that a judge decides the order of things."""
 
-    def __init__(self, template: Template, backend: Backend, functions: list[Function]) -> None:
-        (name,) = template.of_type("AWS::Lambda::EventSourceMapping")
-        mapping = template.properties(name)
+    def __init__(self, template: Template, backend: Backend, function: Function) -> None:
+        mappings = map(template.properties, template.of_type("AWS::Lambda::EventSourceMapping"))
+        name = template.ref(function.config.name)
+        (mapping,) = (it for it in mappings if it["FunctionName"] == name)
         self._backend = backend
-        self._function = next(
-            it for it in functions if template.ref(it.config.name) == mapping["FunctionName"]
-        )
+        self._function = function
+        self._reports_failures = "FunctionResponseTypes" in mapping
         self._batch_size = int(mapping["BatchSize"])
         self._filters = [json.loads(it["Pattern"]) for it in mapping["FilterCriteria"]["Filters"]]
         self._table = template.ref("Table")
@@ -37,7 +37,8 @@ class StreamMapping:
         for start in range(0, len(waiting), self._batch_size):
             batch = waiting[start : start + self._batch_size]
             result = self._function.invoke({"Records": batch})
-            failed = {failure["itemIdentifier"] for failure in result["batchItemFailures"]}
+            failures = result["batchItemFailures"] if self._reports_failures else []
+            failed = {failure["itemIdentifier"] for failure in failures}
             for done, record in enumerate(batch, start):
                 if _sequence(record) in failed:
                     return {"delivered": done, "left": len(waiting) - done}

@@ -11,7 +11,7 @@ import requests
 from rig.stack import Stack
 
 BIN_DIR = Path(os.environ["SERAC_BIN_DIR"])
-FUNCTIONS = ["auth", "catalog", "console", "governance", "management", "worker"]
+FUNCTIONS = ["auth", "catalog", "console", "governance", "maintenance", "management", "worker"]
 CATALOGS = "/api/management/v1/catalogs"
 
 
@@ -148,6 +148,7 @@ def test_a_request_is_one_log_line_with_metrics_and_no_secret(stack, ns):
     headers = {"Authorization": f"Bearer {token}", "Accept": "application/json, text/event-stream"}
     tools = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
     assert requests.post(f"{stack.url}/mcp", json=tools, headers=headers).status_code == 200
+    assert stack.control("maintenance/schedule")["finished"]
     logs = [written(stack, f"{name.title()}Function.log") for name in FUNCTIONS]
     for text in [*logs, json.dumps(stack.settings["outputs"])]:
         assert stack.client_secret not in text and token not in text

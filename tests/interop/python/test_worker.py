@@ -149,6 +149,57 @@ def test_the_example_job_expires_what_a_policy_allows(stack, catalog, ns, monkey
     assert job(due, None) == {"expired": []}
 
 
+def test_only_a_request_wakes_the_maintenance_function(stack, catalog, ns):
+    create_orders(catalog, f"{ns}.t", 1)
+    table = history(stack, ns, "t")[0]["entity-id"]
+    env = stack.settings["function_env"]
+    dynamodb = boto3.client(
+        "dynamodb",
+        region_name=env["AWS_REGION"],
+        endpoint_url=env["AWS_ENDPOINT_URL_DYNAMODB"],
+        aws_access_key_id=env["AWS_ACCESS_KEY_ID"],
+        aws_secret_access_key=env["AWS_SECRET_ACCESS_KEY"],
+    )
+
+    def items(partition):
+        return dynamodb.query(
+            TableName=env["SERAC_TABLE"],
+            KeyConditionExpression="pk = :pk",
+            ExpressionAttributeValues={":pk": {"S": partition}},
+        )["Items"]
+
+    (realm,) = items("realms")
+    partition = f"{realm['id']['S']}#tasks#maintenance"
+
+    def queue(requested, failures=0):
+        name = f"maintain#{table}{'#requested' * requested}"
+        job = {"table": {"S": table}, "requested": {"BOOL": requested}}
+        item = {
+            "pk": {"S": partition},
+            "sk": {"S": f"{1:015}#{name}"},
+            "due": {"N": "1"},
+            "job": {"M": {"maintain": {"M": job}}},
+            "failures": {"N": str(failures)},
+            "rev": {"N": "1"},
+            "stamp": {"S": table},
+        }
+        dynamodb.put_item(TableName=env["SERAC_TABLE"], Item=item)
+
+    def due():
+        return [it for it in items(partition) if it["due"]["N"] == "1"]
+
+    queue(requested=False)
+    queue(requested=True, failures=1)
+    assert stack.control("maintenance/stream")["delivered"] == 0
+    assert stack.control("schedule")["finished"] and len(due()) == 2
+    assert stack.control("maintenance/schedule")["finished"] and not due()
+
+    queue(requested=True)
+    assert stack.control("maintenance/stream")["delivered"] == 1 and not due()
+    # The stream now has the run's own writes to its task.
+    assert stack.control("maintenance/stream")["delivered"] == 0
+
+
 def principal_with(stack, ns, privilege):
     def manage(method, path, body):
         return stack.call(method, f"/api/management/v1/{path}", body)

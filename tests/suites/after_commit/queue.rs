@@ -243,3 +243,21 @@ async fn maintenance_takes_two_tables_at_a_time_and_requests_first() {
     assert!(queued(&store, Queue::Maintenance).await.is_empty());
     assert_eq!(queued(&store, Queue::Worker).await.len(), 1);
 }
+
+#[tokio::test]
+async fn the_local_stack_records_history_while_both_queues_are_busy() {
+    let (rig, store) = start().await;
+    let jobs = [check(1), maintain(2, false)];
+    queue(&store, 0, jobs.clone()).await;
+    let [worker, maintenance] = jobs.map(|job| hold_end(&rig, &job));
+    let event = rig.aws.next("PutEvents").mentioning("create_namespace").pause();
+    tokio::select! {
+        never = rig.stack.worker().run() => match never {},
+        () = async {
+            worker.reached().await;
+            maintenance.reached().await;
+            rig.demo.create_namespace(&["db"]).await;
+            event.reached().await;
+        } => {}
+    }
+}

@@ -38,8 +38,7 @@ impl Lane {
         }
     }
 
-    /// How many of its tasks run at once. A purge can hold a manifest of 64 MB, and a compaction
-    /// half of its function's memory.
+    /// How many of its tasks run at once. A purge can hold a manifest of 64 MB.
     pub fn width(self) -> usize {
         match self {
             Self::Checks => 32,

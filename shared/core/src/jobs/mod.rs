@@ -16,6 +16,7 @@ mod finalize_drop;
 pub mod job_context;
 mod maintenance;
 mod metadata_budget;
+mod one_compaction;
 mod purge;
 mod queue;
 mod signals;

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::changes::handle_stream;
 use super::job_context::JobContext;
+use super::one_compaction::OneCompaction;
 use super::sweep::Sweep;
 use crate::context::Services;
 
@@ -54,7 +55,7 @@ impl Worker {
         compactor: Arc<dyn Compactor>,
         deadline: Deadline,
     ) -> Result<bool> {
-        self.sweep(MAINTENANCE, Some(&*compactor), deadline).await
+        self.sweep(MAINTENANCE, Some(&OneCompaction::new(compactor)), deadline).await
     }
 
     async fn sweep(
