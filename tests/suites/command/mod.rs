@@ -5,6 +5,7 @@ mod bench;
 mod content;
 mod import;
 mod login;
+mod maintenance;
 mod mcp;
 mod mount;
 mod realm;

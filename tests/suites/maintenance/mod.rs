@@ -16,25 +16,25 @@ use serac_tests::{Client, Pending, Rig, Value, avro, json};
 
 use crate::iceberg::fixtures::*;
 
-const HOUR: Duration = Duration::from_secs(3600);
+pub const HOUR: Duration = Duration::from_secs(3600);
 const OWN: &str = "/api/catalog/serac/v1/demo";
 const MAINTENANCE: &str = "namespaces/db/tables/t/maintenance";
 
 /// The table `db.t`, and a root whose token follows the clock.
-struct Lake {
-    rig: Rig,
+pub struct Lake {
+    pub rig: Rig,
     folder: String,
     root: Mutex<Client>,
 }
 
 impl Lake {
-    async fn empty() -> Self {
+    pub async fn empty() -> Self {
         let (rig, created) = with_table().await;
         Self { folder: location(&created).to_owned(), root: Mutex::new(rig.root.clone()), rig }
     }
 
     /// Three snapshots. Each replaces the one data file of the one before, and all keep `kept`.
-    async fn with_history() -> Self {
+    pub async fn with_history() -> Self {
         let lake = Self::empty().await;
         lake.write(1, &["kept", "1"], &[]).await;
         lake.write(2, &["kept", "2"], &["1"]).await;
@@ -43,7 +43,7 @@ impl Lake {
     }
 
     /// [`Self::with_history`] six days later, when maintenance has expired snapshots 1 and 2.
-    async fn after_expiry() -> Self {
+    pub async fn after_expiry() -> Self {
         let lake = Self::with_history().await;
         lake.enable(json!({})).await;
         lake.days_later(6).await;
@@ -55,7 +55,7 @@ impl Lake {
         self.root.lock().unwrap().demo()
     }
 
-    fn own(&self) -> Client {
+    pub fn own(&self) -> Client {
         self.root.lock().unwrap().at(OWN)
     }
 
@@ -67,7 +67,7 @@ impl Lake {
         self.demo().get(T).await.ok()
     }
 
-    async fn snapshots(&self) -> Vec<Value> {
+    pub async fn snapshots(&self) -> Vec<Value> {
         snapshot_ids(&self.load().await)
     }
 
@@ -104,7 +104,7 @@ impl Lake {
         self.demo().post(T, append(&self.load().await, id)).await.ok();
     }
 
-    async fn update(&self, update: Value) -> Value {
+    pub async fn update(&self, update: Value) -> Value {
         self.demo().post(T, json!({ "requirements": [], "updates": [update] })).await.ok()
     }
 
@@ -120,7 +120,7 @@ impl Lake {
         policies.put(format!("policies/{kind}/mappings"), target).await.expect(204);
     }
 
-    async fn health(&self) -> Value {
+    pub async fn health(&self) -> Value {
         self.own().get(MAINTENANCE).await.ok()
     }
 
@@ -135,7 +135,7 @@ impl Lake {
         self.own().post(format!("{MAINTENANCE}/undo"), json!({}))
     }
 
-    async fn wait(&self, time: Duration) {
+    pub async fn wait(&self, time: Duration) {
         self.rig.clock.advance(time);
         let root = self.rig.root_again().await;
         *self.root.lock().unwrap() = root;
@@ -147,7 +147,7 @@ impl Lake {
         self.work().await;
     }
 
-    async fn work(&self) {
+    pub async fn work(&self) {
         self.work_with(Arc::new(compaction::Scripted::default())).await;
     }
 

@@ -10,7 +10,7 @@ use serac_model::TableSize;
 use serac_protocol::RunStatus;
 use serde_json::{Value, json};
 
-use super::status::{Table, bytes, count, with_reasons};
+use super::status::{ABSENT, Table, bytes, count, with_reasons};
 use super::table_route;
 use crate::commands::object::Object;
 use crate::output::{Report, warn};
@@ -144,9 +144,12 @@ impl Outcome {
 
     /// One figure, before and after the run.
     fn change(&self, figure: impl Fn(TableSize) -> String) -> String {
-        match self.status.as_ref().ok().and_then(|status| status.run.as_ref()) {
-            Some(run) => format!("{} -> {}", figure(run.before), figure(run.after)),
-            None => figure(TableSize::default()),
+        let run = self.status.as_ref().ok().and_then(|status| status.run.as_ref());
+        match run.map(|run| (figure(run.before), figure(run.after))) {
+            Some((before, after)) if before != ABSENT || after != ABSENT => {
+                format!("{before} -> {after}")
+            }
+            _ => ABSENT.into(),
         }
     }
 
