@@ -2,7 +2,7 @@
 //!
 //! `pages/` has a module per page, and `templates/` its HTML. `web/` is what every page goes
 //! through: the session, the checks on a form, and the headers. `parts/` has what pages are put
-//! together from, and `diagrams/` draws a table's snapshots.
+//! together from, and `diagrams/` draws a table's snapshots and maintenance runs.
 //!
 //! Every page lies directly below `/console/` and takes names in its query, so links between
 //! pages are relative and hold under any stage. A form posts to its own page.
@@ -19,8 +19,8 @@ use serac_api::{Base, Route};
 
 use crate::page_route::PageRoute;
 use crate::pages::{
-    account, activity, browse, catalog_roles, catalogs, dropped, new_catalog, principal_roles,
-    principals, records, settings, sign_in, table, view,
+    account, activity, browse, catalog_roles, catalogs, dropped, health, new_catalog,
+    principal_roles, principals, records, settings, sign_in, table, view,
 };
 use crate::web::assets;
 
@@ -42,6 +42,7 @@ pub fn routes() -> Vec<Route> {
         page!("view", view::show),
         page!("generic-table", records::generic_table),
         page!("policy", records::policy),
+        page!("health", health::show, health::act),
         page!("dropped", dropped::show, dropped::act),
         page!("settings", settings::show, settings::act),
         page!("catalog-roles", catalog_roles::list, catalog_roles::create),

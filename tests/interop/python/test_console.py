@@ -27,6 +27,8 @@ PAGES = {
         tab: f"{READINGS}&tab={tab}"
         for tab in ["schema", "snapshots", "history", "policies", "access", "connect"]
     },
+    "maintenance": f"{READINGS}&tab=maintenance",
+    "health": "health?catalog=demo",
     "view": "view?catalog=demo&ns=mountains&name=four_thousanders",
     "generic-table": "generic-table?catalog=demo&ns=mountains&name=peaks_csv",
     "policy": "policy?catalog=demo&ns=weather&name=compact-small-files",

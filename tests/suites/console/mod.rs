@@ -2,6 +2,7 @@
 
 mod browser;
 mod forms;
+mod maintenance;
 mod pages;
 mod repeats;
 mod scale;

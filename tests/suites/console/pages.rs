@@ -84,7 +84,7 @@ async fn a_reader_meets_nothing_beyond_its_grants() {
         assert!(!html.contains("hidden_"), "{page}");
     }
     let other = "table?catalog=demo&ns=db&name=hidden_table";
-    let tabs = ["", "schema", "snapshots", "history", "policies", "connect"];
+    let tabs = ["", "schema", "snapshots", "history", "maintenance", "policies", "connect"];
     let closed = [
         "principals",
         "principal?name=root",
@@ -96,6 +96,7 @@ async fn a_reader_meets_nothing_beyond_its_grants() {
         "new-catalog?like=demo",
         "activity",
         "browse?catalog=hidden_catalog",
+        "health?catalog=hidden_catalog",
         "browse?catalog=demo&ns=hidden_namespace",
     ];
     for page in

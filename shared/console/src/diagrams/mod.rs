@@ -1,4 +1,5 @@
-//! The drawings of a table's snapshots.
+//! The drawings of a table's snapshots, and of its maintenance runs.
 
 pub mod chart;
 pub mod graph;
+pub mod runs;

@@ -6,6 +6,7 @@ pub mod browse;
 pub mod catalog_roles;
 pub mod catalogs;
 pub mod dropped;
+pub mod health;
 mod members;
 pub mod new_catalog;
 pub mod new_secret;

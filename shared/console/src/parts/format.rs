@@ -6,6 +6,8 @@ use jiff::Timestamp;
 use serac_model::{CloudKind, Kind, Millis};
 use serde::Serialize;
 
+/// In place of a figure that is not known.
+pub const ABSENT: &str = "–";
 const TEXT_CHARS: usize = 1_000;
 
 /// `1,234,567`.

@@ -3,6 +3,7 @@
 mod changes;
 mod facts;
 pub mod format;
+pub mod health;
 mod lists;
 mod page;
 mod privileges;

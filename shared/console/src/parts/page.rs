@@ -34,6 +34,7 @@ pub enum Section {
     PrincipalRoles,
     Activity,
     Browse,
+    Health,
     CatalogRoles,
     Dropped,
     Settings,
@@ -73,6 +74,7 @@ impl Section {
             Self::PrincipalRoles => ("Principal roles", "role", "principal-roles"),
             Self::Activity => ("Activity", "history", "activity"),
             Self::Browse => ("Browse", "namespace", "browse"),
+            Self::Health => ("Health", "health", "health"),
             Self::CatalogRoles => ("Catalog roles", "key", "catalog-roles"),
             Self::Dropped => ("Dropped", "dropped", "dropped"),
             Self::Settings => ("Settings", "settings", "settings"),
@@ -197,12 +199,13 @@ fn navigation<'a>(
 ) -> Vec<(&'a str, Vec<NavigationLink>)> {
     use Section::*;
     let may = &request.caller_info;
-    let group = |catalog: &'a str, sections: [(Section, bool); 4]| {
-        let entries = sections.into_iter().filter(|(_, is_open)| *is_open).map(|(section, _)| {
-            let (label, icon, _) = section.facts();
-            let is_current = current == Some(section);
-            NavigationLink { label, icon, link: section.link(catalog), is_current }
-        });
+    let group = |catalog: &'a str, sections: &[(Section, bool)]| {
+        let entries =
+            sections.iter().copied().filter(|(_, is_open)| *is_open).map(|(section, _)| {
+                let (label, icon, _) = section.facts();
+                let is_current = current == Some(section);
+                NavigationLink { label, icon, link: section.link(catalog), is_current }
+            });
         (catalog, entries.collect())
     };
     let admin = may.administers;
@@ -210,13 +213,14 @@ fn navigation<'a>(
     let catalog = may.in_catalog.map(|may| {
         let sections = [
             (Browse, true),
+            (Health, true),
             (CatalogRoles, may.lists_roles),
             (Dropped, true),
             (Settings, may.reads),
         ];
-        group(request.query("catalog"), sections)
+        group(request.query("catalog"), &sections)
     });
-    [group("", realm)].into_iter().chain(catalog).collect()
+    [group("", &realm)].into_iter().chain(catalog).collect()
 }
 
 impl Frame<'_> {

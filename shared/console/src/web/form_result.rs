@@ -20,11 +20,24 @@ pub enum Done {
     Granted,
     Revoked,
     Restored,
+    Enabled,
+    Disabled,
+    Queued,
+    Resumed,
 }
 
 impl Done {
-    pub const ALL: [Self; 5] =
-        [Self::Created, Self::Deleted, Self::Granted, Self::Revoked, Self::Restored];
+    pub const ALL: [Self; 9] = [
+        Self::Created,
+        Self::Deleted,
+        Self::Granted,
+        Self::Revoked,
+        Self::Restored,
+        Self::Enabled,
+        Self::Disabled,
+        Self::Queued,
+        Self::Resumed,
+    ];
 
     pub fn name(self) -> String {
         format!("{self:?}").to_lowercase()
@@ -39,6 +52,10 @@ impl Done {
                 "Revoked. Storage credentials that were handed out last until they expire."
             }
             Self::Restored => "Restored, with its history and its grants.",
+            Self::Enabled => "Maintenance is on. No file is deleted before the undo window ends.",
+            Self::Disabled => "Maintenance is off.",
+            Self::Queued => "A run was asked for.",
+            Self::Resumed => "Snapshots can expire again.",
         }
     }
 }

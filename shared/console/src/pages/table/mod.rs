@@ -2,6 +2,7 @@
 
 mod access;
 mod connect;
+mod maintenance;
 pub mod schema;
 mod snapshots;
 
@@ -11,18 +12,18 @@ use serac_model::{Address, ErrorKind, Kind, Result};
 use serac_protocol::PolicyTarget;
 use serac_protocol::display::{self, Table};
 
-pub use self::access::act;
 use self::schema::Columns;
 use crate::diagrams::chart::{DELETE_FILES, MEASURES};
 use crate::metadata::{columns_of, describe, readable};
 use crate::parts::{ChangeList, Facts, Head, Page, format};
-use crate::web::{Html, Link, PageRequest};
+use crate::web::{FormResult, Html, Link, PageRequest};
 
-const TABS: [(&str, &str); 7] = [
+const TABS: [(&str, &str); 8] = [
     ("", "Overview"),
     ("schema", "Schema"),
     ("snapshots", "Snapshots"),
     ("history", "History"),
+    ("maintenance", "Maintenance"),
     ("policies", "Policies"),
     ("access", "Access"),
     ("connect", "Connect"),
@@ -59,6 +60,13 @@ pub async fn show(request: &PageRequest<'_>) -> Result<Page> {
     Ok(head.page(body))
 }
 
+pub async fn act(request: &PageRequest<'_>) -> Result<FormResult> {
+    match request.query("tab") {
+        "maintenance" => maintenance::act(request, &request.object(Kind::Table)?).await,
+        _ => access::act(request).await,
+    }
+}
+
 async fn tab(request: &PageRequest<'_>, address: &Address) -> Result<Html> {
     // Asks for no storage credentials.
     let load = || request.caller.table_metadata(address);
@@ -71,6 +79,7 @@ async fn tab(request: &PageRequest<'_>, address: &Address) -> Result<Html> {
             snapshots::show(request, &readable(Table::with_totals(load().await?.document.json()))?)
         }
         "history" => ChangeList::of(request, address).await,
+        "maintenance" => maintenance::show(request, address).await,
         "policies" => {
             let target = PolicyTarget::table(address);
             let policies =
