@@ -8,6 +8,7 @@ use crate::iceberg::fixtures::{
 };
 use crate::identity::configure;
 use crate::import::legacy_file;
+use crate::maintenance::Lake;
 
 fn rpc(client: &Client, method: &str, params: Value) -> Pending {
     let message = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params });
@@ -198,6 +199,8 @@ async fn a_tool_has_its_callers_rights_and_no_more() {
         ("list_snapshots", &t),
         ("list_history", &t),
         ("list_readers", &t),
+        ("maintenance_status", &t),
+        ("maintenance_status", &json!({ "catalog": "demo" })),
         ("explain_access", &on_t(json!({ "principal": "root" }))),
         ("create_namespace", &json!({ "catalog": "demo", "namespace": ["new"] })),
         ("set_table_properties", &on_t(json!({ "set": { "a": "b" } }))),
@@ -289,4 +292,27 @@ async fn a_total_is_the_true_one_or_is_named_as_a_bound() {
         "total_records": 1000, "total_delete_files": 1,
     });
     assert_eq!(each(&listed["snapshots"], "summary")[..2], [latest, update]);
+}
+
+#[tokio::test]
+async fn the_status_of_maintenance_is_given_for_a_table_or_in_pages() {
+    let lake = Lake::after_expiry().await;
+    let root = lake.rig.root_again().await;
+    root.demo().create_table(&["db"], "u").await;
+    let table = &ask(&root, "maintenance_status", &on_t(json!({}))).await["tables"][0];
+    for (pointer, expected) in [
+        ("/enabled", json!(true)),
+        ("/size/snapshots", json!(1)),
+        ("/size/data_files", Value::Null),
+        ("/undoable_snapshots", json!(2)),
+        ("/last_run/result", json!("expired 2 snapshots")),
+        ("/last_run/before/snapshots", json!(3)),
+    ] {
+        assert_eq!(table.pointer(pointer), Some(&expected), "{pointer}");
+    }
+    let all = json!({ "catalog": "demo", "limit": 1 });
+    let pages = pages(&root, "maintenance_status", all, "tables").await;
+    assert_eq!(Vec::from_iter(pages.iter().flat_map(|page| each(page, "name"))), ["t", "u"]);
+    let no_namespace = json!({ "catalog": "demo", "name": "t" });
+    refuses(&root, "maintenance_status", &no_namespace, "does not exist").await;
 }

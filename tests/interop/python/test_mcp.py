@@ -118,6 +118,7 @@ async def use_every_tool(stack, client):
     view = await call("describe_view", **inside, name="v")
     assert view["definitions"] == [{"dialect": "spark", "sql": "SELECT id FROM t"}]
     assert (await call("list_snapshots", **t))["snapshots"][0]["snapshot_id"] == str(SNAPSHOT_ID)
+    assert (await call("maintenance_status", **t))["tables"][0]["size"]["snapshots"] == 1
     assert (await call("explain_access", **t, privilege="TABLE_DROP"))["allowed"]
     assert "root" in [
         reader["principal"] for reader in (await call("list_readers", **t))["readers"]

@@ -4,6 +4,7 @@ mod access;
 mod changes;
 mod describe;
 mod find;
+mod maintenance;
 mod past;
 
 use std::sync::Arc;
@@ -29,6 +30,7 @@ pub static ALL: &[ToolDefinition] = &[
     define::<past::ListSnapshots>("list_snapshots", Effect::Reads),
     define::<past::ListHistory>("list_history", Effect::Reads),
     define::<past::ListDropped>("list_dropped", Effect::Reads),
+    define::<maintenance::MaintenanceStatus>("maintenance_status", Effect::Reads),
     define::<access::ExplainAccess>("explain_access", Effect::Reads),
     define::<access::ListReaders>("list_readers", Effect::Reads),
     define::<changes::CreateNamespace>("create_namespace", Effect::Adds),
