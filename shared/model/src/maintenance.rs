@@ -64,6 +64,8 @@ pub struct TableMaintenance {
     pub checkpoints: Vec<Checkpoint>,
     /// When the last checkpoint was taken, and the id of the commit that it saw.
     pub checkpointed: Option<(Millis, Id)>,
+    /// How often an undo or an overwrite has removed the checkpoints.
+    pub restarts: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -191,6 +193,7 @@ impl TableMaintenance {
             undone: BTreeSet::new(),
             checkpoints: Vec::new(),
             checkpointed: None,
+            restarts: 0,
         }
     }
 
@@ -203,6 +206,7 @@ impl TableMaintenance {
     pub fn restart_window(&mut self) {
         self.checkpoints.clear();
         self.checkpointed = None;
+        self.restarts += 1;
     }
 }
 

@@ -41,7 +41,7 @@ pub(super) async fn clean_up(
 ) -> Result<StepOutcome> {
     let resumed = view.state.running.as_ref().and_then(|it| it.cleanup.clone());
     if resumed.is_none() && (requested || view.next_checkpoint() <= view.now) {
-        take_checkpoint(run, &view).await?;
+        take_checkpoint(run).await?;
         view = run.look().await?;
     }
     let Some(checkpoint) = view.ripe_checkpoint().cloned() else {
@@ -108,13 +108,16 @@ async fn clean_up_to(
     ending.await.map(|_| StepOutcome::Ended(None))
 }
 
-async fn take_checkpoint(run: &Run<'_>, view: &View) -> Result<()> {
+async fn take_checkpoint(run: &Run<'_>) -> Result<()> {
+    // Before the table is read, so that an undo or an overwrite after that read shows.
+    let restarts = run.state().await?.restarts;
+    let view = run.look().await?;
     let (file, checksum) = (view.file.location.clone(), view.file.checksum().clone());
     let checkpoint = Checkpoint { at: view.now, file, checksum, expiries: view.state.expiries };
     // A cleanup that is stuck would let them pile up, and needs only the newest ripe one.
     let needed_from = view.ripe_checkpoint().map(|it| it.at);
     let taking = run.update(|state| {
-        if state.checkpointed != view.state.checkpointed {
+        if state.restarts != restarts {
             return;
         }
         state.checkpoints.retain(|it| Some(it.at) >= needed_from && it.at < checkpoint.at);

@@ -101,7 +101,10 @@ fn stored_values_are_written_back_as_they_were_read() {
             "adoption" => again::<model::Adoption>,
             "connection" => again::<model::Connection>,
             "error-kind" => again::<model::ErrorKind>,
+            "expiry" => again::<model::Expiry>,
             "kind" => again::<model::Kind>,
+            "maintenance" => again::<model::TableMaintenance>,
+            "maintenance-switch" => again::<model::MaintenanceSwitch>,
             "oidc-mode" => again::<model::OidcMode>,
             "outcome" => again::<model::Outcome>,
             "policy-type" => again::<model::PolicyType>,
@@ -302,6 +305,8 @@ async fn finish_and_list_items(world: &World) -> Vec<Value> {
     for (kind, value) in stored_values() {
         match kind.as_str() {
             "task" => store.put(&parse::<model::Task>(&value)).await.unwrap(),
+            "expiry" => store.put(&parse::<model::Expiry>(&value)).await.unwrap(),
+            "maintenance" => store.put(&parse::<model::TableMaintenance>(&value)).await.unwrap(),
             "sign-out" => store.put(&parse::<model::SignOut>(&value)).await.unwrap(),
             "submission" => store.put(&parse::<model::Submission>(&value)).await.unwrap(),
             _ => {}
