@@ -1,5 +1,5 @@
 //! Sets `cfg(specs)` if `SERAC_SPECS_DIR` is set. Without it, the tests that read Apache's files
-//! show as ignored. The black-box tests use this script too.
+//! show as ignored.
 
 fn main() {
     println!("cargo::rerun-if-env-changed=SERAC_SPECS_DIR");

@@ -17,7 +17,8 @@ pub struct FullName {
 }
 
 /// A table, view or policy.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, derive_more::Display)]
+#[display("{}", FullName::new(catalog, namespace).child(name))]
 pub struct ObjectName {
     pub catalog: String,
     pub namespace: Vec<String>,
@@ -118,12 +119,6 @@ impl fmt::Display for FullName {
         };
         let parts: Vec<_> = [&self.catalog].into_iter().chain(&self.path).map(typed).collect();
         f.write_str(&parts.join("."))
-    }
-}
-
-impl fmt::Display for ObjectName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        FullName::new(&self.catalog, &self.namespace).child(&self.name).fmt(f)
     }
 }
 

@@ -26,18 +26,11 @@ pub fn items(value: &Value) -> &[Value] {
 
 /// A value with the JSON that it was read from. It serializes as that JSON, so the fields that
 /// `T` does not know are kept.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Deref)]
 pub struct WithJson<T> {
+    #[deref]
     pub value: T,
     pub json: Value,
-}
-
-impl<T> std::ops::Deref for WithJson<T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        &self.value
-    }
 }
 
 impl<T> Serialize for WithJson<T> {

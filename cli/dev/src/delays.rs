@@ -5,16 +5,14 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use http::{Request, Response};
 use serac_platform::{Dependency, Transport, TransportError};
 
 pub struct AwsDelays(pub Arc<dyn Transport>);
 
 #[async_trait]
 impl Transport for AwsDelays {
-    async fn send(
-        &self,
-        request: http::Request<Bytes>,
-    ) -> Result<http::Response<Bytes>, TransportError> {
+    async fn send(&self, request: Request<Bytes>) -> Result<Response<Bytes>, TransportError> {
         let target = request.headers().get("x-amz-target").and_then(|it| it.to_str().ok());
         let operation = target.and_then(|it| it.rsplit('.').next()).unwrap_or_default();
         let ms = match (Dependency::of(&request), operation) {

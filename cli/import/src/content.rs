@@ -7,12 +7,12 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail, ensure};
 use serac_client::{FullName, Route, parse};
 use serac_model::{Kind, Location};
-use serac_protocol::{ImportReply, ImportRequest};
+use serac_protocol::{ImportOutcome, ImportReply, ImportRequest};
 use tokio::sync::OnceCell;
 
 use super::sources::{ListRequest, MetadataFile, Source, SourceEntry};
 use super::walk::walk;
-use crate::{Import, ItemKind, ItemResult, ItemStatus};
+use crate::{Import, ItemKind};
 
 type Path = Vec<String>;
 
@@ -47,7 +47,7 @@ impl<'a, S: Source> CatalogImport<'a, S> {
 
     pub async fn walk(&self, visit: impl AsyncFn(SourceEntry)) -> Result<()> {
         let unlisted = |ListRequest { namespace, kind, .. }, error: anyhow::Error| {
-            let context = format!("cannot list each {} in it", kind.noun().to_lowercase());
+            let context = format!("cannot list each {} in it", kind);
             self.record(ItemKind::Listing, &namespace, Err(error.context(context)));
         };
         walk(self.import, self.source, visit, unlisted).await
@@ -63,7 +63,7 @@ impl<'a, S: Source> CatalogImport<'a, S> {
         self.record(item, &entry.path, self.import_table(entry).await);
     }
 
-    pub fn record(&self, item: ItemKind, path: &[String], result: Result<ItemResult>) -> bool {
+    pub fn record(&self, item: ItemKind, path: &[String], result: Result<ImportReply>) -> bool {
         let went_well = self.import.tally.record(item, &self.name(path), result);
         if !went_well {
             self.failed.borrow_mut().insert(path.to_vec());
@@ -106,12 +106,12 @@ impl<'a, S: Source> CatalogImport<'a, S> {
         Ok(())
     }
 
-    async fn import_namespace(&self, path: &[String]) -> Result<ItemResult> {
+    async fn import_namespace(&self, path: &[String]) -> Result<ImportReply> {
         let properties = self.source.properties(path).await.context("cannot read the source")?;
         self.register(ImportRequest { properties, ..request(Kind::Namespace, path) }).await
     }
 
-    async fn import_table(&self, entry: &SourceEntry) -> Result<ItemResult> {
+    async fn import_table(&self, entry: &SourceEntry) -> Result<ImportReply> {
         let file = match &entry.pointer {
             MetadataFile::Listed(file) => Some(file.clone()),
             MetadataFile::Foreign => None,
@@ -120,26 +120,26 @@ impl<'a, S: Source> CatalogImport<'a, S> {
             }
         };
         let Some(file) = file else {
-            return Ok(ItemStatus::Skipped.noting("The source has no Iceberg metadata for it"));
+            return Ok(ImportOutcome::Skipped.noting("The source has no Iceberg metadata for it"));
         };
         self.ensure_namespace(entry.namespace()).await?;
         let metadata_location = Some(file);
         self.register(ImportRequest { metadata_location, ..request(entry.kind, &entry.path) }).await
     }
 
-    async fn register(&self, request: ImportRequest) -> Result<ItemResult> {
+    async fn register(&self, request: ImportRequest) -> Result<ImportReply> {
         if !self.exists {
-            return Ok(ItemStatus::Created.into());
+            return Ok(ImportOutcome::Created.into());
         }
         let request =
             ImportRequest { sync: self.import.sync, dry_run: self.import.dry_run, ..request };
         let reply =
             self.import.target.post(&Route::serac(self.catalog).at("import"), &request).await?;
-        let ImportReply { outcome, warnings, exclusive_folders } = parse(&reply)?;
-        for folder in exclusive_folders {
+        let reply: ImportReply = parse(&reply)?;
+        for folder in &reply.exclusive_folders {
             self.pretend_to_claim(&folder.to_string(), &request.path)?;
         }
-        Ok(ItemResult { outcome: outcome.into(), warnings })
+        Ok(reply)
     }
 
     fn pretend_to_claim(&self, folder: &str, path: &[String]) -> Result<()> {

@@ -21,8 +21,7 @@ use self::content::CatalogImport;
 pub use self::filter::{Filter, Pattern};
 pub use self::polaris::Polaris;
 use self::sources::Source;
-use self::tally::ItemResult;
-pub use self::tally::{ItemKind, ItemStatus, Note, Tally, Totals};
+pub use self::tally::{ItemKind, Note, Tally, Totals};
 
 /// One run. All of its requests are driven by one task.
 pub struct Import {

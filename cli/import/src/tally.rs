@@ -2,17 +2,17 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::fmt;
 
 use anyhow::Result;
-use serac_protocol::ImportOutcome;
+use serac_protocol::{ImportOutcome, ImportReply};
 use serde::Serialize;
 
 const KEPT_NOTES: usize = 1_000;
 
 /// The kinds of things that an import counts, in the order of the report.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum ItemKind {
     Catalog,
     Namespace,
@@ -29,31 +29,12 @@ pub enum ItemKind {
     Listing,
 }
 
-/// What became of one item. The server reports all of these but `Skipped` and `Failed`.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum ItemStatus {
-    Created,
-    Updated,
-    Unchanged,
-    Behind,
-    Ahead,
-    Dropped,
-    Skipped,
-    Failed,
-}
-
-pub(super) struct ItemResult {
-    pub outcome: ItemStatus,
-    pub warnings: Vec<String>,
-}
-
 /// A failure or a warning about one item.
 #[derive(Serialize)]
 pub struct Note {
     pub kind: ItemKind,
     pub name: String,
-    pub outcome: ItemStatus,
+    pub outcome: ImportOutcome,
     pub message: String,
 }
 
@@ -70,45 +51,9 @@ pub struct Tally {
 /// What an import did.
 #[derive(Default, Serialize)]
 pub struct Totals {
-    pub counts: BTreeMap<ItemKind, BTreeMap<ItemStatus, u64>>,
+    pub counts: BTreeMap<ItemKind, BTreeMap<ImportOutcome, u64>>,
     pub failures: Vec<Note>,
     pub warnings: Vec<Note>,
-}
-
-impl ItemStatus {
-    pub const ALL: [Self; 8] = [
-        Self::Created,
-        Self::Updated,
-        Self::Unchanged,
-        Self::Behind,
-        Self::Ahead,
-        Self::Dropped,
-        Self::Skipped,
-        Self::Failed,
-    ];
-
-    pub(crate) fn noting(self, warning: impl Into<String>) -> ItemResult {
-        ItemResult { outcome: self, warnings: vec![warning.into()] }
-    }
-}
-
-impl From<ImportOutcome> for ItemStatus {
-    fn from(outcome: ImportOutcome) -> Self {
-        match outcome {
-            ImportOutcome::Created => Self::Created,
-            ImportOutcome::Updated => Self::Updated,
-            ImportOutcome::Unchanged => Self::Unchanged,
-            ImportOutcome::Behind => Self::Behind,
-            ImportOutcome::Ahead => Self::Ahead,
-            ImportOutcome::Dropped => Self::Dropped,
-        }
-    }
-}
-
-impl From<ItemStatus> for ItemResult {
-    fn from(outcome: ItemStatus) -> Self {
-        Self { outcome, warnings: Vec::new() }
-    }
 }
 
 impl Tally {
@@ -117,16 +62,16 @@ impl Tally {
     }
 
     /// Says whether it went well.
-    pub(super) fn record(&self, kind: ItemKind, name: &str, result: Result<ItemResult>) -> bool {
-        let ItemResult { outcome, warnings } =
-            result.unwrap_or_else(|error| ItemStatus::Failed.noting(format!("{error:#}")));
+    pub(super) fn record(&self, kind: ItemKind, name: &str, result: Result<ImportReply>) -> bool {
+        let ImportReply { outcome, warnings, .. } =
+            result.unwrap_or_else(|error| ImportOutcome::Failed.noting(format!("{error:#}")));
         let totals = &mut *self.totals.borrow_mut();
         *totals.counts.entry(kind).or_default().entry(outcome).or_default() += 1;
         let (label, mut lines) = (format!("{outcome} {kind} {name}"), Vec::new());
-        if warnings.is_empty() && (self.verbose || outcome == ItemStatus::Behind) {
+        if warnings.is_empty() && (self.verbose || outcome == ImportOutcome::Behind) {
             lines.push(label.clone());
         }
-        let failed = outcome == ItemStatus::Failed;
+        let failed = outcome == ImportOutcome::Failed;
         let kept = if failed { &mut totals.failures } else { &mut totals.warnings };
         for message in warnings {
             lines.push(format!("{label}: {message}"));
@@ -140,17 +85,5 @@ impl Tally {
 
     pub fn into_totals(self) -> Totals {
         self.totals.into_inner()
-    }
-}
-
-impl fmt::Display for ItemKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-impl fmt::Display for ItemStatus {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
     }
 }

@@ -22,6 +22,8 @@ enum KindArg {
     Policy,
 }
 
+#[derive(derive_more::Display)]
+#[display("{kind} {name}")]
 pub struct Object {
     pub name: FullName,
     pub kind: Kind,
@@ -44,7 +46,7 @@ impl ObjectArgs {
             KindArg::Policy => (Kind::Policy, self.object.as_object().is_some()),
         };
         let object = Object { name: self.object, kind };
-        anyhow::ensure!(fits, "{} is too short to name a {}", object.name, object.noun());
+        anyhow::ensure!(fits, "{} is too short to name a {kind}", object.name);
         Ok(object)
     }
 }
@@ -57,30 +59,11 @@ impl Object {
             Some(object) => holders(client, &name, &object).await?,
         };
         if let [first, second, ..] = kinds[..] {
-            let (first, second) = (noun(first), noun(second));
             bail!("{name} is both a {first} and a {second}: choose one with --kind");
         }
-        let kind = kinds
-            .first()
-            .copied()
-            .or(dropped)
-            .with_context(|| format!("nothing is named {name}"))?;
-        Ok(Self { name, kind })
+        let kind = kinds.first().copied().or(dropped);
+        Ok(Self { kind: kind.with_context(|| format!("nothing is named {name}"))?, name })
     }
-
-    pub fn noun(&self) -> String {
-        noun(self.kind)
-    }
-}
-
-impl std::fmt::Display for Object {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} {}", self.noun(), self.name)
-    }
-}
-
-fn noun(kind: Kind) -> String {
-    kind.noun().to_lowercase()
 }
 
 async fn holders(client: &Client, name: &FullName, object: &ObjectName) -> Result<Vec<Kind>> {

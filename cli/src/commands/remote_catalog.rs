@@ -107,21 +107,11 @@ fn secret(prompt: &str) -> Result<Secret> {
 }
 
 /// One line about a connection that the server has shown.
-pub fn summary(connection: &Connection) -> String {
-    let (service, catalog) = match &connection.service {
-        Service::IcebergRest { remote_catalog_name } => {
-            ("ICEBERG_REST", remote_catalog_name.as_deref())
-        }
-        Service::Hive { .. } => ("HIVE", None),
-        Service::Bigquery => ("BIGQUERY", None),
+pub fn summary(Connection { service, uri, authentication, .. }: &Connection) -> String {
+    let catalog = match service {
+        Service::IcebergRest { remote_catalog_name } => remote_catalog_name.as_deref(),
+        Service::Hive { .. } | Service::Bigquery => None,
     };
-    let authentication = match connection.authentication {
-        Authentication::Implicit => "IMPLICIT",
-        Authentication::Oauth { .. } => "OAUTH",
-        Authentication::Bearer { .. } => "BEARER",
-        Authentication::Sigv4(_) => "SIGV4",
-        Authentication::Gcp => "GCP",
-    };
-    let parts = [Some(service), connection.uri.as_deref(), catalog];
-    format!("{} ({authentication})", Vec::from_iter(parts.into_iter().flatten()).join(" "))
+    let parts = [Some(service.as_ref()), uri.as_deref(), catalog].into_iter().flatten();
+    format!("{} ({})", Vec::from_iter(parts).join(" "), authentication.as_ref())
 }

@@ -62,7 +62,7 @@ impl PageRoute {
         let caller_info = request.caller.caller_info(site.request.query("catalog")).await;
         let Some(act) = self.act.filter(|_| site.request.method() == Method::POST) else {
             request.caller_info = caller_info?;
-            let done = Done::ALL.into_iter().find(|it| request.query("done") == it.name());
+            let done = request.query("done").parse::<Done>().ok();
             return self.page(&request, done.map(|done| Notice::Done(done.words()))).await;
         };
         let acted = match (caller_info, request.take_form(session)) {

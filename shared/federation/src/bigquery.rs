@@ -80,15 +80,7 @@ impl BigQuery {
     }
 
     async fn get(&self, url: &str, kind: Kind) -> Result<Resource> {
-        let reply = self
-            .client
-            .send(RemoteRequest::new(Method::GET, url.to_owned(), missing(kind)))
-            .await?;
-        reply.json().map(Resource)
-    }
-
-    async fn change(&self, call: RemoteRequest<'_>) -> Result<()> {
-        self.client.send(call).await.map(drop)
+        self.client.get(url.to_owned(), missing(kind)).await?.json().map(Resource)
     }
 
     async fn create_table(&self, name: &ObjectName, swap: Swap<'_>) -> Result<()> {
@@ -113,8 +105,8 @@ impl BigQuery {
                 },
             },
         });
-        self.change(RemoteRequest::new(Method::POST, url, ErrorKind::NoSuchNamespace).with(table))
-            .await
+        let call = RemoteRequest::new(Method::POST, url, ErrorKind::NoSuchNamespace);
+        self.client.change(call.with(table)).await
     }
 }
 
@@ -157,7 +149,7 @@ impl RemoteCatalog for BigQuery {
             DATASET_OPTIONS: dataset_options(properties),
         });
         let call = RemoteRequest::new(Method::POST, self.datasets.clone(), ErrorKind::BadRequest);
-        self.change(call.with(dataset)).await
+        self.client.change(call.with(dataset)).await
     }
 
     async fn update_namespace(
@@ -174,12 +166,14 @@ impl RemoteCatalog for BigQuery {
         dataset.insert(DATASET_OPTIONS.into(), dataset_options(properties));
         let call =
             RemoteRequest::new(Method::PUT, url, ErrorKind::NoSuchNamespace).with(json!(dataset));
-        self.change(RemoteRequest { etag: Some(seen.etag()?), ..call }).await
+        self.client.change(RemoteRequest { etag: Some(seen.etag()?), ..call }).await
     }
 
     async fn drop_namespace(&self, path: &NamespacePath) -> Result<()> {
         let url = self.dataset(path, ErrorKind::NoSuchNamespace)?;
-        self.change(RemoteRequest::new(Method::DELETE, url, ErrorKind::NoSuchNamespace)).await
+        self.client
+            .change(RemoteRequest::new(Method::DELETE, url, ErrorKind::NoSuchNamespace))
+            .await
     }
 
     async fn load(&self, kind: Kind, name: &ObjectName, _: bool) -> Result<RemoteEntry> {
@@ -194,7 +188,9 @@ impl RemoteCatalog for BigQuery {
         parameters::refuse_purge(purge)?;
         // To delete one of BigQuery's own tables would delete its data.
         self.load(kind, name, false).await?;
-        self.change(RemoteRequest::new(Method::DELETE, self.table(name)?, missing(kind))).await
+        self.client
+            .change(RemoteRequest::new(Method::DELETE, self.table(name)?, missing(kind)))
+            .await
     }
 
     async fn rename(&self, _: Kind, _: &ObjectName, _: &ObjectName) -> Result<()> {
@@ -226,12 +222,8 @@ impl Metastore for BigQuery {
         // Without a schema, BigQuery takes it from the metadata file.
         let patch = json!({ TABLE_OPTIONS: options, "schema": null });
         let call = RemoteRequest::new(Method::PATCH, url, ErrorKind::NoSuchTable).with(patch);
-        self.change(RemoteRequest {
-            etag: Some(seen.etag()?),
-            conflict: ErrorKind::Contended,
-            ..call
-        })
-        .await
+        let call = call.on_conflict(ErrorKind::Contended);
+        self.client.change(RemoteRequest { etag: Some(seen.etag()?), ..call }).await
     }
 }
 

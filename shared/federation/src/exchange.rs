@@ -53,6 +53,10 @@ impl RemoteRequest<'_> {
         Self { body: Some(body.to_string()), ..self }
     }
 
+    pub fn on_conflict(self, conflict: ErrorKind) -> Self {
+        Self { conflict, ..self }
+    }
+
     fn effect(&self) -> Effect {
         if self.method.is_safe() { Effect::Reads } else { Effect::Changes }
     }
@@ -137,6 +141,15 @@ impl JsonClient {
         }
     }
 
+    /// Sends a change whose reply says nothing.
+    pub async fn change(&self, call: RemoteRequest<'_>) -> Result<()> {
+        self.send(call).await.map(drop)
+    }
+
+    pub async fn get(&self, url: String, missing: ErrorKind) -> Result<Reply> {
+        self.send(RemoteRequest::new(Method::GET, url, missing)).await
+    }
+
     async fn attempt(&self, call: &RemoteRequest<'_>) -> Result<Reply> {
         let (effect, mut renewed) = (call.effect(), false);
         loop {
@@ -172,8 +185,7 @@ impl JsonClient {
                 (token, true) => format!("{url}&pageToken={}", encode(token)),
                 (token, false) => format!("{url}?pageToken={}", encode(token)),
             };
-            let (more, next) =
-                read(&self.send(RemoteRequest::new(Method::GET, page, missing)).await?)?;
+            let (more, next) = read(&self.get(page, missing).await?)?;
             bytes += more.iter().map(|name| name.len() + size_of::<String>()).sum::<usize>();
             names.extend(more);
             match next.filter(|next| !next.is_empty()) {

@@ -23,8 +23,7 @@ pub fn entry(kind: Kind, parameters: &Properties) -> Result<RemoteEntry> {
     let wanted = if kind == Kind::View { "iceberg-view" } else { "iceberg" };
     let is_wanted = parameters.get("table_type").is_some_and(|it| it.eq_ignore_ascii_case(wanted));
     let file = parameters.get(POINTER).filter(|_| is_wanted).ok_or_else(|| {
-        let noun = kind.noun().to_lowercase();
-        missing(kind).because(format!("What the remote catalog has there is no Iceberg {noun}"))
+        missing(kind).because(format!("What the remote catalog has there is no Iceberg {kind}"))
     })?;
     Ok(RemoteEntry { metadata_location: file.clone(), metadata: None })
 }

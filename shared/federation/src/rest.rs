@@ -170,7 +170,7 @@ impl Rest {
     async fn commit(&self, kind: Kind, name: &ObjectName, body: String) -> Result<RemoteEntry> {
         let url = self.routes().await?.object(kind, name)?;
         let call = RemoteRequest::new(Method::POST, url, missing(kind)).with(body);
-        entry(self.client.send(RemoteRequest { conflict: ErrorKind::CommitFailed, ..call }).await?)
+        entry(self.client.send(call.on_conflict(ErrorKind::CommitFailed)).await?)
     }
 
     async fn routes(&self) -> Result<Arc<Routes>> {
@@ -178,8 +178,7 @@ impl Rest {
         let fetch = async {
             let query = self.warehouse.as_deref().map(|it| format!("?warehouse={}", encode(it)));
             let url = format!("{}/v1/config{}", self.uri, query.unwrap_or_default());
-            let reply =
-                self.client.send(RemoteRequest::new(Method::GET, url, ErrorKind::BadRequest)).await;
+            let reply = self.client.get(url, ErrorKind::BadRequest).await;
             // This is no verdict on the caller's request.
             let reply = reply.map_err(|error: Error| match error.kind {
                 ErrorKind::ConnectionBarred | ErrorKind::Throttled | ErrorKind::Unavailable => {
@@ -283,7 +282,7 @@ impl RemoteCatalog for Rest {
         let url = format!("{}/namespaces", routes.base);
         let body = json!({ "namespace": path, "properties": properties });
         let call = RemoteRequest::new(Method::POST, url, ErrorKind::NoSuchNamespace).with(body);
-        self.client.send(call).await.map(drop)
+        self.client.change(call).await
     }
 
     async fn update_namespace(
@@ -294,23 +293,20 @@ impl RemoteCatalog for Rest {
     ) -> Result<()> {
         let mut call = self.on_namespace(Method::POST, path).await?;
         call.url += "/properties";
-        call.conflict = ErrorKind::CommitConflict;
+
         let body = json!({ "updates": updates, "removals": removals });
-        self.client.send(call.with(body)).await.map(drop)
+        self.client.change(call.with(body).on_conflict(ErrorKind::CommitConflict)).await
     }
 
     async fn drop_namespace(&self, path: &NamespacePath) -> Result<()> {
         let call = self.on_namespace(Method::DELETE, path).await?;
-        self.client
-            .send(RemoteRequest { conflict: ErrorKind::NamespaceNotEmpty, ..call })
-            .await
-            .map(drop)
+        self.client.change(call.on_conflict(ErrorKind::NamespaceNotEmpty)).await
     }
 
     async fn load(&self, kind: Kind, name: &ObjectName, whole: bool) -> Result<RemoteEntry> {
         let query = if whole || kind == Kind::View { "" } else { "?snapshots=refs" };
         let url = self.routes().await?.object(kind, name)? + query;
-        entry(self.client.send(RemoteRequest::new(Method::GET, url, missing(kind))).await?)
+        entry(self.client.get(url, missing(kind)).await?)
     }
 
     async fn drop_object(&self, kind: Kind, name: &ObjectName, purge: bool) -> Result<()> {
@@ -319,10 +315,7 @@ impl RemoteCatalog for Rest {
             url += &format!("?purgeRequested={purge}");
         }
         let call = RemoteRequest::new(Method::DELETE, url, missing(kind));
-        self.client
-            .send(RemoteRequest { conflict: ErrorKind::CommitConflict, ..call })
-            .await
-            .map(drop)
+        self.client.change(call.on_conflict(ErrorKind::CommitConflict)).await
     }
 
     async fn rename(&self, kind: Kind, from: &ObjectName, to: &ObjectName) -> Result<()> {
@@ -330,10 +323,7 @@ impl RemoteCatalog for Rest {
         routes.object(kind, from).and(routes.object(kind, to))?;
         let url = format!("{}/{}/rename", routes.base, plural(kind));
         let body = json!({ "source": from, "destination": to });
-        self.client
-            .send(RemoteRequest::new(Method::POST, url, missing(kind)).with(body))
-            .await
-            .map(drop)
+        self.client.change(RemoteRequest::new(Method::POST, url, missing(kind)).with(body)).await
     }
 
     fn writer(&self) -> Writer<'_> {

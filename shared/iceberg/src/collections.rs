@@ -112,8 +112,11 @@ pub fn hash(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
+#[derive(derive_more::Debug)]
+#[debug("{:?}", self.by_id.slots)]
 pub struct Definitions<H> {
     by_id: Ordered<i32, Part<H>>,
+
     fingerprints: BTreeSet<(u64, i32)>,
 }
 
@@ -185,12 +188,6 @@ impl<H> Default for Definitions<H> {
 impl<H> Clone for Definitions<H> {
     fn clone(&self) -> Self {
         Self { by_id: self.by_id.clone(), fingerprints: self.fingerprints.clone() }
-    }
-}
-
-impl<H> std::fmt::Debug for Definitions<H> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_list().entries(self.by_id.values()).finish()
     }
 }
 

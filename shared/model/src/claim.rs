@@ -81,3 +81,10 @@ pub struct Staging {
     pub metadata_folder: Option<Location>,
     pub until: Millis,
 }
+
+impl Staging {
+    /// Whether it still holds. `parent` is the namespace, or the mount, that has the name now.
+    pub fn is_live(&self, parent: Id, now: Millis) -> bool {
+        self.parent == parent && self.until > now
+    }
+}

@@ -18,26 +18,27 @@ pub struct Connection {
     pub properties: Properties,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Clone, Serialize, Deserialize, strum::AsRefStr)]
 #[serde(tag = "connectionType", rename_all = "SCREAMING_SNAKE_CASE")]
 #[serde(rename_all_fields = "camelCase")]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum Service {
     IcebergRest {
         /// What an Iceberg client calls `warehouse`.
-        #[serde(skip_serializing_if = "Option::is_none")]
         remote_catalog_name: Option<String>,
     },
     Hive {
         /// Where new databases go.
-        #[serde(skip_serializing_if = "Option::is_none")]
         warehouse: Option<String>,
     },
     Bigquery,
 }
 
 /// The secrets in it are read from a request, and never written to an item or a reply.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, strum::AsRefStr)]
 #[serde(tag = "authenticationType", rename_all = "UPPERCASE", rename_all_fields = "camelCase")]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum Authentication {
     #[default]
     Implicit,
@@ -59,18 +60,15 @@ pub enum Authentication {
 }
 
 /// A role whose session signs the requests.
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SigningRole {
     pub role_arn: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub role_session_name: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub external_id: Option<String>,
     pub signing_region: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub signing_name: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub session_policy: Option<String>,
 }
 

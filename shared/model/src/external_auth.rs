@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::Id;
 
 /// An OpenID Connect provider whose tokens the realm accepts.
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", default, deny_unknown_fields)]
 pub struct OidcSettings {
@@ -12,7 +13,6 @@ pub struct OidcSettings {
     /// Exactly as tokens give it in `iss`.
     pub issuer: String,
     /// The URL of the provider's keys. Without it, OpenID discovery finds them.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub jwks_url: Option<String>,
     pub algorithms: Vec<String>,
     /// A token must name one of these.
@@ -22,20 +22,16 @@ pub struct OidcSettings {
     pub name_claim: String,
     pub roles_claim: String,
     /// A regular expression that a role must match as a whole.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub role_filter: Option<String>,
     /// Applied one after another, each to every match.
     pub role_mappings: Vec<RoleMapping>,
     /// Whether a token may sign in as root. Off by default, since root can reset anyone's secret.
     pub allow_root: bool,
     /// The console's public OAuth client. Without one, the console does not offer this provider.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub console_client_id: Option<String>,
     /// The scope that the console asks for, if not just `openid`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub console_scope: Option<String>,
     /// The token endpoint that the console uses, if not the one from discovery.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub console_token_url: Option<String>,
 }
 

@@ -1,8 +1,10 @@
 use serde::{Deserialize, Serialize};
 
-/// The kinds of entity that can carry grants.
+/// The kinds of entity that can carry grants. Each displays as its noun in lower case.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[derive(derive_more::Display)]
+#[display("{}", self.noun().to_lowercase())]
 pub enum Kind {
     Catalog,
     Namespace,

@@ -6,7 +6,7 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer};
 
 use crate::{Error, Result, limits};
 
@@ -19,8 +19,8 @@ pub enum CloudKind {
 
 /// A well-formed location, without a trailing slash. Whether a catalog may use it is
 /// another question, which [`crate::Warehouse::admit`] answers.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize, serde_with::SerializeDisplay)]
+#[serde(try_from = "String")]
 pub struct Location {
     /// ETags hash the `Debug` output of a location, so these fields keep their names.
     store: CloudKind,
@@ -271,11 +271,5 @@ impl TryFrom<String> for Location {
 
     fn try_from(text: String) -> Result<Self> {
         Self::parse(&text)
-    }
-}
-
-impl From<Location> for String {
-    fn from(location: Location) -> Self {
-        location.to_string()
     }
 }

@@ -38,18 +38,16 @@ pub struct PublicKey {
     pub created: Millis,
 }
 
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", default, deny_unknown_fields)]
 pub struct RealmSettings {
     pub switches: BTreeMap<Switch, bool>,
     pub limits: OperatorLimits,
     pub vending: VendingSettings,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub oidc: Option<OidcSettings>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub opa: Option<OpaSettings>,
     /// How long the record of a change is kept.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub history_days: Option<NonZeroU16>,
     /// Whether the MCP server offers the tools that change things.
     #[serde(skip_serializing_if = "std::ops::Not::not")]

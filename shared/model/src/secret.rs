@@ -1,12 +1,11 @@
-use std::fmt;
-
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use serde::{Deserialize, Serialize};
 
 use crate::{Id, sha256_hex};
 
 /// Text that cannot be printed or serialized by accident.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, derive_more::Debug)]
+#[debug("<secret>")]
 pub struct Secret(String);
 
 impl Secret {
@@ -16,12 +15,6 @@ impl Secret {
 
     pub fn expose(&self) -> &str {
         &self.0
-    }
-}
-
-impl fmt::Debug for Secret {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("<secret>")
     }
 }
 

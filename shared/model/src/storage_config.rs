@@ -24,16 +24,13 @@ pub enum Backend {
     Gcs(GcsConfig),
 }
 
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct S3Config {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub role_arn: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub external_id: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub user_arn: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub current_kms_key: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub allowed_kms_keys: Vec<String>,
@@ -41,30 +38,22 @@ pub struct S3Config {
     pub encryption_keys: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub decryption_keys: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub region: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub endpoint: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub endpoint_internal: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub sts_endpoint: Option<String>,
     pub path_style_access: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub sts_unavailable: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub kms_unavailable: Option<bool>,
 }
 
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct AzureConfig {
     pub tenant_id: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub multi_tenant_app_name: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub consent_url: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub hierarchical: Option<bool>,
 }
 

@@ -1,6 +1,5 @@
 //! Sets up the AWS SDKs to send through a [`Transport`].
 
-use std::fmt;
 use std::sync::Arc;
 
 use aws_config::retry::RetryConfig;
@@ -77,13 +76,9 @@ pub fn describe(error: &(dyn std::error::Error + 'static)) -> String {
     chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
+#[derive(derive_more::Debug)]
+#[debug("Connector")]
 struct Connector(Arc<dyn Transport>);
-
-impl fmt::Debug for Connector {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Connector")
-    }
-}
 
 impl HttpConnector for Connector {
     fn call(&self, request: HttpRequest) -> HttpConnectorFuture {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use http::{Request, Response};
 
 use crate::{MaxResponseBytes, Transport, TransportError, TrustedCertificates, describe};
 
@@ -82,10 +83,7 @@ impl TrustedCertificates {
 
 #[async_trait]
 impl Transport for HttpClient {
-    async fn send(
-        &self,
-        request: http::Request<Bytes>,
-    ) -> Result<http::Response<Bytes>, TransportError> {
+    async fn send(&self, request: Request<Bytes>) -> Result<Response<Bytes>, TransportError> {
         let limit =
             request.extensions().get().map_or(DEFAULT_MAX_RESPONSE, |max: &MaxResponseBytes| max.0);
         let trust = match request.uri().scheme_str() {
@@ -103,7 +101,7 @@ impl Transport for HttpClient {
             }
             body.extend_from_slice(&chunk);
         }
-        let mut response = http::Response::new(Bytes::from(body));
+        let mut response = Response::new(Bytes::from(body));
         *response.status_mut() = reply.status();
         *response.headers_mut() = std::mem::take(reply.headers_mut());
         Ok(response)

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use http::Uri;
+use http::{Request, Response, Uri};
 use serac_model::Realm;
 
 use crate::{Platform, Transport, TransportError, TrustedCertificates};
@@ -30,10 +30,7 @@ impl Outbound {
 
 #[async_trait]
 impl Transport for Outbound {
-    async fn send(
-        &self,
-        mut request: http::Request<Bytes>,
-    ) -> Result<http::Response<Bytes>, TransportError> {
+    async fn send(&self, mut request: Request<Bytes>) -> Result<Response<Bytes>, TransportError> {
         let limits = &self.realm.settings.limits;
         let url = request.uri();
         let same_origin =

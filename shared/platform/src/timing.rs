@@ -1,13 +1,13 @@
 //! How long one request waits for each service that it depends on.
 
 use std::cell::Cell;
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use http::header::AUTHORIZATION;
+use http::{Request, Response};
 use tokio::time::Instant;
 
 use crate::{Transport, TransportError};
@@ -16,14 +16,19 @@ tokio::task_local! {
     static CURRENT: Cell<Timings>;
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, derive_more::Display)]
 pub enum Dependency {
+    #[display("DynamoDB")]
     DynamoDb,
     /// S3, Azure Blob Storage or Google Cloud Storage.
+    #[display("the catalog's storage")]
     Storage,
+    #[display("STS")]
     Sts,
+    #[display("Secrets Manager")]
     Secrets,
     /// Identity providers, policy servers and other clouds' token services.
+    #[display("a remote catalog, identity provider or policy server")]
     Other,
 }
 
@@ -56,7 +61,7 @@ impl Timings {
 }
 
 impl Dependency {
-    pub fn of(request: &http::Request<Bytes>) -> Self {
+    pub fn of(request: &Request<Bytes>) -> Self {
         let authorization = request.headers().get(AUTHORIZATION).and_then(|it| it.to_str().ok());
         let scope = authorization.and_then(|it| it.split_once("/aws4_request"));
         match scope.and_then(|(scope, _)| scope.rsplit('/').next()) {
@@ -71,26 +76,11 @@ impl Dependency {
     }
 }
 
-impl fmt::Display for Dependency {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::DynamoDb => "DynamoDB",
-            Self::Storage => "the catalog's storage",
-            Self::Sts => "STS",
-            Self::Secrets => "Secrets Manager",
-            Self::Other => "a remote catalog, identity provider or policy server",
-        })
-    }
-}
-
 pub(crate) struct Timed(pub Arc<dyn Transport>);
 
 #[async_trait]
 impl Transport for Timed {
-    async fn send(
-        &self,
-        request: http::Request<Bytes>,
-    ) -> Result<http::Response<Bytes>, TransportError> {
+    async fn send(&self, request: Request<Bytes>) -> Result<Response<Bytes>, TransportError> {
         let _stopwatch = Stopwatch(Dependency::of(&request), Instant::now());
         self.0.send(request).await
     }
@@ -121,19 +111,16 @@ mod tests {
 
     #[async_trait]
     impl Transport for TakesASecond {
-        async fn send(
-            &self,
-            _: http::Request<Bytes>,
-        ) -> Result<http::Response<Bytes>, TransportError> {
+        async fn send(&self, _: Request<Bytes>) -> Result<Response<Bytes>, TransportError> {
             tokio::time::sleep(SECOND).await;
-            Ok(http::Response::default())
+            Ok(Response::default())
         }
     }
 
     async fn call(service: &str) {
         let signature =
             format!("AWS4-HMAC-SHA256 Credential=id/date/region/{service}/aws4_request");
-        let request = http::Request::get("/").header(AUTHORIZATION, signature).body(Bytes::new());
+        let request = Request::get("/").header(AUTHORIZATION, signature).body(Bytes::new());
         let timed = Timed(Arc::new(TakesASecond));
         timed.send(request.expect("a request")).await.expect("a reply");
     }

@@ -4,14 +4,12 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use http::{Request, Response};
 
 #[async_trait]
 pub trait Transport: Send + Sync {
     /// Sends the request once, and follows no redirect.
-    async fn send(
-        &self,
-        request: http::Request<Bytes>,
-    ) -> Result<http::Response<Bytes>, TransportError>;
+    async fn send(&self, request: Request<Bytes>) -> Result<Response<Bytes>, TransportError>;
 }
 
 #[derive(Debug, Clone, thiserror::Error)]

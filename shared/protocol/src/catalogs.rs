@@ -28,22 +28,17 @@ pub struct NewCatalog<T = StorageConfig> {
 }
 
 /// The body of `PUT /catalogs/{name}`. What it leaves out stays as it is.
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct CatalogUpdate {
     /// Without it, the update applies to whatever version there is.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub current_entity_version: Option<i32>,
     /// Replaces the whole map, but for a base location that it leaves out.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub properties: Option<Properties>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub storage_config_info: Option<StorageConfig>,
     /// Replaces a federated catalog's connection, secret and all. Polaris has no such field.
-    #[serde(
-        skip_serializing_if = "Option::is_none",
-        serialize_with = "secrets::optional_connection"
-    )]
+    #[serde(serialize_with = "secrets::optional_connection")]
     pub connection_config_info: Option<Connection>,
 }
 

@@ -1,11 +1,10 @@
 //! Tables and views that were dropped and can still be restored.
 
-use std::fmt;
-
 use serac_model::{Id, Kind, Location, Millis, ObjectName, Privilege};
 use serde::{Deserialize, Serialize};
 
 /// A dropped table or view.
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct DroppedObject {
@@ -18,16 +17,15 @@ pub struct DroppedObject {
     pub dropped_at_ms: Millis,
     pub recoverable_until_ms: Millis,
     pub purge: PurgeState,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub purge_error: Option<String>,
     /// What the purge has found so far that it does not delete.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub purge_leaves: Option<String>,
 }
 
 /// How far the deletion of a dropped table's files has come.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum PurgeState {
     /// The drop did not ask for a purge.
     None,
@@ -46,13 +44,12 @@ pub struct DroppedObjects {
 }
 
 /// The body of an undrop. A misspelt field is refused, since it could restore the wrong table.
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub struct UndropRequest {
     /// By default, the last one that was dropped under the name.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Id>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub destination: Option<ObjectName>,
 }
 
@@ -73,10 +70,4 @@ pub struct RevokeDroppedRequest {
     pub catalog_role: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub privilege: Option<Privilege>,
-}
-
-impl fmt::Display for PurgeState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
 }

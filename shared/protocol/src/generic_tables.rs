@@ -4,14 +4,13 @@ use serac_model::{GenericTable, Properties, is_client_setting};
 use serde::{Deserialize, Serialize};
 
 /// A generic table, as it is created and as it is loaded.
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct GenericTableDefinition {
     pub name: String,
     pub format: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub base_location: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub doc: Option<String>,
     #[serde(default)]
     pub properties: Properties,

@@ -90,6 +90,10 @@ impl Securable {
         }
     }
 
+    pub fn address_in(&self, catalog: &str) -> Address {
+        Address { kind: self.kind(), catalog: catalog.to_owned(), path: self.path() }
+    }
+
     pub fn at(address: &Address) -> Self {
         let ObjectName { namespace, name } = address.object_name();
         match address.kind {

@@ -4,6 +4,7 @@ use serac_model::{Change, Id, Location, Millis, ObjectName};
 use serde::{Deserialize, Serialize};
 
 /// A change as the API and the events show it.
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct ChangeRecord {
@@ -12,15 +13,11 @@ pub struct ChangeRecord {
     pub timestamp_ms: Millis,
     pub entity_id: Id,
     pub detail: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub catalog: Option<String>,
     #[serde(flatten)]
     pub name: Option<ObjectName>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub metadata_location: Option<Location>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub snapshot_id: Option<i64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub operation: Option<String>,
 }
 

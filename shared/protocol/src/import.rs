@@ -2,6 +2,7 @@
 
 use serac_model::{Kind, Location, Properties};
 use serde::{Deserialize, Serialize};
+use strum::Display;
 
 /// One thing to import. A misspelt field is refused, so that a misspelt `dry-run` does not write.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -23,8 +24,9 @@ pub struct ImportRequest {
 }
 
 /// What an import did, or in a dry run would do.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum ImportOutcome {
     Created,
     Updated,
@@ -35,6 +37,9 @@ pub enum ImportOutcome {
     Ahead,
     /// It was imported and then dropped here, which a sync respects.
     Dropped,
+    /// This and the next are found by `serac import` itself. The server sends neither.
+    Skipped,
+    Failed,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -49,5 +54,11 @@ pub struct ImportReply {
 impl From<ImportOutcome> for ImportReply {
     fn from(outcome: ImportOutcome) -> Self {
         Self { outcome, warnings: Vec::new(), exclusive_folders: Vec::new() }
+    }
+}
+
+impl ImportOutcome {
+    pub fn noting(self, warning: impl Into<String>) -> ImportReply {
+        ImportReply { warnings: vec![warning.into()], ..self.into() }
     }
 }

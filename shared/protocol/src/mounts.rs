@@ -1,7 +1,5 @@
 //! Mounts, which are namespaces that a remote catalog owns, and adoption, which makes one native.
 
-use std::fmt;
-
 use serac_model::{Address, Connection, Kind, Location, Mount, NamespacePath};
 use serde::{Deserialize, Serialize};
 
@@ -32,8 +30,9 @@ pub struct ShownMount {
     pub state: MountState,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum MountState {
     Mounted,
     /// It forwards no more changes to the remote catalog.
@@ -96,11 +95,5 @@ impl ShownMount {
         let state = if adoption.is_some() { MountState::Adopting } else { MountState::Mounted };
         let namespace = address.path.clone();
         Self { namespace, connection, remote_namespace: root, locations, state }
-    }
-}
-
-impl fmt::Display for MountState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
     }
 }

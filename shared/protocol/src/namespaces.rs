@@ -28,11 +28,10 @@ pub struct NamespaceList {
     pub next_page_token: Option<String>,
 }
 
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct UpdateNamespaceRequest {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub updates: Option<Properties>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub removals: Option<BTreeSet<String>>,
 }
 

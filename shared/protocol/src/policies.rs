@@ -29,6 +29,7 @@ pub struct PolicyUpdate {
 }
 
 /// A policy as the API shows it.
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct PolicyInfo {
@@ -39,10 +40,8 @@ pub struct PolicyInfo {
     #[serde(default)]
     pub content: String,
     pub version: i32,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
     /// Why the policy has no effect, if its content is not valid.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
 }
 

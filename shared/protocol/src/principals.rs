@@ -37,14 +37,14 @@ pub struct PrincipalList<T = PrincipalInfo> {
 }
 
 /// The body with which an administrator replaces a principal's credentials.
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct CredentialReset {
     /// The current one by default.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub client_id: Option<String>,
     /// A random one by default.
-    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "secrets::optional")]
+    #[serde(serialize_with = "secrets::optional")]
     pub client_secret: Option<Secret>,
 }
 

@@ -9,16 +9,14 @@ use serde::{Deserialize, Serialize};
 pub type Headers = BTreeMap<String, Vec<String>>;
 
 /// What follows the metadata in a table's reply. It can hold secrets, so it has no `Debug`.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct FileAccess {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub storage_credentials: Option<Vec<StorageCredential>>,
     /// Present, and empty, if the client is to have its requests signed.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub remote_signing_config: Option<Properties>,
     /// Settings for the client's file access.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub config: Option<Properties>,
 }
 
@@ -36,15 +34,14 @@ pub struct StorageCredentialList {
 }
 
 /// The Iceberg spec's `RemoteSignRequest`.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SignRequest {
     pub region: String,
     pub uri: String,
     pub method: String,
     pub headers: Headers,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub body: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub provider: Option<String>,
 }
 

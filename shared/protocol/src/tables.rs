@@ -18,21 +18,17 @@ pub struct IdentifierList {
     pub next_page_token: Option<String>,
 }
 
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct CreateTableRequest {
     pub name: String,
     pub schema: Schema,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub location: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub partition_spec: Option<PartitionSpec>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub write_order: Option<SortOrder>,
     /// Only prepares the metadata. A later commit creates the table.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub stage_create: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub properties: Option<Properties>,
 }
 
@@ -45,14 +41,12 @@ pub struct RegisterTableRequest {
     pub overwrite: Option<bool>,
 }
 
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct CommitTableRequest {
     /// Needed only in a transaction.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub identifier: Option<ObjectName>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub requirements: Option<Vec<TableRequirement>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub updates: Option<Vec<TableUpdate>>,
 }
 

@@ -18,16 +18,15 @@ pub struct TokenRequest {
     pub subject_token_type: Option<String>,
 }
 
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct TokenReply {
     #[serde(serialize_with = "secrets::exposed")]
     pub access_token: Secret,
     #[serde(default)]
     pub token_type: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub issued_token_type: Option<String>,
     /// In seconds.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_in: Option<u64>,
 }
 

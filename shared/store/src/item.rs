@@ -1,7 +1,6 @@
 //! Converts between Rust values and DynamoDB's attributes.
 
 use std::collections::HashMap;
-use std::ops::Deref;
 
 use aws_sdk_dynamodb::types::AttributeValue;
 use serac_model::{Error, Id, Millis, Result};
@@ -35,18 +34,11 @@ impl Revision {
 }
 
 /// A value with the revision at which it was read, so that a write can require that revision.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, derive_more::Deref)]
 pub struct Stored<T> {
+    #[deref]
     pub value: T,
     pub revision: Revision,
-}
-
-impl<T> Deref for Stored<T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        &self.value
-    }
 }
 
 pub(crate) fn decode<T: DeserializeOwned>(item: &Value) -> Result<Stored<T>> {

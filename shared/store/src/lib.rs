@@ -37,7 +37,7 @@ pub use stream::{EventKind, StreamEvent};
 pub use transaction::Transaction;
 
 /// Reads and writes one realm's part of the table, for the length of one request.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Deref)]
 pub struct Store(StoreReader);
 
 /// The half of a [`Store`] that reads.
@@ -51,13 +51,5 @@ pub struct StoreReader {
 impl Store {
     pub fn into_reader(self) -> StoreReader {
         self.0
-    }
-}
-
-impl std::ops::Deref for Store {
-    type Target = StoreReader;
-
-    fn deref(&self) -> &StoreReader {
-        &self.0
     }
 }

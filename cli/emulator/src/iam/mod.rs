@@ -8,7 +8,6 @@ mod pattern;
 mod policy;
 pub mod sigv4;
 
-use std::fmt;
 use std::path::Path;
 
 use aws_lc_rs::{constant_time, hmac};
@@ -24,19 +23,11 @@ pub const ACCOUNT: &str = "000000000000";
 const SESSION_KEY_PREFIX: &str = "ASIA";
 const MAC_BYTES: usize = 32;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, derive_more::Debug)]
 pub struct Keys {
     pub access_key_id: String,
+    #[debug(skip)]
     pub secret_access_key: String,
-}
-
-impl fmt::Debug for Keys {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("Keys")
-            .field("access_key_id", &self.access_key_id)
-            .finish_non_exhaustive()
-    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]

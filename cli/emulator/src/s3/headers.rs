@@ -3,7 +3,7 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 use http::{HeaderMap, HeaderName, HeaderValue, Uri, header};
-use s3s::dto::{ETag, ETagCondition, Timestamp};
+use s3s::dto::{ETag, ETagCondition, Timestamp, TimestampFormat};
 use s3s::{S3Result, s3_error};
 
 use super::auth::query;
@@ -64,39 +64,29 @@ pub fn etag(stat: &ObjectInfo) -> ETag {
     ETag::Strong(stat.etag.clone())
 }
 
-pub struct ReadConditions {
-    pub if_match: Option<ETagCondition>,
-    pub if_none_match: Option<ETagCondition>,
-    pub if_modified_since: Option<Timestamp>,
-    pub if_unmodified_since: Option<Timestamp>,
-}
-
-impl ReadConditions {
-    /// As in HTTP, a condition on the ETag overrules its counterpart on the time.
-    pub fn check(&self, stat: &ObjectInfo) -> S3Result<()> {
-        let modified = timestamp(stat.modified);
-        let is_expected = match &self.if_match {
-            Some(condition) => names(condition, stat),
-            None => self.if_unmodified_since.as_ref().is_none_or(|time| modified <= *time),
-        };
-        if !is_expected {
-            return Err(s3_error!(PreconditionFailed, "The object has changed."));
-        }
-        let is_known = match &self.if_none_match {
-            Some(condition) => names(condition, stat),
-            None => self.if_modified_since.as_ref().is_some_and(|time| modified <= *time),
-        };
-        if is_known {
-            let mut error = s3_error!(NotModified);
-            error.set_headers(
-                etag(stat)
-                    .to_http_header()
-                    .into_iter()
-                    .map(|value| (header::ETAG, value))
-                    .collect(),
-            );
-            return Err(error);
-        }
-        Ok(())
+/// Checks the conditions of a read, whose headers have names that start with `prefix`. As in HTTP,
+/// a condition on the ETag overrules its counterpart on the time.
+pub fn check_read(headers: &HeaderMap, prefix: &str, stat: &ObjectInfo) -> S3Result<()> {
+    // s3s has refused the request if one of them is malformed.
+    let given = |name| headers.get(format!("{prefix}{name}")).filter(|it| !it.is_empty());
+    let tag = |name| ETagCondition::parse_http_header(given(name)?.as_bytes()).ok();
+    let time = |name| Timestamp::parse(TimestampFormat::HttpDate, given(name)?.to_str().ok()?).ok();
+    let modified = timestamp(stat.modified);
+    let is_expected = match tag("if-match") {
+        Some(condition) => names(&condition, stat),
+        None => time("if-unmodified-since").is_none_or(|time| modified <= time),
+    };
+    if !is_expected {
+        return Err(s3_error!(PreconditionFailed, "The object has changed."));
     }
+    let is_known = match tag("if-none-match") {
+        Some(condition) => names(&condition, stat),
+        None => time("if-modified-since").is_some_and(|time| modified <= time),
+    };
+    if is_known {
+        let (mut error, tag) = (s3_error!(NotModified), etag(stat).to_http_header());
+        error.set_headers(tag.into_iter().map(|value| (header::ETAG, value)).collect());
+        return Err(error);
+    }
+    Ok(())
 }

@@ -4,7 +4,7 @@ use s3s::dto::*;
 use s3s::{S3Response, S3Result, s3_error};
 
 use super::api::{Call, Reply};
-use super::headers::{self, ReadConditions, etag, timestamp};
+use super::headers::{self, etag, timestamp};
 use super::listing::page_size;
 use super::objects::open_copy_source;
 use super::store::{Store, Upload, WriteConditions};
@@ -41,13 +41,8 @@ pub async fn copy_part(call: Call<UploadPartCopyInput>) -> Reply<UploadPartCopyO
     let input = &call.input;
     call.allow_object("s3:PutObject", &input.bucket, &input.key)?;
     let number = part_number(input.part_number)?;
-    let expected = ReadConditions {
-        if_match: input.copy_source_if_match.clone(),
-        if_none_match: input.copy_source_if_none_match.clone(),
-        if_modified_since: input.copy_source_if_modified_since.clone(),
-        if_unmodified_since: input.copy_source_if_unmodified_since.clone(),
-    };
-    let source = open_copy_source(&call, &input.copy_source, expected).await?;
+
+    let source = open_copy_source(&call, &input.copy_source).await?;
     let size = source.stat.size.unsigned_abs();
     let bytes = match input.copy_source_range.as_deref().map(Range::parse) {
         None => 0..size,

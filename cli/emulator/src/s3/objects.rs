@@ -4,7 +4,7 @@ use s3s::dto::*;
 use s3s::{S3Error, S3Response, S3Result, s3_error};
 
 use super::api::{Call, Reply};
-use super::headers::{self, ReadConditions, etag, timestamp};
+use super::headers::{self, etag, timestamp};
 use super::store::{ObjectId, ObjectInfo, OpenObject, Store, WriteConditions};
 use super::transfer;
 
@@ -33,13 +33,7 @@ pub async fn put(mut call: Call<PutObjectInput>) -> Reply<PutObjectOutput> {
 pub async fn get(call: Call<GetObjectInput>) -> Reply<GetObjectOutput> {
     let input = &call.input;
     let object = open(&call, &input.bucket, &input.key, input.version_id.as_deref()).await?;
-    let expected = ReadConditions {
-        if_match: call.input.if_match,
-        if_none_match: call.input.if_none_match,
-        if_modified_since: call.input.if_modified_since,
-        if_unmodified_since: call.input.if_unmodified_since,
-    };
-    expected.check(&object.stat)?;
+    headers::check_read(&call.headers, "", &object.stat)?;
     let selection = Selection::of(&object.stat, call.input.range, call.input.part_number)?;
     let stored = headers::to_response(&object.headers, &call.uri);
     let output = GetObjectOutput {
@@ -58,13 +52,7 @@ pub async fn get(call: Call<GetObjectInput>) -> Reply<GetObjectOutput> {
 pub async fn head(call: Call<HeadObjectInput>) -> Reply<HeadObjectOutput> {
     let input = &call.input;
     let object = open(&call, &input.bucket, &input.key, input.version_id.as_deref()).await?;
-    let expected = ReadConditions {
-        if_match: call.input.if_match,
-        if_none_match: call.input.if_none_match,
-        if_modified_since: call.input.if_modified_since,
-        if_unmodified_since: call.input.if_unmodified_since,
-    };
-    expected.check(&object.stat)?;
+    headers::check_read(&call.headers, "", &object.stat)?;
     let selection = Selection::of(&object.stat, call.input.range, call.input.part_number)?;
     let output = HeadObjectOutput {
         accept_ranges: Some("bytes".into()),
@@ -126,13 +114,8 @@ pub async fn copy(call: Call<CopyObjectInput>) -> Reply<CopyObjectOutput> {
     let input = &call.input;
     call.allow_write(&input.bucket, &input.key)?;
     let conditions = WriteConditions::of(&call.headers)?;
-    let expected = ReadConditions {
-        if_match: input.copy_source_if_match.clone(),
-        if_none_match: input.copy_source_if_none_match.clone(),
-        if_modified_since: input.copy_source_if_modified_since.clone(),
-        if_unmodified_since: input.copy_source_if_unmodified_since.clone(),
-    };
-    let source = open_copy_source(&call, &input.copy_source, expected).await?;
+
+    let source = open_copy_source(&call, &input.copy_source).await?;
     let stored = match input.metadata_directive.as_ref().map(MetadataDirective::as_str) {
         Some(MetadataDirective::REPLACE) => headers::to_store(&call.headers)?,
         _ => source.headers.clone(),
@@ -157,18 +140,13 @@ pub async fn copy(call: Call<CopyObjectInput>) -> Reply<CopyObjectOutput> {
 }
 
 /// Authorizes the read that a copy makes, and opens its object.
-pub async fn open_copy_source<T>(
-    call: &Call<T>,
-    source: &CopySource,
-    expected: ReadConditions,
-) -> S3Result<OpenObject> {
+pub async fn open_copy_source<T>(call: &Call<T>, source: &CopySource) -> S3Result<OpenObject> {
     let CopySource::Bucket { bucket, key, version_id } = source else {
         return Err(s3_error!(NotImplemented, "The embedded S3 has no access points."));
     };
     let object = open(call, bucket, key, version_id.as_deref()).await?;
     // A copy has no "not modified".
-    expected
-        .check(&object.stat)
+    headers::check_read(&call.headers, "x-amz-copy-source-", &object.stat)
         .map_err(|_| s3_error!(PreconditionFailed, "A condition on the source does not hold."))?;
     Ok(object)
 }

@@ -6,12 +6,13 @@ use http::StatusCode;
 use serac_client::{AllowStatus, FullName, Route, Session, cell, items, parse};
 use serac_model::{Kind, Properties};
 use serac_protocol::{
-    NewPolicy, PolicyInfo, PolicyMapping, PolicyTarget, PolicyUpdate, TargetKind,
+    ImportOutcome, ImportReply, NewPolicy, PolicyInfo, PolicyMapping, PolicyTarget, PolicyUpdate,
+    TargetKind,
 };
 use serde_json::{Value, json};
 
 use crate::sources::{Federated, ListRequest, Page, Source, SourceEntry};
-use crate::{CatalogImport, ItemKind, ItemResult, ItemStatus};
+use crate::{CatalogImport, ItemKind};
 
 const GENERIC_TABLES: &str = "generic-tables";
 const POLICIES: &str = "policies";
@@ -56,35 +57,38 @@ impl Source for PolarisCatalog<'_> {
 }
 
 impl CatalogImport<'_, PolarisCatalog<'_>> {
-    pub(super) async fn import_generic_table(&self, entry: &SourceEntry) -> Result<ItemResult> {
+    pub(super) async fn import_generic_table(&self, entry: &SourceEntry) -> Result<ImportReply> {
         let (all, theirs, ours) = self.on_both_sides(entry, GENERIC_TABLES, "table").await?;
         let Some(ours) = ours else {
-            return self.import.create(&all, &theirs).await.map(|_| ItemStatus::Created.into());
+            return self.import.create(&all, &theirs).await.map(|_| ImportOutcome::Created.into());
         };
         ensure!(
             agree(&theirs, &ours, &["format", "base-location", "doc", "properties"]),
             "it differs from Serac's, which cannot be updated. Drop that and import again"
         );
-        Ok(ItemStatus::Unchanged.into())
+        Ok(ImportOutcome::Unchanged.into())
     }
 
-    pub(super) async fn import_policy(&self, entry: &SourceEntry) -> Result<ItemResult> {
+    pub(super) async fn import_policy(&self, entry: &SourceEntry) -> Result<ImportReply> {
         let (all, theirs, ours) = self.on_both_sides(entry, POLICIES, "policy").await?;
         let description = theirs["description"].as_str().map(str::to_owned);
         let content = cell(&theirs["content"]);
         let Some(ours) = ours else {
             let (name, policy_type) = (entry.name().into(), cell(&theirs["policy-type"]));
             let body = NewPolicy { name, policy_type, description, content };
-            return self.import.create(&all, &body).await.map(|_| ItemStatus::Created.into());
+            return self.import.create(&all, &body).await.map(|_| ImportOutcome::Created.into());
         };
         ensure!(agree(&theirs, &ours, &["policy-type"]), "Serac's policy is of another type");
         let outcome = match agree(&theirs, &ours, &["description", "content"]) {
-            true => ItemStatus::Unchanged,
-            false if !self.import.sync => ItemStatus::Behind,
+            true => ImportOutcome::Unchanged,
+            false if !self.import.sync => ImportOutcome::Behind,
             false => {
                 let current_policy_version = parse::<PolicyInfo>(&ours)?.version;
                 let body = PolicyUpdate { current_policy_version, description, content };
-                self.import.put(&all.at(entry.name()), &body).await.map(|()| ItemStatus::Updated)?
+                self.import
+                    .put(&all.at(entry.name()), &body)
+                    .await
+                    .map(|()| ImportOutcome::Updated)?
             }
         };
         Ok(outcome.into())
@@ -137,13 +141,18 @@ impl CatalogImport<'_, PolarisCatalog<'_>> {
         }
     }
 
-    async fn attach(&self, policy: Vec<String>, kind: Kind, path: &[String]) -> Result<ItemResult> {
+    async fn attach(
+        &self,
+        policy: Vec<String>,
+        kind: Kind,
+        path: &[String],
+    ) -> Result<ImportReply> {
         if !self.includes(&policy) {
-            return Ok(ItemStatus::Skipped.noting("The filters leave the policy out"));
+            return Ok(ImportOutcome::Skipped.noting("The filters leave the policy out"));
         }
         let ours = self.import.find(&Route::applicable_policies(self.catalog, kind, path)).await?;
         if ours.is_some_and(|reply| attached(&reply).contains(&policy)) {
-            return Ok(ItemStatus::Unchanged.into());
+            return Ok(ImportOutcome::Unchanged.into());
         }
         self.check_imported(path).and(self.check_imported(&policy))?;
         let policy = FullName { catalog: self.catalog.to_owned(), path: policy }.as_object();
@@ -155,7 +164,7 @@ impl CatalogImport<'_, PolarisCatalog<'_>> {
         };
         let target = PolicyTarget { kind, path: path.to_vec() };
         self.import.put(&route, &PolicyMapping { target, parameters: Properties::new() }).await?;
-        Ok(ItemStatus::Created.into())
+        Ok(ImportOutcome::Created.into())
     }
 }
 

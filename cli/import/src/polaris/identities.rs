@@ -10,11 +10,13 @@ use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, stream};
 use serac_client::{Route, cell, items};
 use serac_model::{ROOT, SERVICE_ADMIN};
-use serac_protocol::{CredentialReset, PrincipalRoleRequest, Reference};
+use serac_protocol::{
+    CredentialReset, ImportOutcome, ImportReply, PrincipalRoleRequest, Reference,
+};
 use serde_json::{Value, json};
 
 use super::{Polaris, supported};
-use crate::{Import, ItemKind, ItemResult, ItemStatus};
+use crate::{Import, ItemKind};
 
 const IMPORTED_FROM: &str = "imported-from";
 
@@ -28,7 +30,7 @@ pub(super) struct Identities<'a> {
 
 /// What [`Identities::copy`] found or made.
 pub(super) struct Copied {
-    pub done: ItemResult,
+    pub done: ImportReply,
     /// Absent in a dry run that would have created it.
     entity: Option<Value>,
 }
@@ -75,7 +77,7 @@ impl<'a> Identities<'a> {
     ) -> Result<Copied> {
         let (name, origin) = (cell(&theirs["name"]), &self.origin);
         if name == built_in {
-            return Ok(Copied { done: ItemStatus::Unchanged.into(), entity: None });
+            return Ok(Copied { done: ImportOutcome::Unchanged.into(), entity: None });
         }
         if let Some(ours) = self.import.find(&all.at(&name)).await? {
             ensure!(
@@ -83,7 +85,7 @@ impl<'a> Identities<'a> {
                 "Serac has its own of this name. If the two are the same, give Serac's the \
                  property {IMPORTED_FROM}={origin}"
             );
-            return Ok(Copied { done: ItemStatus::Unchanged.into(), entity: Some(ours) });
+            return Ok(Copied { done: ImportOutcome::Unchanged.into(), entity: Some(ours) });
         }
         let (mut properties, warnings) = supported(theirs, |_| false);
         properties.insert(IMPORTED_FROM.to_owned(), origin.clone());
@@ -93,11 +95,11 @@ impl<'a> Identities<'a> {
         }
         let created = self.import.create(all, &json!({ field: new })).await?;
         let entity = created.map(|reply| reply.get(field).unwrap_or(&reply).clone());
-        Ok(Copied { done: ItemResult { outcome: ItemStatus::Created, warnings }, entity })
+        Ok(Copied { done: ImportReply { warnings, ..ImportOutcome::Created.into() }, entity })
     }
 
     /// It keeps its client id. Polaris has only a hash of its secret, so it gets a new one.
-    async fn import_principal(&self, theirs: &Value) -> Result<ItemResult> {
+    async fn import_principal(&self, theirs: &Value) -> Result<ImportReply> {
         let all = Route::management("principals");
         let Copied { mut done, entity } = self.copy(&all, "principal", theirs, ROOT).await?;
         // Taking the client id raises the version, so this also finishes what a run left undone.
@@ -161,11 +163,11 @@ impl<'a> Identities<'a> {
     ) {
         for each in theirs.union(&ours) {
             let result = match (theirs.contains(each), ours.contains(each)) {
-                (true, true) => Ok(ItemStatus::Unchanged.into()),
-                (true, false) if self.import.sync => Ok(ItemStatus::Behind
+                (true, true) => Ok(ImportOutcome::Unchanged.into()),
+                (true, false) if self.import.sync => Ok(ImportOutcome::Behind
                     .noting("It may have been revoked in Serac. To add it, import without --sync")),
-                (true, false) => add(each).await.map(|()| ItemStatus::Created.into()),
-                (false, _) => Ok(ItemStatus::Ahead.noting("The source does not have it")),
+                (true, false) => add(each).await.map(|()| ImportOutcome::Created.into()),
+                (false, _) => Ok(ImportOutcome::Ahead.noting("The source does not have it")),
             };
             self.import.tally.record(item, &label(each), result);
         }

@@ -11,14 +11,14 @@ use anyhow::{Context, Result};
 use http::StatusCode;
 use serac_client::{AllowStatus, Route, Session, cell, items};
 use serac_model::{CatalogKind, Kind, Properties, Switch, properties};
-use serac_protocol::{CreateCatalogRequest, NewCatalog};
+use serac_protocol::{CreateCatalogRequest, ImportOutcome, ImportReply, NewCatalog};
 use serde::Serialize;
 use serde_json::Value;
 
 use self::governance::PolarisCatalog;
 use self::identities::Identities;
 use super::sources::Federated;
-use crate::{CatalogImport, Import, ItemKind, ItemResult, ItemStatus};
+use crate::{CatalogImport, Import, ItemKind};
 
 pub struct Polaris {
     pub session: Session,
@@ -49,12 +49,12 @@ impl Polaris {
             let ours = self.rename.as_ref().unwrap_or(&theirs);
             let whole = async {
                 let done = import_catalog(import, catalog, ours).await?;
-                if done.outcome == ItemStatus::Skipped {
+                if done.outcome == ImportOutcome::Skipped {
                     return Ok(done);
                 }
                 let tables = open(&theirs)?;
                 let source = PolarisCatalog { session: &self.session, name: &theirs, tables };
-                let content = match import.dry_run && done.outcome == ItemStatus::Created {
+                let content = match import.dry_run && done.outcome == ImportOutcome::Created {
                     true => CatalogImport::unchecked(import, &source, ours),
                     false => CatalogImport::open(import, &source, ours).await?,
                 };
@@ -83,15 +83,15 @@ impl Polaris {
 }
 
 /// A catalog that Serac has already stays as it is, with its own storage settings.
-async fn import_catalog(import: &Import, theirs: &Value, name: &str) -> Result<ItemResult> {
+async fn import_catalog(import: &Import, theirs: &Value, name: &str) -> Result<ImportReply> {
     if theirs["type"] == "EXTERNAL" {
         return Ok(
-            ItemStatus::Skipped.noting("It is external, so its tables are another catalog's")
+            ImportOutcome::Skipped.noting("It is external, so its tables are another catalog's")
         );
     }
     let all = Route::management("catalogs");
     if import.find(&all.at(name)).await?.is_some() {
-        return Ok(ItemStatus::Unchanged.into());
+        return Ok(ImportOutcome::Unchanged.into());
     }
     let (properties, mut warnings) = supported(theirs, |key| Switch::of_property(key).is_some());
     let catalog = NewCatalog {
@@ -104,7 +104,7 @@ async fn import_catalog(import: &Import, theirs: &Value, name: &str) -> Result<I
     if import.create(&all, &CreateCatalogRequest { catalog }).await?.is_none() {
         warnings.push("Its storage and its tables cannot be checked until it exists".to_owned());
     }
-    Ok(ItemResult { outcome: ItemStatus::Created, warnings })
+    Ok(ImportReply { warnings, ..ImportOutcome::Created.into() })
 }
 
 async fn import_content(content: &CatalogImport<'_, PolarisCatalog<'_>>) -> Result<()> {

@@ -1,6 +1,5 @@
 //! `serac grant` and `serac revoke`.
 
-use std::fmt;
 use std::str::FromStr;
 
 use anyhow::{Context, Error, Result, ensure};
@@ -34,9 +33,11 @@ pub struct Revoke {
     grant: Grant,
 }
 
-#[derive(Clone)]
+#[derive(Clone, derive_more::Display)]
 pub enum Access {
+    #[display("{}", cell(_0))]
     Level(Level),
+    #[display("{}", cell(_0))]
     Privileges(Vec<Privilege>),
 }
 
@@ -123,14 +124,14 @@ impl Access {
         match self {
             Self::Level(named) => {
                 let applies = named.adds().iter().any(fits);
-                ensure!(applies, "{self} does not apply to a {}", object.noun());
+                ensure!(applies, "{self} does not apply to a {}", object.kind);
                 let levels =
                     Level::value_variants().iter().filter(|level| include(**level, *named));
                 Ok(levels.flat_map(|level| level.adds()).copied().filter(fits).collect())
             }
             Self::Privileges(privileges) => {
                 for privilege in privileges {
-                    ensure!(fits(privilege), "{privilege} does not apply to a {}", object.noun());
+                    ensure!(fits(privilege), "{privilege} does not apply to a {}", object.kind);
                 }
                 Ok(privileges.clone())
             }
@@ -168,16 +169,5 @@ impl FromStr for Access {
                 .with_context(|| format!("{name} is not read, write, manage or a privilege"))
         };
         text.split(',').map(privilege).collect::<Result<_>>().map(Self::Privileges)
-    }
-}
-
-impl fmt::Display for Access {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Level(level) => f.write_str(&cell(level)),
-            Self::Privileges(all) => {
-                f.write_str(&all.iter().map(|it| it.name()).collect::<Vec<_>>().join(", "))
-            }
-        }
     }
 }

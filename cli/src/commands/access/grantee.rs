@@ -1,8 +1,6 @@
 //! Who gets a grant. Only catalog roles can, so a grant to a principal or a principal role
 //! goes through roles that are made for it alone, named `principal:NAME` or `role:NAME`.
 
-use std::fmt;
-
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use http::StatusCode;
@@ -31,9 +29,13 @@ pub struct GranteeArgs {
     catalog_role: Option<String>,
 }
 
+#[derive(derive_more::Display)]
 pub enum Grantee {
+    #[display("principal {_0}")]
     Principal(String),
+    #[display("role {_0}")]
     Role(String),
+    #[display("catalog role {_0}")]
     CatalogRole(String),
 }
 
@@ -121,14 +123,4 @@ async fn delete_if_own(client: &Client, route: &Route) -> Result<()> {
         client.delete(route).await?;
     }
     Ok(())
-}
-
-impl fmt::Display for Grantee {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Principal(name) => write!(f, "principal {name}"),
-            Self::Role(name) => write!(f, "role {name}"),
-            Self::CatalogRole(name) => write!(f, "catalog role {name}"),
-        }
-    }
 }

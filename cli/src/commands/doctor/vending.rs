@@ -4,18 +4,15 @@ use anyhow::{Context, Result, ensure};
 use aws_credential_types::Credentials;
 use bytes::Bytes;
 use http::StatusCode;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serac_client::{Client, cell, parse};
 use serac_model::{CloudKind, Location, sha256_hex};
-use serac_platform::{AwsSettings, Platform, sigv4};
+use serac_platform::{AwsSettings, Platform, percent, sigv4};
 
 use super::Findings;
 use super::scratch::{LoadedTable, Scratch};
 use super::tables::TABLE;
 
 const NON_LATIN: &str = "заказы_注文";
-const ESCAPED_IN_KEYS: &AsciiSet =
-    &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 const VENDING: &str = "The principal may not read table data, or the storage role or a bucket \
     policy gives other access than Serac asks for. `serac catalog check` tries each step";
@@ -73,7 +70,7 @@ async fn read(table: &LoadedTable, file: &Location) -> Result<StatusCode> {
     let keys = Credentials::new(id, secret, token, None, "vended");
     let region = setting("client.region").unwrap_or("us-east-1");
 
-    let (bucket, key) = (file.bucket(), utf8_percent_encode(file.path(), ESCAPED_IN_KEYS));
+    let (bucket, key) = (file.bucket(), percent::encode_path(file.path()));
     let endpoint = match setting("s3.endpoint") {
         Some(endpoint) => endpoint.trim_end_matches('/').to_owned(),
         None => format!("https://s3.{region}.{}", serac_storage::aws_domain(region)?),

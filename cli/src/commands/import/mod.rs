@@ -10,8 +10,9 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, Subcommand, value_parser};
 use serac_federation::RemoteCredentials;
 use serac_import::sources::{DynamoDb, Federated, Glue, platform};
-use serac_import::{Filter, Import, ItemStatus, Note, Pattern, Polaris, Tally, Totals};
+use serac_import::{Filter, Import, Note, Pattern, Polaris, Tally, Totals};
 use serac_model::{Authentication, Properties, Service};
+use serac_protocol::ImportOutcome;
 use serde_json::json;
 
 use self::login::SourceLogin;
@@ -140,16 +141,18 @@ impl ImportCommand {
 }
 
 fn report(totals: &Totals, handled: u64, seconds: f64, dry_run: bool) -> Report {
+    use ImportOutcome::{Ahead, Behind, Created, Dropped, Failed, Skipped, Unchanged, Updated};
     let Totals { counts, failures, warnings } = totals;
     let json = json!({
         "dry-run": dry_run, "seconds": seconds, "counts": counts,
         "failures": failures, "warnings": warnings,
     });
-    let words = ItemStatus::ALL.map(|outcome| outcome.to_string());
+    let outcomes = [Created, Updated, Unchanged, Behind, Ahead, Dropped, Skipped, Failed];
+    let words = outcomes.map(|outcome| outcome.to_string());
     let headings = row("kind", words.each_ref().map(String::as_str));
     let rows = counts.iter().map(|(kind, counts)| {
         let count = |outcome| counts.get(&outcome).unwrap_or(&0).to_string();
-        row(kind.to_string(), ItemStatus::ALL.map(count))
+        row(kind.to_string(), outcomes.map(count))
     });
     let failure = |it: &Note| [it.kind.to_string(), it.name.clone(), it.message.clone()];
     let ending = if dry_run { " This was a dry run, and nothing has changed." } else { "" };
@@ -157,7 +160,7 @@ fn report(totals: &Totals, handled: u64, seconds: f64, dry_run: bool) -> Report 
         .table(headings, rows)
         .table(["failed", "name", "why"], failures.iter().take(SHOWN_FAILURES).map(failure))
         .text(format!("Handled {handled} items in {seconds:.1} s.{ending}"));
-    match counts.values().filter_map(|counts| counts.get(&ItemStatus::Failed)).sum() {
+    match counts.values().filter_map(|counts| counts.get(&Failed)).sum() {
         0_u64 => report,
         failed => report.failing(format!("{failed} of {handled} items failed")),
     }

@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use serac_core::{Caller, IdempotencyKey};
 use serac_model::{Error, Result};
+use serac_platform::percent::encode;
 use serac_protocol::{CatalogConfig, ConfigOverrides};
 
-use super::storage::encoded;
 use crate::{Reply, Request, Route, governance};
 
 /// Every route of Iceberg's and Polaris's below a catalog's prefix.
@@ -24,7 +24,7 @@ pub async fn get_config(caller: &Caller, request: &Request) -> Result<Reply> {
             && (config.policies || !endpoint.contains("policies"))
     });
     Reply::json(&CatalogConfig {
-        overrides: ConfigOverrides { prefix: encoded(catalog), namespace_separator: "%1F".into() },
+        overrides: ConfigOverrides { prefix: encode(catalog), namespace_separator: "%1F".into() },
         endpoints: endpoints.cloned().collect(),
         defaults: config.defaults,
         idempotency_key_lifetime: IdempotencyKey::LIFETIME.into(),

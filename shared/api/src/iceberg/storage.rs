@@ -1,15 +1,13 @@
 //! How clients ask for access to a table's files, and how it is handed to them.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serac_core::{Caller, GrantedAccess, RequestedAccess, StorageAccess};
 use serac_iceberg::Properties;
 use serac_model::{Address, Location, Result};
+use serac_platform::percent::encode;
 use serac_protocol::{FileAccess, StorageCredential, StorageCredentialList};
 use serac_storage::{Credential, refresh_key};
 
 use crate::{Reply, Request};
-
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 pub async fn load_credentials(caller: &Caller, request: &Request) -> Result<Reply> {
     let vended = caller.table_credentials(&request.table_address()?).await?;
@@ -70,10 +68,6 @@ pub fn file_access(request: &Request, table: &Address, access: &StorageAccess) -
     FileAccess { config: Some(config), ..fields }
 }
 
-pub fn encoded(segment: &str) -> String {
-    utf8_percent_encode(segment, RESERVED).to_string()
-}
-
 fn storage_credential(prefix: &Location, credential: &Credential) -> StorageCredential {
     StorageCredential { prefix: prefix.to_string(), config: secrets(credential).collect() }
 }
@@ -84,7 +78,7 @@ fn secrets(credential: &Credential) -> impl Iterator<Item = (String, String)> {
 
 /// Relative to the catalog's URL, which only the client knows for certain.
 fn route_of(table: &Address, last: &str) -> String {
-    let (catalog, name) = (encoded(&table.catalog), encoded(table.name()));
-    let namespace = encoded(&table.object_name().namespace.0.join("\u{1f}"));
+    let (catalog, name) = (encode(&table.catalog), encode(table.name()));
+    let namespace = encode(&table.object_name().namespace.0.join("\u{1f}"));
     format!("v1/{catalog}/namespaces/{namespace}/tables/{name}/{last}")
 }

@@ -57,7 +57,7 @@ pub async fn show(request: &PageRequest<'_>) -> Result<Page> {
     let RoleGrants { grants, dropped_grants } = grants?;
     let dropped = dropped_grants.into_iter().map(|it| (it.grant, Some(it.dropped)));
     let grants = grants.into_iter().map(|grant| (grant, None)).chain(dropped);
-    let grants = grants.map(|(grant, dropped)| (address_of(catalog, &grant.on), grant, dropped));
+    let grants = grants.map(|(grant, dropped)| (grant.on.address_in(catalog), grant, dropped));
     let grants = grants.filter(|(on, grant, dropped)| {
         filter.passes(&format!("{on} {} {}", grant.privilege, dropped.map_or("", |_| "dropped")))
     });
@@ -132,10 +132,6 @@ fn typed_grant(request: &PageRequest<'_>) -> Result<Grant> {
     }
     let address = Address { kind, catalog: request.catalog()?.to_owned(), path };
     Ok(Grant { on: Securable::at(&address), privilege })
-}
-
-fn address_of(catalog: &str, on: &Securable) -> Address {
-    Address { kind: on.kind(), catalog: catalog.to_owned(), path: on.path() }
 }
 
 impl Details<'_> {

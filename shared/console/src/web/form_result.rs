@@ -13,7 +13,8 @@ pub enum FormResult {
 }
 
 /// What the next page says. Only its name travels in the URL, so a link cannot forge words.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
 pub enum Done {
     Created,
     Deleted,
@@ -23,13 +24,6 @@ pub enum Done {
 }
 
 impl Done {
-    pub const ALL: [Self; 5] =
-        [Self::Created, Self::Deleted, Self::Granted, Self::Revoked, Self::Restored];
-
-    pub fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
-    }
-
     pub fn words(self) -> &'static str {
         match self {
             Self::Created => "Created.",
@@ -52,9 +46,7 @@ impl From<PrincipalWithCredentials> for FormResult {
 impl From<FormResult> for FormResponse {
     fn from(outcome: FormResult) -> Self {
         match outcome {
-            FormResult::Go(link, done) => {
-                Self::Redirect(link.with("done", done.name()).to_string())
-            }
+            FormResult::Go(link, done) => Self::Redirect(link.with("done", done).to_string()),
             FormResult::Report(html) => Self::Report(html.to_string()),
             FormResult::Secret(issued) => {
                 Self::Secret { principal: issued.principal.name, credentials: issued.credentials }

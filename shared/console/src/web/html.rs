@@ -1,13 +1,11 @@
 //! Markup that is safe to put into a page.
 
-use std::fmt;
-
 use askama::Template;
 use askama::filters::HtmlSafe;
 use serac_model::{Error, Result};
 
 /// Markup that a template has made. Nothing else can become one, so no text skips its escaping.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Display)]
 pub struct Html(String);
 
 impl Html {
@@ -19,12 +17,6 @@ impl Html {
     /// A form's report, back from the record of its outcome.
     pub fn recorded(markup: String) -> Self {
         Self(markup)
-    }
-}
-
-impl fmt::Display for Html {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
     }
 }
 

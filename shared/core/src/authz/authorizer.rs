@@ -5,7 +5,9 @@ use serac_model::{Error, ErrorKind, Kind, Privilege, Privileges, ROOT, Result, S
 use super::action::{Action, Mode, Needs};
 use super::lookup::Lookup;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+/// OPA gets these names as the `type` of a resource.
+#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum ResourceKind {
     Root,
     Catalog,

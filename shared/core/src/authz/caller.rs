@@ -1,6 +1,5 @@
 //! One authenticated request.
 
-use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
 use serac_model::{Id, IdempotencyRecord, Realm, Result, Secret};
@@ -20,7 +19,8 @@ pub struct RequestOptions {
 }
 
 /// A request whose token is valid. Each operation of the API is a method on it.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Deref)]
+#[deref(forward)]
 pub struct Caller(Arc<CallerState>);
 
 /// What the clones of one [`Caller`] share.
@@ -35,14 +35,6 @@ pub struct CallerState {
     pub(super) answered: OnceLock<IdempotencyRecord>,
     /// Set if this request is the one that acts on a form of the console.
     pub(super) lease: OnceLock<FormLease>,
-}
-
-impl Deref for Caller {
-    type Target = CallerState;
-
-    fn deref(&self) -> &CallerState {
-        &self.0
-    }
 }
 
 impl Services {

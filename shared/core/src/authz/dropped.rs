@@ -32,7 +32,7 @@ impl Caller {
                 ErrorKind::NotFound.because(format!("Nothing with the id {id} was dropped")),
             ),
         };
-        let first = self.look_up(&[&Address::catalog(catalog)], Keys::default()).await?;
+        let first = self.look_up(&[&Address::catalog(catalog)]).await?;
         let catalog = first.context.catalog().ok().ok_or_else(|| missing.clone())?.node.id;
         let store = self.store();
         let id = match which {
@@ -44,7 +44,7 @@ impl Caller {
         };
         let dropped = store.get(&Key::dropped(id)).await?.ok_or_else(|| missing.clone())?;
         let address = dropped.table.node.address.clone();
-        let lookup = self.look_up(&[&[&address], others].concat(), keys).await?;
+        let lookup = self.look_up_with(&[&[&address], others].concat(), keys).await?;
         let target = lookup.dropped(dropped)?.ok_or(missing)?;
         Ok((lookup, target))
     }
@@ -58,8 +58,7 @@ impl Lookup {
         }
         let node = &dropped.table.node;
         let mut resource = self.former_resource(&FormerOwner::from(&dropped.value), Some(node))?;
-        resource.label =
-            format!("dropped {} {}", node.address.kind.noun().to_lowercase(), node.address);
+        resource.label = format!("dropped {} {}", node.address.kind, node.address);
         Ok(Some(self.target(dropped, resource)))
     }
 }

@@ -2,7 +2,7 @@
 
 use futures_util::future::BoxFuture;
 use serac_model::{Address, FormerOwner, Kind, Node, Privileges, Result};
-use serac_store::{Key, Keys};
+use serac_store::Key;
 
 use super::action::{self, Action, Read};
 use super::authorizer::Resource;
@@ -46,7 +46,7 @@ impl Lookup {
             Some(dropped) => Some(dropped.value.table.node),
             None => store.nodes(&[owner.id]).await?.pop().map(|node| node.value),
         };
-        let lookup = self.caller.look_up(&[&owner.address, successor], Keys::default()).await?;
+        let lookup = self.caller.look_up(&[&owner.address, successor]).await?;
         let was = lookup.former_resource(owner, node.as_ref())?;
         if owner.address.kind == Kind::View {
             return Ok(lookup.allows(action::DROP_VIEW, &was).await?

@@ -5,7 +5,7 @@
 //! refusal writes it before it is sent. Whoever loses that race replays the winner's answer.
 
 use serac_model::{Address, Error, ErrorKind, IdempotencyRecord, Outcome, Result};
-use serac_store::{Key, Keys};
+use serac_store::Key;
 
 use super::caller::Caller;
 use crate::context::ReadContext;
@@ -46,7 +46,7 @@ impl Caller {
     /// permit, because a refusal would tell the client that its change had not been made.
     pub(crate) async fn context_for_replay(&self, catalog: &str) -> Result<ReadContext> {
         self.answered.get().ok_or_else(|| Error::internal("There is no answer to replay"))?;
-        Ok(self.look_up(&[&Address::catalog(catalog)], Keys::default()).await?.context)
+        Ok(self.look_up(&[&Address::catalog(catalog)]).await?.context)
     }
 
     /// Decides what to send for an operation that stopped with `error`: an earlier attempt's

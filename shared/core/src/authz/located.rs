@@ -3,7 +3,7 @@
 //! An operation locates its target once, authorizes it once, and then matches on the result.
 
 use serac_model::{Address, Namespace, Node, Privileges, Result};
-use serac_store::{Key, Keys, Record, Stored};
+use serac_store::{Key, Record, Stored};
 
 use super::caller::Caller;
 use super::lookup::{Lookup, Target};
@@ -21,7 +21,7 @@ impl Caller {
         &self,
         address: &Address,
     ) -> Result<Target<Located<Stored<T>>>> {
-        self.look_up(&[address], Keys::default()).await?.locate(address)
+        self.look_up(&[address]).await?.locate(address)
     }
 }
 
@@ -59,7 +59,7 @@ impl Lookup {
             resource = resource.child(level.kind.into(), level.name(), held);
             parent = node.map(|node| node.id);
         }
-        resource.label = format!("{} {address}", address.kind.noun().to_lowercase());
+        resource.label = format!("{} {address}", address.kind);
         Ok(Some(
             self.target(
                 RemoteName { address: address.clone(), mount_point: owner.clone() },

@@ -39,8 +39,17 @@ pub struct Target<T> {
 }
 
 impl Caller {
-    /// Reads the caller, `addresses` (all in one catalog) with their ancestors, and `keys`.
-    pub(crate) async fn look_up(&self, addresses: &[&Address], mut keys: Keys) -> Result<Lookup> {
+    /// Reads the caller, and `addresses` (all in one catalog) with their ancestors.
+    pub(crate) async fn look_up(&self, addresses: &[&Address]) -> Result<Lookup> {
+        self.look_up_with(addresses, Keys::default()).await
+    }
+
+    /// [`Self::look_up`], with more `keys` in the same read.
+    pub(crate) async fn look_up_with(
+        &self,
+        addresses: &[&Address],
+        mut keys: Keys,
+    ) -> Result<Lookup> {
         let catalog_name = addresses.first().map(|address| address.catalog.as_str());
         BatchRead::add_keys(&mut keys, addresses);
         let principal_key = Key::principal(&self.identity.principal);
@@ -104,7 +113,7 @@ impl Caller {
     where
         T: Record + AsRef<Node>,
     {
-        self.look_up(&[address], Keys::default()).await?.find(address)
+        self.look_up(&[address]).await?.find(address)
     }
 
     fn add_caller_keys(
@@ -180,7 +189,7 @@ impl Lookup {
             resource = resource.child(level.kind.into(), level.name(), self.held_on(&node));
             parent = node.id;
         }
-        resource.label = format!("{} {address}", address.kind.noun().to_lowercase());
+        resource.label = format!("{} {address}", address.kind);
         let entity = self.context.seen(&Key::at(address))?.ok_or_else(|| address.missing())?;
         Ok(self.target(entity, resource))
     }

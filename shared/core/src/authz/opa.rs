@@ -83,23 +83,9 @@ impl Lookup {
 }
 
 fn entity(resource: &Resource) -> Value {
-    let step =
-        |(kind, name): &(ResourceKind, String)| json!({ "type": type_name(*kind), "name": name });
+    let step = |(kind, name): &(ResourceKind, String)| json!({ "type": kind, "name": name });
     let mut parents: Vec<_> = resource.chain.iter().map(step).collect();
     let mut entity = parents.pop().unwrap_or_default();
     entity["parents"] = parents.into();
     entity
-}
-
-fn type_name(kind: ResourceKind) -> &'static str {
-    match kind {
-        ResourceKind::Root => "ROOT",
-        ResourceKind::Catalog => "CATALOG",
-        ResourceKind::Namespace => "NAMESPACE",
-        ResourceKind::TableLike => "TABLE_LIKE",
-        ResourceKind::Policy => "POLICY",
-        ResourceKind::Principal => "PRINCIPAL",
-        ResourceKind::PrincipalRole => "PRINCIPAL_ROLE",
-        ResourceKind::CatalogRole => "CATALOG_ROLE",
-    }
 }

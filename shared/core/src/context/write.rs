@@ -1,6 +1,5 @@
 //! The half of a context that writes.
 
-use std::ops::Deref;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -18,8 +17,9 @@ use super::idempotency_key::IdempotencyKey;
 use super::read::ReadContext;
 
 /// A [`ReadContext`] that can also write, and records each change under one action's name.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Deref)]
 pub struct Context {
+    #[deref]
     reader: ReadContext,
     action: &'static str,
     idempotency: Option<IdempotencyKey>,
@@ -37,14 +37,6 @@ pub trait FormerOwnerRights: Send + Sync {
         owner: &'a FormerOwner,
         successor: &'a Address,
     ) -> BoxFuture<'a, Result<bool>>;
-}
-
-impl Deref for Context {
-    type Target = ReadContext;
-
-    fn deref(&self) -> &ReadContext {
-        &self.reader
-    }
 }
 
 impl Context {
@@ -123,11 +115,8 @@ impl Context {
 
     /// The item that keeps `outcome` for a repeat of the request, if the request has a key.
     pub fn idempotency_record(&self, outcome: Outcome) -> Option<IdempotencyRecord> {
-        Some(self.idempotency.as_ref()?.record(
-            self.actor().principal_id().ok()?,
-            outcome,
-            self.now(),
-        ))
+        let principal = self.actor().principal_id().ok()?;
+        Some(self.idempotency.as_ref()?.record(principal, outcome, self.now()))
     }
 
     /// Writes the request's effect, and with it the answer for a repeat of the request.

@@ -9,7 +9,6 @@ use serac_model::{
     Service, Switch,
 };
 
-use super::remote::with_local_name;
 use crate::context::{Context, ReadContext, RemoteName};
 
 /// Left of a request's time, to record what the remote did.
@@ -63,7 +62,7 @@ impl ReadContext {
 
     pub async fn remote_namespace(&self, name: &RemoteName) -> Result<Properties> {
         let catalog = self.open_connection(&name.mount_point.mount).await?;
-        with_local_name(name, catalog.namespace(&name.path()).await)
+        name.localize(catalog.namespace(&name.path()).await)
     }
 
     pub async fn check_remote_exists(&self, name: &RemoteName) -> Result<()> {

@@ -14,13 +14,13 @@ impl Context {
     /// Runs `change` at most once for each idempotency key.
     pub async fn forward<T>(
         &self,
-        remote_name: &RemoteName,
+        target: &RemoteName,
         change: impl Future<Output = Result<(T, Outcome)>>,
     ) -> Result<T> {
-        if remote_name.mount_point.mount.adoption.is_some() {
+        if target.mount_point.mount.adoption.is_some() {
             return Err(ErrorKind::CommitConflict.because(format!(
                 "Namespace {} is being made native, and takes no change until it is",
-                remote_name.mount_point.node.address
+                target.mount_point.node.address
             )));
         }
         let in_doubt = ErrorKind::OutcomeUnknown.because(
@@ -33,7 +33,7 @@ impl Context {
         };
         let result = Box::pin(change).await;
         let recorded = match (&result, &pending) {
-            (Ok((_, outcome)), _) => self.record(remote_name, pending.as_ref(), outcome).await,
+            (Ok((_, outcome)), _) => self.record(target, pending.as_ref(), outcome).await,
             (Err(error), Some(pending))
                 if !matches!(error.kind, ErrorKind::OutcomeUnknown | ErrorKind::Internal) =>
             {
@@ -51,12 +51,12 @@ impl Context {
     /// The change goes into the history of the mount.
     async fn record(
         &self,
-        remote_name: &RemoteName,
+        target: &RemoteName,
         pending: Option<&Stored<IdempotencyRecord>>,
         outcome: &Outcome,
     ) -> Result<()> {
-        let mount = &remote_name.mount_point.node;
-        let mut transaction = self.begin(mount.id, Some(mount.revision), &remote_name.address)?;
+        let mount = &target.mount_point.node;
+        let mut transaction = self.begin(mount.id, Some(mount.revision), &target.address)?;
         if let Some((pending, answer)) = pending.zip(self.idempotency_record(outcome.clone())) {
             transaction.replace(pending, &answer)?;
         }

@@ -6,8 +6,7 @@ use serac_federation::{Metastore, Rest, Swap, Version, Writer};
 use serac_iceberg::TableMetadata;
 use serac_model::{ErrorKind, Result};
 
-use super::remote::{RemoteWriter, cache_key, with_local_name};
-use crate::context::RemoteName;
+use super::remote::RemoteWriter;
 use crate::tables::{
     MetadataFile, TableFile, TableLocations, outdated_files, prune, write_then_swap,
 };
@@ -26,7 +25,6 @@ impl RemoteWriter<'_> {
     pub(crate) async fn publish(
         &self,
         metastore: &dyn Metastore,
-        remote_name: &RemoteName,
         before: Option<&MetadataFile<TableMetadata>>,
         next: TableMetadata,
     ) -> Result<TableFile> {
@@ -44,7 +42,7 @@ impl RemoteWriter<'_> {
             Some(whole) => MetadataFile::new(location.clone(), whole)?.stored_bytes(),
             None => file.stored_bytes(),
         };
-        let swap = self.point(metastore, remote_name, before, file);
+        let swap = self.point(metastore, before, file);
         let after = write_then_swap(context, vec![(location, stored)], swap).await?;
         if let Some(before) = before {
             prune(context, outdated_files(before, &after, &locations.folders)).await;
@@ -55,7 +53,6 @@ impl RemoteWriter<'_> {
     pub(crate) async fn point(
         &self,
         metastore: &dyn Metastore,
-        remote_name: &RemoteName,
         before: Option<&MetadataFile<TableMetadata>>,
         after: TableFile,
     ) -> Result<TableFile> {
@@ -65,8 +62,8 @@ impl RemoteWriter<'_> {
             before: before.map(|(file, it)| Version { file, metadata: &it.metadata }),
             after: Version { file: &to, metadata: &after.metadata },
         };
-        with_local_name(remote_name, metastore.swap(&remote_name.name(), swap).await)?;
-        after.remember(self.context, cache_key(remote_name, &after.location));
+        self.target.localize(metastore.swap(&self.target.name(), swap).await)?;
+        after.remember(self.context, self.cache_key(&after.location));
         Ok(after)
     }
 }

@@ -11,4 +11,4 @@ mod remote;
 pub mod stubs;
 
 pub(crate) use location_rules::{RemoteLocationRules, vends_for_mounts};
-pub(crate) use remote::{Remote, RemoteWriter, unusable, with_local_name};
+pub(crate) use remote::{Remote, RemoteWriter, unusable};

@@ -9,8 +9,7 @@ use serac_iceberg::Properties;
 use serac_model::{Location, Result, folder};
 
 use super::location_rules::RemoteLocationRules;
-use super::remote::{Remote, with_local_name};
-use crate::context::RemoteName;
+use super::remote::Remote;
 use crate::tables::{LOCATION, Metadata, MetadataFile};
 
 /// The end of the folder names that Serac and Trino make up.
@@ -20,14 +19,13 @@ impl Remote<'_> {
     /// The folder of something new. Empty if the remote may choose.
     pub(crate) async fn choose_location(
         &self,
-        remote_name: &RemoteName,
         given: Option<String>,
         properties: &Properties,
     ) -> Result<String> {
         if matches!(self.rules, RemoteLocationRules::Anywhere) {
             return Ok(given.unwrap_or_default());
         }
-        let home = self.namespace_folder(remote_name).await?;
+        let home = self.namespace_folder().await?;
         let location = match given {
             Some(given) => {
                 let given = Location::parse_folder(&given)?;
@@ -39,22 +37,22 @@ impl Remote<'_> {
             }
             None => {
                 let unique = self.context.new_uuid().simple().to_string();
-                folder::for_table(&home, remote_name.address.name(), Some(&unique))?
+                folder::for_table(&home, self.target.address.name(), Some(&unique))?
             }
         };
         self.rules.check_paths(&location, properties).map(|()| location.to_string())
     }
 
     /// The remote namespace's own folder, if the mount may use that.
-    async fn namespace_folder(&self, remote_name: &RemoteName) -> Result<Location> {
-        let home = remote_name
-            .at(&remote_name.address.parent().ok_or_else(|| remote_name.address.missing())?);
-        let properties = with_local_name(&home, self.catalog.namespace(&home.path()).await)?;
+    async fn namespace_folder(&self) -> Result<Location> {
+        let target = self.target;
+        let home = target.at(&target.address.parent().ok_or_else(|| target.address.missing())?);
+        let properties = home.localize(self.catalog.namespace(&home.path()).await)?;
         let own = properties.get(LOCATION).and_then(|it| Location::parse_folder(it).ok());
         if let Some(own) = own.filter(|own| self.rules.admit(own).is_ok()) {
             return Ok(own);
         }
-        let first = remote_name.mount_point.mount.folders.first().cloned();
+        let first = target.mount_point.mount.folders.first().cloned();
         let base = first.map_or_else(|| self.context.catalog()?.base_location(), Ok)?;
         home.below().iter().try_fold(base, |parent, level| folder::for_namespace(&parent, level))
     }

@@ -9,28 +9,28 @@ use serac_store::{Key, Listing, Stored};
 use crate::context::{Context, RemoteName};
 use crate::links;
 
-/// The node that holds the grants on `remote_name`. Makes any stub that it lacks, and those above that.
-pub(crate) async fn ensure(context: &Context, remote_name: &RemoteName) -> Result<Stored<Node>> {
+/// The node that holds the grants on `target`. Makes any stub that it lacks, and those above that.
+pub(crate) async fn ensure(context: &Context, target: &RemoteName) -> Result<Stored<Node>> {
     context.require_on(Switch::FederatedGrants)?;
-    let folded = remote_name.folded().address;
-    if folded != remote_name.address {
+    let folded = target.folded().address;
+    if folded != target.address {
         return Err(Error::illegal(format!("Hive's names are in lower case. Grant on {folded}")));
     }
-    let (store, mount) = (context.store(), &remote_name.mount_point.node);
+    let (store, mount) = (context.store(), &target.mount_point.node);
     let mut node = mount.clone();
-    for level in remote_name.address.lineage().into_iter().skip(mount.address.path.len() + 1) {
+    for level in target.address.lineage().into_iter().skip(mount.address.path.len() + 1) {
         let key = Key::<Node>::at(&level);
         node = match store.get(&key).await? {
             Some(seen) if seen.address == level => seen,
             // What was a table in the remote can be a view by now.
             Some(other)
-                if other.grants.is_empty() && remote_name.mount_point.mount.adoption.is_none() =>
+                if other.grants.is_empty() && target.mount_point.mount.adoption.is_none() =>
             {
                 remove(context, &other.address).await?;
                 return Err(Error::contended("A stub of another kind had the name"));
             }
             Some(other) => return Err(level.taken_by(other.address.kind)),
-            None if remote_name.mount_point.mount.adoption == Some(Adoption::Copying) => {
+            None if target.mount_point.mount.adoption == Some(Adoption::Copying) => {
                 return Err(ErrorKind::CommitConflict.because(format!(
                     "Namespace {} is being made native. Grant on {level} once it is",
                     mount.address
@@ -106,22 +106,16 @@ pub(crate) async fn rename(context: &Context, from: &RemoteName, to: &RemoteName
 }
 
 /// For a name that the remote has just given up.
-pub(crate) async fn end_grants(
-    context: &Context,
-    remote_name: &RemoteName,
-) -> Result<((), Outcome)> {
-    after_remote_change(remote_name, remove(context, &remote_name.folded().address).await)
+pub(crate) async fn end_grants(context: &Context, target: &RemoteName) -> Result<((), Outcome)> {
+    after_remote_change(target, remove(context, &target.folded().address).await)
 }
 
 /// The remote has acted, so no error may say that nothing happened.
-pub(crate) fn after_remote_change(
-    remote_name: &RemoteName,
-    moved: Result<()>,
-) -> Result<((), Outcome)> {
+pub(crate) fn after_remote_change(target: &RemoteName, moved: Result<()>) -> Result<((), Outcome)> {
     moved.map(|()| ((), Outcome::Done)).map_err(|cause| {
         ErrorKind::OutcomeUnknown.because(format!(
             "The remote catalog made the change, but grants may remain on {}: {cause}",
-            remote_name.address
+            target.address
         ))
     })
 }

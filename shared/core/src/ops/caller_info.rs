@@ -55,10 +55,8 @@ impl Caller {
     /// The caller's roles, and what a page should offer it. Each operation still decides for itself.
     pub async fn caller_info(&self, catalog: Option<&str>) -> Result<CallerInfo> {
         let address = catalog.map(Address::catalog);
-        let lookup = match self.look_up(address.as_ref().as_slice(), Keys::default()).await {
-            Err(error) if error.kind == ErrorKind::Forbidden => {
-                self.look_up(&[], Keys::default()).await?
-            }
+        let lookup = match self.look_up(address.as_ref().as_slice()).await {
+            Err(error) if error.kind == ErrorKind::Forbidden => self.look_up(&[]).await?,
             lookup => lookup?,
         };
         let permit = lookup.root().permit(action::DESCRIBE_SELF).await?;
@@ -82,7 +80,7 @@ impl Caller {
 
     /// The catalogs in which the caller holds a role. It needs no privilege to know them.
     pub async fn own_catalogs(&self) -> Result<BTreeSet<String>> {
-        let root = self.look_up(&[], Keys::default()).await?.root();
+        let root = self.look_up(&[]).await?.root();
         let permit = root.permit(action::DESCRIBE_SELF).await?;
         let each: Vec<_> = permit.active_roles().map(|(id, _)| catalogs_of(&permit, id)).collect();
         Ok(try_join_all(each).await?.into_iter().flatten().collect())
@@ -90,7 +88,7 @@ impl Caller {
 
     /// The catalogs in which a principal role holds a role.
     pub async fn catalogs_of_principal_role(&self, role: &str) -> Result<BTreeSet<String>> {
-        let lookup = self.look_up(&[], Keys::from_iter([Key::principal_role(role)])).await?;
+        let lookup = self.look_up_with(&[], Keys::from_iter([Key::principal_role(role)])).await?;
         let action = action::LIST_CATALOG_ROLES_FOR_PRINCIPAL_ROLE;
         let permit = lookup.principal_role(role)?.permit(action).await?;
         catalogs_of(&permit, permit.target().id).await

@@ -2,7 +2,7 @@
 
 use serac_model::{Address, Error, GenericTable, Kind, Location, Result, Switch, properties};
 use serac_protocol::GenericTableDefinition;
-use serac_store::{Keys, Stored};
+use serac_store::Stored;
 
 use super::free_text::check_text;
 use super::paging::{NamePage, Paging};
@@ -35,7 +35,7 @@ impl Caller {
         address.object_name().check_new()?;
         check_definition(definition)?;
         self.retrying(|| async {
-            let lookup = self.look_up(&[address], Keys::default()).await?;
+            let lookup = self.look_up(&[address]).await?;
             let permit = lookup.namespace_for(address)?.permit(action::CREATE_TABLE_DIRECT).await?;
             permit.require_on(Switch::GenericTables)?;
             lookup.check_free(address)?;

@@ -50,7 +50,7 @@ impl Caller {
     }
 
     pub async fn realm_changes(&self, paging: &Paging) -> Result<Changes> {
-        let root = self.look_up(&[], Keys::default()).await?.root();
+        let root = self.look_up(&[]).await?.root();
         let permit = root.permit(action::LIST_REALM_CHANGES).await?;
         let listing = format!("journal {}", self.realm().id);
         let (entries, next) = paging.slice(&permit.store(), &Series::journal(), &listing).await?;

@@ -1,13 +1,14 @@
 //! What the operations on catalogs, principals and roles share.
 
 use serac_model::{
-    Address, Error, ErrorKind, Millis, Properties, Result, Version, check_management_name,
+    Address, Error, ErrorKind, Millis, Node, Properties, Result, Version, check_management_name,
     properties,
 };
 use serac_protocol::{Named, PropertiesUpdate};
-use serac_store::{Key, Keys, Listing, Record};
+use serac_store::{Key, Keys, Listing, Record, Stored};
 
-use crate::authz::{Caller, Lookup};
+use crate::authz::action::{Action, Mode};
+use crate::authz::{Caller, Lookup, Permit};
 use crate::context::ReadContext;
 
 pub(crate) fn check_named(new: &Named) -> Result<()> {
@@ -28,13 +29,26 @@ pub(crate) fn apply_update(
 }
 
 impl Caller {
+    /// Looks up `address`, and asks for `action` on its whole catalog. Mounts, imports and
+    /// notifications need that, since they can name any of its storage.
+    pub(crate) async fn permit_on_catalog<M: Mode>(
+        &self,
+        address: &Address,
+        action: Action<M>,
+    ) -> Result<(Lookup, Permit<Stored<Node>, M>)> {
+        let lookup = self.look_up(&[address]).await?;
+        let permit =
+            lookup.find::<Node>(&Address::catalog(&address.catalog))?.permit(action).await?;
+        Ok((lookup, permit))
+    }
+
     pub(crate) async fn look_up_one<T>(&self, key: Key<T>) -> Result<Lookup> {
-        self.look_up(&[], Keys::from_iter([key])).await
+        self.look_up_with(&[], Keys::from_iter([key])).await
     }
 
     pub(crate) async fn look_up_catalog_role(&self, catalog: &str, role: &str) -> Result<Lookup> {
         let keys = Keys::from_iter([Key::catalog_role(catalog, role)]);
-        self.look_up(&[&Address::catalog(catalog)], keys).await
+        self.look_up_with(&[&Address::catalog(catalog)], keys).await
     }
 }
 

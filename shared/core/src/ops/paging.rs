@@ -5,7 +5,7 @@ use std::ops::Bound;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serac_model::{Address, Error, Kind, Result, Switch, limits, sha256_hex};
-use serac_store::{Keys, Listing, Page, Series, Slice, StoreReader};
+use serac_store::{Listing, Page, Series, Slice, StoreReader};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -122,7 +122,7 @@ impl Caller {
         action: Action<Read>,
         paging: &Paging,
     ) -> Result<(ReadContext, NamePage)> {
-        let lookup = self.look_up(&[container], Keys::default()).await?;
+        let lookup = self.look_up(&[container]).await?;
         let (permit, visible) =
             lookup.locate_container(container)?.permit_listing(action, kind).await?;
         let (parent, visible) = match permit.target() {

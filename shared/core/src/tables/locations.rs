@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use serac_model::{
-    CatalogKind, Error, ErrorKind, Location, Namespace, Pointer, Result, Switch, Table, Warehouse,
-    folder,
+    Address, CatalogKind, Error, ErrorKind, Id, Location, Millis, Namespace, Pointer, Result,
+    Staging, Switch, Table, Warehouse, folder,
 };
 use serac_store::Key;
 
@@ -76,6 +76,13 @@ impl TableLocations {
         let codec = if metadata.wants_gzip() { ".gz" } else { "" };
         self.metadata_folder
             .join(&format!("{number:05}-{}{codec}.metadata.json", context.new_uuid()))
+    }
+
+    /// The record of a table that `principal` has staged in these folders.
+    pub fn staging(&self, principal: Id, address: &Address, parent: Id, until: Millis) -> Staging {
+        let (location, folders) = (self.location.clone(), self.folders.clone());
+        let (address, metadata_folder) = (address.clone(), Some(self.metadata_folder.clone()));
+        Staging { principal, address, parent, location, folders, metadata_folder, until }
     }
 
     /// Adds the folders of any `files` that lie elsewhere. Without a claim on those, the purge of

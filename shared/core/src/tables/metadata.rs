@@ -197,10 +197,8 @@ impl<M: Metadata> MetadataFile<M> {
         if expected.is_some_and(|expected| *expected != checksum) {
             return Err(overwritten(location));
         }
-        let unreadable = |reason| {
-            let noun = M::KIND.noun().to_lowercase();
-            Error::illegal(format!("{location} is not a {noun}'s metadata file: {reason}"))
-        };
+        let unreadable =
+            |why| Error::illegal(format!("{location} is not a {}'s metadata file: {why}", M::KIND));
         let json = unzipped(stored).map_err(unreadable)?;
         let metadata =
             M::parse_for_clients(&json).map_err(|error| unreadable(error.to_string()))?;

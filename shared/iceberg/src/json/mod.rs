@@ -4,7 +4,7 @@ mod layout;
 mod object;
 mod scan;
 
-use std::{fmt, ops::Deref, sync::Arc};
+use std::{ops::Deref, sync::Arc};
 
 use serde::{Deserialize, Deserializer, de::Error as _};
 use serde_json::value::RawValue;
@@ -29,6 +29,8 @@ pub trait Header: Sized {
 }
 
 /// A schema, snapshot or other part of a metadata file: its JSON and its header. Cheap to clone.
+#[derive(derive_more::Debug)]
+#[debug("{}", self.json())]
 pub struct Part<H>(Arc<(Box<str>, H)>);
 
 impl<H> Part<H> {
@@ -82,12 +84,6 @@ impl<H> Deref for Part<H> {
 
     fn deref(&self) -> &H {
         &self.0.1
-    }
-}
-
-impl<H> fmt::Debug for Part<H> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.json())
     }
 }
 

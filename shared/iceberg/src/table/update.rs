@@ -8,7 +8,8 @@ use crate::{
 };
 
 /// In the `Set…` updates, the id -1 means the one that the same change added last.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum TableUpdate {
     AssignUuid { uuid: String },
     UpgradeFormatVersion { format_version: i32 },
@@ -105,31 +106,7 @@ impl TableUpdate {
 
     /// The update's name in the protocol.
     pub fn action(&self) -> &'static str {
-        match self {
-            Self::AssignUuid { .. } => "assign-uuid",
-            Self::UpgradeFormatVersion { .. } => "upgrade-format-version",
-            Self::AddSchema { .. } => "add-schema",
-            Self::SetCurrentSchema { .. } => "set-current-schema",
-            Self::AddSpec { .. } => "add-spec",
-            Self::SetDefaultSpec { .. } => "set-default-spec",
-            Self::AddSortOrder { .. } => "add-sort-order",
-            Self::SetDefaultSortOrder { .. } => "set-default-sort-order",
-            Self::AddSnapshot { .. } => "add-snapshot",
-            Self::SetSnapshotRef { .. } => "set-snapshot-ref",
-            Self::RemoveSnapshots { .. } => "remove-snapshots",
-            Self::RemoveSnapshotRef { .. } => "remove-snapshot-ref",
-            Self::SetLocation { .. } => "set-location",
-            Self::SetProperties { .. } => "set-properties",
-            Self::RemoveProperties { .. } => "remove-properties",
-            Self::SetStatistics { .. } => "set-statistics",
-            Self::RemoveStatistics { .. } => "remove-statistics",
-            Self::SetPartitionStatistics { .. } => "set-partition-statistics",
-            Self::RemovePartitionStatistics { .. } => "remove-partition-statistics",
-            Self::RemovePartitionSpecs { .. } => "remove-partition-specs",
-            Self::RemoveSchemas { .. } => "remove-schemas",
-            Self::AddEncryptionKey { .. } => "add-encryption-key",
-            Self::RemoveEncryptionKey { .. } => "remove-encryption-key",
-        }
+        self.into()
     }
 
     /// The files that this update makes the table point at.

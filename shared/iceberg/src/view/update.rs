@@ -37,7 +37,8 @@ impl ViewRequirement {
 }
 
 /// A schema or version id of -1 means the one that the same change added last.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum ViewUpdate {
     AssignUuid { uuid: String },
     UpgradeFormatVersion { format_version: i32 },
@@ -83,15 +84,6 @@ impl ViewUpdate {
 
     /// The update's name in the protocol.
     pub fn action(&self) -> &'static str {
-        match self {
-            Self::AssignUuid { .. } => "assign-uuid",
-            Self::UpgradeFormatVersion { .. } => "upgrade-format-version",
-            Self::AddSchema { .. } => "add-schema",
-            Self::SetLocation { .. } => "set-location",
-            Self::SetProperties { .. } => "set-properties",
-            Self::RemoveProperties { .. } => "remove-properties",
-            Self::AddViewVersion { .. } => "add-view-version",
-            Self::SetCurrentViewVersion { .. } => "set-current-view-version",
-        }
+        self.into()
     }
 }

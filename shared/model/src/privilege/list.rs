@@ -23,6 +23,8 @@ macro_rules! privileges {
     ($($bit:literal $variant:ident $name:literal $subject:ident
        on [$($kind:ident),*] implied_by [$($wider:ident),*];)*) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        #[derive(derive_more::Display)]
+        #[display("{}", self.name())]
         pub enum Privilege {
             $(#[serde(rename = $name)] $variant = $bit,)*
         }

@@ -2,8 +2,6 @@
 
 mod list;
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use crate::Kind;
@@ -31,12 +29,6 @@ impl Privilege {
     /// Whether this is a right to a catalog or its roles, and not to one kind of its content.
     pub fn is_on_catalog_itself(self) -> bool {
         matches!(self.subject(), Subject::Catalog | Subject::CatalogRole)
-    }
-}
-
-impl fmt::Display for Privilege {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
     }
 }
 

@@ -217,5 +217,5 @@ impl Source {
 
 pub(crate) fn label(address: &serac_model::Address) -> String {
     let name = [std::slice::from_ref(&address.catalog), &address.path].concat().join(".");
-    format!("{} {name}", address.kind.noun().to_lowercase())
+    format!("{} {name}", address.kind)
 }

@@ -3,7 +3,6 @@
 use serac_model::{
     Address, Catalog, ErrorKind, Properties, Result, Switch, is_inherited_client_setting,
 };
-use serac_store::Keys;
 
 use crate::authz::{Caller, action};
 
@@ -16,7 +15,7 @@ pub struct Config {
 impl Caller {
     pub async fn config(&self, catalog: &str) -> Result<Config> {
         let address = Address::catalog(catalog);
-        let lookup = self.look_up(&[&address], Keys::default()).await?;
+        let lookup = self.look_up(&[&address]).await?;
         let target = lookup.find::<Catalog>(&address).map_err(|error| match error.kind {
             ErrorKind::NotFound => {
                 error.kind.because(format!("Unable to find warehouse {catalog}"))

@@ -10,7 +10,7 @@ use serac_model::{
     SERVICE_ADMIN, Switch, Version, Warehouse, check_management_name, properties,
 };
 use serac_protocol::{CatalogUpdate, CheckStep, NewCatalog};
-use serac_store::{Key, Keys, Link, LinkKind, Listing, Stored, Transaction};
+use serac_store::{Key, Link, LinkKind, Listing, Stored, Transaction};
 
 use super::management::load_listed;
 use super::roles::catalog_roles::cut_links;
@@ -21,7 +21,7 @@ use crate::tables::Claimant;
 
 impl Caller {
     pub async fn list_catalogs(&self) -> Result<Vec<Catalog>> {
-        let lookup = self.look_up(&[], Keys::default()).await?;
+        let lookup = self.look_up(&[]).await?;
         let permit = lookup.root().permit(action::LIST_CATALOGS).await?;
         let listing = Listing::Children { parent: self.realm().id.0, kind: Kind::Catalog };
         load_listed(&permit, listing, |name| Key::at(&Address::catalog(name))).await
@@ -82,7 +82,7 @@ impl Caller {
         update.properties.as_ref().map_or(Ok(()), properties::check_catalog)?;
         let address = Address::catalog(name);
         self.retrying(|| async {
-            let lookup = self.look_up(&[&address], Keys::default()).await?;
+            let lookup = self.look_up(&[&address]).await?;
             let permit = lookup.find::<Catalog>(&address)?.permit(action::UPDATE_CATALOG).await?;
             let seen = permit.target();
             let mut catalog = updated(update, seen, &permit)?;

@@ -47,7 +47,7 @@ impl Caller {
                 ..report
             });
         }
-        let (_, permit) = self.permit_on_mounts(address, action::ADOPT_MOUNT).await?;
+        let (_, permit) = self.permit_on_catalog(address, action::ADOPT_MOUNT).await?;
         let owner = permit.mount_above(address).cloned();
         let remote_name = mount_at(&permit, address).and(owner.ok_or_else(|| address.missing()));
         let remote_name = RemoteName { address: address.clone(), mount_point: remote_name? };
@@ -99,7 +99,7 @@ impl Caller {
     /// Lets changes through again, unless something has been copied.
     pub async fn cancel_adoption(&self, address: &Address) -> Result<()> {
         self.retrying(|| async {
-            let (_, permit) = self.permit_on_mounts(address, action::ADOPT_MOUNT).await?;
+            let (_, permit) = self.permit_on_catalog(address, action::ADOPT_MOUNT).await?;
             let (seen, mount) = mount_at(&permit, address)?;
             check_not_copying(address, &mount)?;
             set_adoption(&permit, &seen, mount, None).await
@@ -109,7 +109,7 @@ impl Caller {
 
     /// How long changes may still be under way. Once none can be, copying may begin.
     async fn drain(&self, address: &Address) -> Result<Option<Duration>> {
-        let (_, permit) = self.permit_on_mounts(address, action::ADOPT_MOUNT).await?;
+        let (_, permit) = self.permit_on_catalog(address, action::ADOPT_MOUNT).await?;
         let ((seen, mount), now) = (mount_at(&permit, address)?, permit.now());
         match mount.adoption {
             None => {
@@ -126,7 +126,7 @@ impl Caller {
 
     /// The point of no return, so it waits until the remote has shown that it answers.
     async fn begin_copying(&self, address: &Address) -> Result<()> {
-        let (_, permit) = self.permit_on_mounts(address, action::ADOPT_MOUNT).await?;
+        let (_, permit) = self.permit_on_catalog(address, action::ADOPT_MOUNT).await?;
         let (seen, mount) = mount_at(&permit, address)?;
         match mount.adoption {
             Some(Adoption::Copying) => Ok(()),
@@ -142,7 +142,7 @@ impl Caller {
         address: &Address,
         step: &AdoptionStep,
     ) -> Result<Vec<LeftBehind>> {
-        let (_, permit) = self.permit_on_mounts(address, action::ADOPT_MOUNT).await?;
+        let (_, permit) = self.permit_on_catalog(address, action::ADOPT_MOUNT).await?;
         let (_, mount) = mount_at(&permit, address)?;
         if step.dry_run || mount.adoption != Some(Adoption::Copying) {
             return Err(Error::bad_request(
@@ -173,7 +173,7 @@ impl Caller {
             _ => address.object_name().check_imported()?,
         }
         self.retrying(|| async {
-            let (_, permit) = self.permit_on_mounts(address, action::ADOPT_MOUNT).await?;
+            let (_, permit) = self.permit_on_catalog(address, action::ADOPT_MOUNT).await?;
             let (node, stub) = match step.dry_run {
                 true => (Node::new(permit.new_id(), permit.new_id(), address.clone()), None),
                 false => match successor(&permit, address).await? {
@@ -198,7 +198,7 @@ impl Caller {
     }
 
     async fn remove_mount(&self, address: &Address, properties: &Properties) -> Result<()> {
-        let (_, permit) = self.permit_on_mounts(address, action::ADOPT_MOUNT).await?;
+        let (_, permit) = self.permit_on_catalog(address, action::ADOPT_MOUNT).await?;
         let (seen, mount) = mount_at(&permit, address)?;
         // Stubs that are left name nothing that exists.
         let mut unswept = vec![seen.node.clone()];

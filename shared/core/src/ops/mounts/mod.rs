@@ -7,11 +7,11 @@ use serac_model::{
     Properties, Result, limits,
 };
 use serac_protocol::{NewMount, ShownMount};
-use serac_store::{Key, Keys, Stored};
+use serac_store::{Key, Stored};
 
 use super::namespaces::namespace_location;
-use crate::authz::action::{self, Action, Mode};
-use crate::authz::{Caller, Lookup, Permit};
+use crate::authz::Caller;
+use crate::authz::action;
 use crate::context::{Context, ReadContext};
 use crate::links;
 use crate::mounts::stubs;
@@ -22,7 +22,7 @@ impl Caller {
     pub async fn put_mount(&self, address: &Address, new: &NewMount) -> Result<ShownMount> {
         NamespacePath(address.path.clone()).check_new()?;
         self.retrying(|| async {
-            let (lookup, permit) = self.permit_on_mounts(address, action::MOUNT_NAMESPACE).await?;
+            let (lookup, permit) = self.permit_on_catalog(address, action::MOUNT_NAMESPACE).await?;
             permit.refuse_if_external("mount")?;
             let parent = address.parent().ok_or_else(|| address.missing())?;
             lookup.container(&parent)?;
@@ -48,14 +48,14 @@ impl Caller {
     }
 
     pub async fn get_mount(&self, address: &Address) -> Result<ShownMount> {
-        let (_, permit) = self.permit_on_mounts(address, action::GET_MOUNT).await?;
+        let (_, permit) = self.permit_on_catalog(address, action::GET_MOUNT).await?;
         Ok(ShownMount::of(address, mount_at(&permit, address)?.1))
     }
 
     /// Ends the mount and its grants. The remote catalog is not touched.
     pub async fn delete_mount(&self, address: &Address) -> Result<()> {
         self.retrying(|| async {
-            let (_, permit) = self.permit_on_mounts(address, action::UNMOUNT_NAMESPACE).await?;
+            let (_, permit) = self.permit_on_catalog(address, action::UNMOUNT_NAMESPACE).await?;
             let (seen, mount) = mount_at(&permit, address)?;
             check_not_copying(address, &mount)?;
             stubs::remove_below(&permit, seen.node.id, address).await?;
@@ -72,18 +72,6 @@ impl Caller {
             Ok(())
         })
         .await
-    }
-
-    /// The right must be held on the catalog, since a mount can name any of its storage.
-    pub(crate) async fn permit_on_mounts<M: Mode>(
-        &self,
-        address: &Address,
-        action: Action<M>,
-    ) -> Result<(Lookup, Permit<Stored<Node>, M>)> {
-        let lookup = self.look_up(&[address], Keys::default()).await?;
-        let permit =
-            lookup.find::<Node>(&Address::catalog(&address.catalog))?.permit(action).await?;
-        Ok((lookup, permit))
     }
 }
 

@@ -9,7 +9,7 @@ use serac_model::{
     Properties, Result, Stub, Switch, folder, properties,
 };
 use serac_protocol::{LoadedNamespace, PropertyChanges};
-use serac_store::{Key, Keys, Stored};
+use serac_store::{Key, Stored};
 
 use super::paging::{NamePage, Paging};
 use super::replay::reply_outcome;
@@ -62,7 +62,7 @@ impl Caller {
         properties::check_namespace_keys(given.keys())?;
         properties::check_storable(given)?;
         self.retrying(|| async {
-            let lookup = self.look_up(&[address], Keys::default()).await?;
+            let lookup = self.look_up(&[address]).await?;
             lookup.check_not_visibly_taken(address).await?;
             let create = async {
                 let container = lookup.locate_container(&parent)?;

@@ -5,7 +5,7 @@ use serac_model::{
     properties,
 };
 use serac_protocol::{PolicyTarget, TargetKind};
-use serac_store::{Key, Keys, Link, Record, Stored};
+use serac_store::{Key, Link, Record, Stored};
 
 use super::applicable::nearest_policies;
 use crate::authz::action::{self, Action, Read};
@@ -112,7 +112,7 @@ impl Caller {
         action: Action,
     ) -> Result<Permit<(Stored<Policy>, Stored<Node>)>> {
         let target = target.address_in(&policy.catalog)?;
-        let lookup = self.look_up(&[policy, &target], Keys::default()).await?;
+        let lookup = self.look_up(&[policy, &target]).await?;
         let permit = lookup.find(policy)?.permit_with(action, lookup.find(&target)?).await?;
         permit.require_on(Switch::Policies).map(|()| permit)
     }

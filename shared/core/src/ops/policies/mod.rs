@@ -8,7 +8,7 @@ use serac_model::{
     Switch, check_policy_name,
 };
 use serac_protocol::{NewPolicy, PolicyUpdate};
-use serac_store::{Key, Keys, Stored};
+use serac_store::{Key, Stored};
 
 use super::free_text::check_text;
 use super::paging::{NamePage, Paging};
@@ -49,7 +49,7 @@ impl Caller {
         address.object_name().check_new()?;
         check_text("description", new.description.as_deref())?;
         self.retrying(|| async {
-            let lookup = self.look_up(&[address], Keys::default()).await?;
+            let lookup = self.look_up(&[address]).await?;
             let permit = lookup.namespace_for(address)?.permit(action::CREATE_POLICY).await?;
             permit.require_on(Switch::Policies)?;
             lookup.check_free(address)?;
@@ -145,9 +145,7 @@ async fn check_unused(context: &Context, policy: &Policy) -> Result<()> {
         if let Some(user) = store.nodes(ids).await?.iter().find(|it| policy.is_attached_to(it)) {
             return Err(ErrorKind::PolicyInUse.because(format!(
                 "Policy {} is in use: it is attached to {} {}. Detach it, or set detach-all=true",
-                policy.node.address,
-                user.address.kind.noun().to_lowercase(),
-                user.address
+                policy.node.address, user.address.kind, user.address
             )));
         }
     }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use serac_model::{ClientId, Principal, ROOT, Result, Version};
 use serac_protocol::{Named, PropertiesUpdate};
-use serac_store::{Key, Keys, Link, LinkKind, Listing, Stored};
+use serac_store::{Key, Link, LinkKind, Listing, Stored};
 
 use self::credentials::PrincipalWithCredentials;
 use super::management::{
@@ -19,7 +19,7 @@ use crate::links;
 
 impl Caller {
     pub async fn list_principals(&self) -> Result<Vec<Principal>> {
-        let lookup = self.look_up(&[], Keys::default()).await?;
+        let lookup = self.look_up(&[]).await?;
         let permit = lookup.root().permit(action::LIST_PRINCIPALS).await?;
         load_listed(&permit, Listing::Principals, Key::principal).await
     }

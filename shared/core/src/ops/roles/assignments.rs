@@ -83,7 +83,7 @@ impl Caller {
     ) -> Result<Permit<(Stored<PrincipalRole>, Stored<Principal>)>> {
         let mut keys = Keys::from_iter([Key::principal(principal)]);
         keys.add(&Key::principal_role(role));
-        let lookup = self.look_up(&[], keys).await?;
+        let lookup = self.look_up_with(&[], keys).await?;
         let holder = lookup.principal(principal)?;
         let permit = lookup.principal_role(role)?.permit_with(action, holder).await?;
         if permit.target().0.federated {

@@ -20,7 +20,7 @@ impl Caller {
     ) -> Result<Vec<CatalogRole>> {
         let address = Address::catalog(catalog);
         let keys = Keys::from_iter([Key::principal_role(principal_role)]);
-        let lookup = self.look_up(&[&address], keys).await?;
+        let lookup = self.look_up_with(&[&address], keys).await?;
         lookup.find::<Node>(&address)?;
         let holder = lookup.principal_role(principal_role)?;
         let permit = holder.permit(action::LIST_CATALOG_ROLES_FOR_PRINCIPAL_ROLE).await?;
@@ -115,7 +115,7 @@ impl Caller {
     ) -> Result<Permit<(Stored<CatalogRole>, Stored<PrincipalRole>)>> {
         let mut keys = Keys::from_iter([Key::principal_role(principal_role)]);
         keys.add(&Key::catalog_role(catalog, role));
-        let lookup = self.look_up(&[&Address::catalog(catalog)], keys).await?;
+        let lookup = self.look_up_with(&[&Address::catalog(catalog)], keys).await?;
         let role = lookup.catalog_role(catalog, role)?;
         role.permit_with(action, lookup.principal_role(principal_role)?).await
     }

@@ -1,7 +1,7 @@
 //! Catalog roles: the holders of grants within one catalog.
 
 use serac_model::{Address, CATALOG_ADMIN, CatalogRole, Node, Result, Version};
-use serac_protocol::{Named, PropertiesUpdate, Securable};
+use serac_protocol::{Named, PropertiesUpdate};
 use serac_store::{Key, LinkKind, Listing, Stored, Transaction};
 
 use super::administrators::{Administrator, check_catalog_keeps_one};
@@ -123,7 +123,7 @@ pub(crate) async fn cut_links(context: &Context, role: &CatalogRole) -> Result<(
     .await?;
     links::clear_targets(context, role.id, |node| {
         let held: Vec<_> = node.grants.remove(&role.id)?.iter().map(|it| it.name()).collect();
-        let (_, revoke) = grant_actions(&Securable::at(&node.address));
+        let (_, revoke) = grant_actions(node.address.kind);
         Some((revoke.name, format!("{} on {} from {}", held.join(", "), node.address, role.name)))
     })
     .await

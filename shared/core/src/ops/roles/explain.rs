@@ -75,7 +75,7 @@ impl Caller {
             Some(GrantChain { principal_role, catalog_role, privilege, on_kind, on }) => format!(
                 "its principal role {principal_role} holds the catalog role {catalog_role}, \
                  which has {privilege} on {} {}",
-                on_kind.noun().to_lowercase(),
+                on_kind,
                 if on.is_empty() { table.catalog.clone() } else { on.join(".") }
             ),
             None if principal.roles.is_empty() => "it has no principal role".to_owned(),

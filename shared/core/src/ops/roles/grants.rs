@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use serac_model::{
-    Address, CatalogRole, Dropped, Error, ErrorKind, Id, Kind, NamespacePath, Node, ObjectName,
-    Privilege, Result,
+    Address, CatalogRole, Dropped, Error, ErrorKind, Id, Kind, Node, Privilege, Result,
 };
 use serac_protocol::{DroppedGrant, DroppedSecurable, Grant, RoleGrants, Securable};
 use serac_store::{Key, Keys, Link, Record, Stored};
@@ -53,7 +52,7 @@ impl Caller {
     }
 
     pub async fn add_grant(&self, catalog: &str, role: &str, grant: &Grant) -> Result<()> {
-        let (action, _) = grant_actions(&grant.on);
+        let (action, _) = grant_actions(grant.on.kind());
         self.retrying(|| async {
             let (context, seen, role) = &self.authorize_grant(catalog, role, grant, action).await?;
             check_not_deleting(role.deleting, &role.name)?;
@@ -94,7 +93,7 @@ impl Caller {
     }
 
     async fn revoke_live(&self, catalog: &str, role: &str, grant: &Grant) -> Result<()> {
-        let (_, action) = grant_actions(&grant.on);
+        let (_, action) = grant_actions(grant.on.kind());
         self.retrying(|| async {
             let (context, seen, role) = &self.authorize_grant(catalog, role, grant, action).await?;
             let what = format!("{} on {}", grant.privilege, seen.address);
@@ -133,7 +132,7 @@ impl Caller {
     ) -> Result<(Context, Stored<Node>, Stored<CatalogRole>)> {
         let mut address = address_of(grant, catalog)?;
         let keys = Keys::from_iter([Key::catalog_role(catalog, role)]);
-        let lookup = self.look_up(&[&address], keys).await?;
+        let lookup = self.look_up_with(&[&address], keys).await?;
         let role = lookup.catalog_role(catalog, role)?;
         if let Some(target) = lookup.mounted(&address)?.filter(|_| address.kind != Kind::Policy) {
             let permit = target.permit_with(action, role).await?;
@@ -141,7 +140,7 @@ impl Caller {
             let seen = permit.seen(&Key::<Node>::at(&address))?;
             let node = match seen.filter(|node| node.address == address) {
                 Some(node) => node,
-                None if action == grant_actions(&grant.on).0 => {
+                None if action == grant_actions(grant.on.kind()).0 => {
                     stubs::ensure(&permit, &remote_name).await?
                 }
                 None => return Err(grant_not_found(&role, &grant.privilege, &address)),
@@ -170,47 +169,34 @@ fn grant_not_found(role: &CatalogRole, privilege: &Privilege, on: &Address) -> E
 
 fn address_of(grant: &Grant, catalog: &str) -> Result<Address> {
     let invalid = |why: String| ErrorKind::InvalidValue.because(format!("Invalid value: {why}"));
-    let object = |kind, namespace: &NamespacePath, name: &str| {
-        Address::object(kind, catalog, &ObjectName::new(namespace.clone(), name))
-    };
-    let address = match &grant.on {
-        Securable::Catalog => Address::catalog(catalog),
-        // That would grant on the whole catalog.
-        Securable::Namespace { namespace } if namespace.is_root() => {
-            return Err(invalid("a namespace grant must name a namespace".into()));
-        }
-        Securable::Namespace { namespace } => Address::namespace(catalog, namespace),
-        Securable::Table { namespace, table_name } => object(Kind::Table, namespace, table_name),
-        Securable::View { namespace, view_name } => object(Kind::View, namespace, view_name),
-        Securable::Policy { namespace, policy_name } => {
-            object(Kind::Policy, namespace, policy_name)
-        }
-    };
+    let address = grant.on.address_in(catalog);
+    // That would grant on the whole catalog.
+    if address.kind == Kind::Namespace && address.path.is_empty() {
+        return Err(invalid("a namespace grant must name a namespace".into()));
+    }
     if !grant.privilege.grantable_on(address.kind) {
-        let noun = address.kind.noun().to_lowercase();
-        return Err(invalid(format!("{} cannot be granted on a {noun}", grant.privilege)));
+        return Err(invalid(format!(
+            "{} cannot be granted on a {}",
+            grant.privilege, address.kind
+        )));
     }
     Ok(address)
 }
 
 /// Adding a grant on a securable, and revoking one.
-pub(crate) fn grant_actions(on: &Securable) -> (Action, Action) {
+pub(crate) fn grant_actions(on: Kind) -> (Action, Action) {
     use action::*;
     match on {
-        Securable::Catalog => {
+        Kind::Catalog => {
             (ADD_CATALOG_GRANT_TO_CATALOG_ROLE, REVOKE_CATALOG_GRANT_FROM_CATALOG_ROLE)
         }
-        Securable::Namespace { .. } => {
+        Kind::Namespace => {
             (ADD_NAMESPACE_GRANT_TO_CATALOG_ROLE, REVOKE_NAMESPACE_GRANT_FROM_CATALOG_ROLE)
         }
-        Securable::Table { .. } => {
+        Kind::Table | Kind::GenericTable => {
             (ADD_TABLE_GRANT_TO_CATALOG_ROLE, REVOKE_TABLE_GRANT_FROM_CATALOG_ROLE)
         }
-        Securable::View { .. } => {
-            (ADD_VIEW_GRANT_TO_CATALOG_ROLE, REVOKE_VIEW_GRANT_FROM_CATALOG_ROLE)
-        }
-        Securable::Policy { .. } => {
-            (ADD_POLICY_GRANT_TO_CATALOG_ROLE, REVOKE_POLICY_GRANT_FROM_CATALOG_ROLE)
-        }
+        Kind::View => (ADD_VIEW_GRANT_TO_CATALOG_ROLE, REVOKE_VIEW_GRANT_FROM_CATALOG_ROLE),
+        Kind::Policy => (ADD_POLICY_GRANT_TO_CATALOG_ROLE, REVOKE_POLICY_GRANT_FROM_CATALOG_ROLE),
     }
 }

@@ -8,5 +8,5 @@ mod assignments;
 mod bindings;
 pub mod catalog_roles;
 mod explain;
-mod grants;
+pub mod grants;
 mod principal_roles;

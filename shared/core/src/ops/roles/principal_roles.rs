@@ -16,7 +16,7 @@ use crate::ops::management::{
 
 impl Caller {
     pub async fn list_principal_roles(&self) -> Result<Vec<PrincipalRole>> {
-        let lookup = self.look_up(&[], Keys::default()).await?;
+        let lookup = self.look_up(&[]).await?;
         let permit = lookup.root().permit(action::LIST_PRINCIPAL_ROLES).await?;
         load_listed(&permit, Listing::PrincipalRoles, Key::principal_role).await
     }

@@ -3,7 +3,6 @@
 use futures_util::TryFutureExt;
 use serac_iceberg::{TableChange, TableMetadata, TableUpdate};
 use serac_model::{Address, Error, ErrorKind, Kind, Result, Switch, Table, limits};
-use serac_store::Keys;
 
 use super::catalog_properties::change_with_catalog_properties;
 use super::mounted;
@@ -68,7 +67,7 @@ impl Caller {
     }
 
     async fn commit_one(&self, address: &Address, change: &TableChange) -> Result<LoadedMetadata> {
-        let lookup = self.look_up(&[address], Keys::default()).await?;
+        let lookup = self.look_up(&[address]).await?;
         if change.is_create() {
             return commit_staged(&lookup, address, change).await;
         }
@@ -86,7 +85,7 @@ impl Caller {
 
     async fn commit_many(&self, tables: &[(&Address, Vec<&TableChange>)]) -> Result<()> {
         let addresses: Vec<&Address> = tables.iter().map(|(address, _)| *address).collect();
-        let lookup = self.look_up(&addresses, Keys::default()).await?;
+        let lookup = self.look_up(&addresses).await?;
         let mut permits = Vec::new();
         for (address, changes) in tables {
             if lookup.check_native(address).is_err() {
@@ -148,7 +147,7 @@ async fn commit_staged(
     lookup.check_free(address)?;
     let staging = match sets_location(&[change]) {
         true => None,
-        false => staged(&permit, &permit.target().node, address).await?,
+        false => staged(&permit, permit.target().node.id, address).await?,
     };
     let staged_at = staging.map(|staging| staging.location.to_string());
     let fallback = permit.location_or_default(address, staged_at.as_deref())?;

@@ -2,7 +2,7 @@
 
 use serac_iceberg::{NewTable, Properties, TableMetadata};
 use serac_model::{Address, Kind, Location, Millis, Namespace, Node, Result, Table, properties};
-use serac_store::{Keys, Stored, Transaction};
+use serac_store::{Stored, Transaction};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -65,7 +65,7 @@ impl Caller {
     ) -> Result<LoadedTable> {
         check_name_and_keys(address, &definition.properties)?;
         let create = self.retrying(|| async {
-            let lookup = self.look_up(&[address], Keys::default()).await?;
+            let lookup = self.look_up(&[address]).await?;
             lookup.check_not_visibly_taken(address).await?;
             let namespace = lookup.locate_namespace_for(address)?;
             let permit = namespace.permit_widest(action::CREATE, delegation.is_wanted()).await?;
@@ -100,7 +100,7 @@ impl Caller {
     ) -> Result<LoadedTable> {
         let file = Location::parse_metadata_file(&registration.metadata_location)?;
         let register = self.retrying(|| async {
-            let lookup = self.look_up(&[address], Keys::default()).await?;
+            let lookup = self.look_up(&[address]).await?;
             // A mount refuses to overwrite, but only once the caller is authorized.
             let overwrites = registration.overwrite && lookup.check_native(address).is_ok();
             if overwrites && lookup.holder_of(address)? == Some(Kind::Table) {

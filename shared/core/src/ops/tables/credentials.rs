@@ -3,7 +3,6 @@
 use serac_model::{Address, Error, ErrorKind, Location, Result, Table};
 use serac_protocol::{SignRequest, Signed};
 use serac_storage::Credential;
-use serac_store::Keys;
 
 use super::mounted;
 use super::stage::{keep_staged, staged};
@@ -26,7 +25,7 @@ impl Caller {
     }
 
     async fn data_permit(&self, address: &Address) -> Result<DataPermit> {
-        let lookup = self.look_up(&[address], Keys::default()).await?;
+        let lookup = self.look_up(&[address]).await?;
         let target = match lookup.locate::<Table>(address) {
             Err(missing) if missing.kind == ErrorKind::NoSuchTable => {
                 return staged_data_permit(&lookup, address, missing).await;
@@ -52,7 +51,7 @@ async fn staged_data_permit(
         Err(error) if error.kind == ErrorKind::Forbidden => return Err(missing),
         permit => permit?,
     };
-    let staging = staged(&permit, permit.target(), address).await?.ok_or(missing)?;
+    let staging = staged(&permit, permit.target().id, address).await?.ok_or(missing)?;
     keep_staged(&permit, &staging).await?;
     check_vends(&permit)?;
     permit.data_for(TableFiles::staged(&staging)?)

@@ -6,7 +6,7 @@ use serac_iceberg::TableMetadata;
 use serac_model::{
     Address, Dropped, ErrorKind, Job, Kind, Node, Outcome, Purge, Result, Switch, Table, Task,
 };
-use serac_store::{DroppedName, Keys, Stored};
+use serac_store::{DroppedName, Stored};
 
 use super::catalog_properties::check_may_purge;
 use super::mounted;
@@ -91,7 +91,7 @@ impl Caller {
         let action =
             if from.kind == Kind::View { action::RENAME_VIEW } else { action::RENAME_TABLE };
         self.retrying(|| async {
-            let lookup = self.look_up(&[from, to], Keys::default()).await?;
+            let lookup = self.look_up(&[from, to]).await?;
             let (source, home) = (lookup.mounted(from)?, lookup.mounted_namespace_for(to)?);
             if source.is_some() || home.is_some() {
                 return Box::pin(mounted::drop::rename(source, home, to, action)).await;

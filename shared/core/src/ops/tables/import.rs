@@ -9,7 +9,7 @@ use serac_model::{
     Node, Outcome, Properties, Result, Switch, Table, properties,
 };
 use serac_protocol::{ImportOutcome, ImportReply};
-use serac_store::{Key, Keys, Series, Stored};
+use serac_store::{Key, Series, Stored};
 
 use crate::authz::action::{self, Action};
 use crate::authz::{Caller, Lookup, Permit};
@@ -89,15 +89,12 @@ impl Caller {
         .await
     }
 
-    /// The right must be held on the catalog, since an import reaches all of its storage.
     async fn permit_import(
         &self,
         address: &Address,
         action: Action,
     ) -> Result<(Lookup, Permit<Stored<Node>>)> {
-        let lookup = self.look_up(&[address], Keys::default()).await?;
-        let catalog = lookup.find::<Node>(&Address::catalog(&address.catalog))?;
-        let permit = catalog.permit(action).await?;
+        let (lookup, permit) = self.permit_on_catalog(address, action).await?;
         permit.refuse_if_external("import").map(|()| (lookup, permit))
     }
 }

@@ -1,9 +1,10 @@
 //! What the table operations take and return, native or mounted.
 
-use serac_iceberg::{PartitionSpec, Properties, Schema, SortOrder};
+use serac_iceberg::{PartitionSpec, Properties, Schema, SortOrder, TableMetadata};
 use serac_model::{Location, sha256_hex};
 
 use super::storage_access::{RequestedAccess, StorageAccess};
+use crate::context::Document;
 use crate::ops::loaded::{LoadedMetadata, Snapshots};
 
 #[derive(Clone)]
@@ -39,6 +40,12 @@ impl LoadedTable {
     pub(crate) fn new(loaded: LoadedMetadata, access: StorageAccess, snapshots: Snapshots) -> Self {
         let tag = loaded.metadata_location.as_ref().map(|file| tag(file, snapshots, &access));
         Self { loaded, access, tag }
+    }
+
+    /// A staged table has no file yet, and so no tag.
+    pub(crate) fn staged(metadata: &TableMetadata, access: StorageAccess) -> Self {
+        let document = Document::new(metadata.to_json());
+        Self { loaded: LoadedMetadata { metadata_location: None, document }, access, tag: None }
     }
 }
 

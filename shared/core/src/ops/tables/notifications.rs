@@ -5,7 +5,7 @@ use serac_model::{
     Address, CatalogKind, Error, ErrorKind, Kind, Location, Namespace, NamespacePath, Node,
     Outcome, Properties, Result, Table, limits,
 };
-use serac_store::{Key, Keys, Stored};
+use serac_store::{Key, Stored};
 
 use super::drop::drop_recoverably;
 use crate::authz::{Caller, Lookup, Permit, action};
@@ -115,9 +115,7 @@ impl Caller {
     }
 
     async fn permit_notification(&self, table: &Address) -> Result<(Lookup, Permit<Stored<Node>>)> {
-        let lookup = self.look_up(&[table], Keys::default()).await?;
-        let catalog = lookup.find::<Node>(&Address::catalog(&table.catalog))?;
-        let permit = catalog.permit(action::SEND_NOTIFICATIONS).await?;
+        let (lookup, permit) = self.permit_on_catalog(table, action::SEND_NOTIFICATIONS).await?;
         lookup.check_native(&permit.target().address)?;
         match permit.catalog()?.catalog_kind {
             CatalogKind::External => Ok((lookup, permit)),

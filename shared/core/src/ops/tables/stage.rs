@@ -2,16 +2,15 @@
 
 use std::time::Duration;
 
-use serac_model::{Address, Error, Millis, Namespace, Node, Outcome, Result, Staging};
-use serac_store::{Key, Keys, Stored};
+use serac_model::{Address, Error, Id, Millis, Namespace, Node, Outcome, Result, Staging};
+use serac_store::{Key, Stored};
 
 use super::create::{ServerChoices, check_name_and_keys, first_metadata};
 use super::messages::{LoadedTable, TableDefinition};
 use super::mounted;
 use super::storage_access::{RequestedAccess, StorageAccess};
 use crate::authz::{Caller, Idempotent, Located, Permit, action};
-use crate::context::{Context, Document};
-use crate::ops::loaded::{LoadedMetadata, Snapshots};
+use crate::context::{Context, ReadContext};
 use crate::ops::replay::reply_outcome;
 use crate::tables::{Claimant, TableFiles, TableLocations};
 
@@ -46,7 +45,7 @@ impl Caller {
         delegation: RequestedAccess,
         earlier: Option<&ServerChoices>,
     ) -> Result<LoadedTable> {
-        let lookup = self.look_up(&[address], Keys::default()).await?;
+        let lookup = self.look_up(&[address]).await?;
         if earlier.is_none() {
             lookup.check_not_visibly_taken(address).await?;
         }
@@ -69,7 +68,7 @@ impl Caller {
 
         // Staging a name again keeps its folder, so the first job's credentials stay good.
         let seen = permit.store().get(&Key::staging(permit.principal().id, address)).await?;
-        let live = seen.as_ref().filter(|it| is_live(it, &permit, &permit.target().node));
+        let live = seen.as_ref().filter(|it| it.is_live(permit.target().node.id, permit.now()));
         let choices = match earlier {
             Some(earlier) => earlier.clone(),
             None => ServerChoices::new(&permit, address, live.map(|it| it.location.clone()))?,
@@ -89,9 +88,7 @@ impl Caller {
         if earlier.is_none() {
             permit.finish_unchanged(reply_outcome(&choices)?).await?;
         }
-        let loaded =
-            LoadedMetadata { metadata_location: None, document: Document::new(metadata.to_json()) };
-        Ok(LoadedTable::new(loaded, access, Snapshots::All))
+        Ok(LoadedTable::staged(&metadata, access))
     }
 }
 
@@ -107,26 +104,18 @@ async fn hold(
         let node = permit.new_node(address);
         return Claimant::new(permit, &node).probe(&locations.folders).await;
     }
-    let staging = Staging {
-        principal: permit.principal().id,
-        address: address.clone(),
-        parent: permit.target().node.id,
-        location: locations.location.clone(),
-        folders: locations.folders.clone(),
-        metadata_folder: Some(locations.metadata_folder.clone()),
-        until: permit.now(),
-    };
-    renew(permit, seen, staging).await
+    let (principal, parent) = (permit.principal().id, permit.target().node.id);
+    renew(permit, seen, locations.staging(principal, address, parent, permit.now())).await
 }
 
 /// What the caller has staged under this name, if it has not lapsed.
 pub(crate) async fn staged(
-    context: &Context,
-    namespace: &Node,
+    context: &ReadContext,
+    parent: Id,
     address: &Address,
 ) -> Result<Option<Stored<Staging>>> {
     let seen = context.store().get(&Key::staging(context.actor().principal_id()?, address)).await?;
-    Ok(seen.filter(|staging| is_live(staging, context, namespace)))
+    Ok(seen.filter(|staging| staging.is_live(parent, context.now())))
 }
 
 /// Holds the folders for as long as credentials that are vended now could last.
@@ -148,10 +137,6 @@ async fn renew(context: &Context, seen: Option<&Stored<Staging>>, staging: Stagi
 async fn claim(context: &Context, staging: &Staging) -> Result<()> {
     let node = Node::new(context.new_id(), staging.parent, staging.address.clone());
     Claimant::new(context, &node).stage(&staging.folders, staging.until).await
-}
-
-fn is_live(staging: &Staging, context: &Context, namespace: &Node) -> bool {
-    staging.parent == namespace.id && staging.until > context.now()
 }
 
 fn credentials_end(context: &Context) -> Millis {

@@ -11,6 +11,7 @@ use crate::authz::{Caller, DroppedRef, action};
 use crate::context::Context;
 use crate::ops::paging::Paging;
 use crate::ops::replay::reply_outcome;
+use crate::ops::roles::grants::grant_actions;
 use crate::tables::{Claimant, MetadataFile};
 
 fn dropped_object(dropped: &Dropped, realm: &Realm) -> DroppedObject {
@@ -54,7 +55,7 @@ impl Caller {
             paging.slice(&store, &Series::dropped_in(id), &format!("dropped {id}")).await?;
         let keys: Vec<_> = names.iter().map(|name| Key::dropped(name.table)).collect();
         let addresses: Vec<&Address> = names.iter().map(|name| &name.address).collect();
-        let lookup = self.look_up(&[&[&address], &addresses[..]].concat(), Keys::default()).await?;
+        let lookup = self.look_up(&[&[&address], &addresses[..]].concat()).await?;
 
         let mut dropped = Vec::new();
         for each in store.get_all(keys).await? {
@@ -145,10 +146,7 @@ impl Caller {
         self.retrying(|| async {
             let keys = Keys::from_iter([Key::catalog_role(catalog, role)]);
             let (lookup, target) = self.find_dropped(which, &[], keys).await?;
-            let action = match target.kind() {
-                Kind::View => action::REVOKE_VIEW_GRANT_FROM_CATALOG_ROLE,
-                _ => action::REVOKE_TABLE_GRANT_FROM_CATALOG_ROLE,
-            };
+            let (_, action) = grant_actions(target.kind());
             let permit = target.permit_with(action, lookup.catalog_role(catalog, role)?).await?;
             let (seen, role) = permit.target();
             let mut dropped = seen.value.clone();

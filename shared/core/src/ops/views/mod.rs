@@ -7,7 +7,6 @@ use serac_iceberg::{
     NewView, Properties, Schema, ViewChange, ViewMetadata, ViewUpdate, ViewVersion,
 };
 use serac_model::{Address, Kind, Location, Result, Table, properties};
-use serac_store::Keys;
 
 use super::loaded::{LoadedMetadata, Snapshots};
 use super::paging::{NamePage, Paging};
@@ -56,7 +55,7 @@ impl Caller {
     ) -> Result<LoadedMetadata> {
         check_name_and_keys(address, &definition.properties)?;
         let created = self.retrying(|| async {
-            let lookup = self.look_up(&[address], Keys::default()).await?;
+            let lookup = self.look_up(&[address]).await?;
             lookup.check_not_visibly_taken(address).await?;
             let namespace = lookup.locate_namespace_for(address)?;
             let permit = match namespace.permit(action::CREATE_VIEW).await?.split() {
@@ -90,7 +89,7 @@ impl Caller {
         address.object_name().check_new()?;
         let file = Location::parse_metadata_file(metadata_location)?;
         let registered = self.retrying(|| async {
-            let lookup = self.look_up(&[address], Keys::default()).await?;
+            let lookup = self.look_up(&[address]).await?;
             lookup.check_not_visibly_taken(address).await?;
             let namespace = lookup.locate_namespace_for(address)?;
             let permit = match namespace.permit(action::REGISTER_VIEW).await?.split() {

@@ -7,13 +7,13 @@ use super::ViewDefinition;
 use crate::authz::Permit;
 use crate::authz::action::Read;
 use crate::context::RemoteName;
-use crate::mounts::{Remote, RemoteLocationRules, RemoteWriter, with_local_name};
+use crate::mounts::{Remote, RemoteLocationRules, RemoteWriter};
 use crate::ops::loaded::{LoadedMetadata, Snapshots};
 use crate::ops::tables::catalog_properties::with_catalog_properties;
 
 pub async fn load_view(permit: Permit<RemoteName, Read>) -> Result<LoadedMetadata> {
     let remote = Remote::open(&permit, permit.target()).await?;
-    let file = remote.current::<ViewMetadata>(permit.target(), true).await?;
+    let file = remote.current::<ViewMetadata>(true).await?;
     LoadedMetadata::on_request(&permit, &file, Snapshots::All)
 }
 
@@ -22,19 +22,17 @@ pub async fn create_view(
     address: &Address,
     definition: &ViewDefinition,
 ) -> Result<LoadedMetadata> {
-    let remote_name = &permit.target().at(address);
-    let remote = RemoteWriter::open(&permit, remote_name).await?;
+    let target = &permit.target().at(address);
+    let remote = RemoteWriter::open(&permit, target).await?;
     let create = async {
         let rest = remote.view_writer()?;
         let ViewDefinition { schema, version, location, properties } = definition.clone();
         let properties = with_catalog_properties(&permit, properties, "view")?;
-        let location = remote.choose_location(remote_name, location, &properties).await?;
+        let location = remote.choose_location(location, &properties).await?;
         let new = NewView { schema, version, location, properties };
-        let entry =
-            with_local_name(remote_name, rest.create_view(&remote_name.name(), &new).await)?;
-        remote.accepted::<ViewMetadata>(remote_name, entry).await
+        remote.accepted::<ViewMetadata>(rest.create_view(&target.name(), &new).await).await
     };
-    Ok(LoadedMetadata::after_change(&permit, &*remote.change(remote_name, create).await?))
+    Ok(LoadedMetadata::after_change(&permit, &*remote.change(create).await?))
 }
 
 pub async fn register_view(
@@ -42,30 +40,28 @@ pub async fn register_view(
     address: &Address,
     file: &str,
 ) -> Result<LoadedMetadata> {
-    let remote_name = &permit.target().at(address);
-    let remote = RemoteWriter::open(&permit, remote_name).await?;
+    let target = &permit.target().at(address);
+    let remote = RemoteWriter::open(&permit, target).await?;
     let register = async {
         let rest = remote.view_writer()?;
         remote.examine::<ViewMetadata>(file).await?;
-        let entry = with_local_name(
-            remote_name,
-            rest.register(address.kind, &remote_name.name(), file).await,
-        )?;
-        remote.accepted::<ViewMetadata>(remote_name, entry).await
+        remote
+            .accepted::<ViewMetadata>(rest.register(address.kind, &target.name(), file).await)
+            .await
     };
-    Ok(LoadedMetadata::after_change(&permit, &*remote.change(remote_name, register).await?))
+    Ok(LoadedMetadata::after_change(&permit, &*remote.change(register).await?))
 }
 
 pub async fn replace_view(
     permit: Permit<RemoteName>,
     change: &ViewChange,
 ) -> Result<LoadedMetadata> {
-    let remote_name = permit.target();
-    let remote = RemoteWriter::open(&permit, remote_name).await?;
+    let target = permit.target();
+    let remote = RemoteWriter::open(&permit, target).await?;
     let commit = async {
         let rest = remote.view_writer()?;
         if !matches!(remote.rules, RemoteLocationRules::Anywhere) {
-            let current = remote.current::<ViewMetadata>(remote_name, true).await?;
+            let current = remote.current::<ViewMetadata>(true).await?;
             let own = remote.rules.verified_locations(&current)?.location;
             change.updates.iter().try_for_each(|update| match update {
                 ViewUpdate::SetLocation { location } => remote.rules.check_same(&own, location),
@@ -73,9 +69,7 @@ pub async fn replace_view(
                 _ => Ok(()),
             })?;
         }
-        let entry =
-            with_local_name(remote_name, rest.commit_view(&remote_name.name(), change).await)?;
-        remote.accepted::<ViewMetadata>(remote_name, entry).await
+        remote.accepted::<ViewMetadata>(rest.commit_view(&target.name(), change).await).await
     };
-    Ok(LoadedMetadata::after_change(&permit, &*remote.change(remote_name, commit).await?))
+    Ok(LoadedMetadata::after_change(&permit, &*remote.change(commit).await?))
 }

@@ -137,8 +137,7 @@ impl Claimant<'_> {
         Err(kind.because(format!(
             "Unable to create {} at location '{folder}' because it conflicts with {owner} at \
              location '{}'. Locations must not overlap",
-            self.node.address.kind.noun().to_lowercase(),
-            claim.folder
+            self.node.address.kind, claim.folder
         )))
     }
 

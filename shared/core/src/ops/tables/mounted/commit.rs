@@ -4,22 +4,22 @@ use serac_federation::Writer;
 use serac_iceberg::{TableChange, TableMetadata, TableUpdate};
 use serac_model::{Address, ErrorKind, Location, Result};
 
-use super::create::staged_in_mount;
 use crate::authz::Permit;
 use crate::context::RemoteName;
-use crate::mounts::{RemoteLocationRules, RemoteWriter, with_local_name};
+use crate::mounts::{RemoteLocationRules, RemoteWriter};
 use crate::ops::loaded::LoadedMetadata;
 use crate::ops::tables::catalog_properties::change_with_catalog_properties;
+use crate::ops::tables::stage::staged;
 use crate::tables::{TableFile, api_error, as_commit_failure};
 
 pub async fn commit_table(
     permit: Permit<RemoteName>,
     change: &TableChange,
 ) -> Result<LoadedMetadata> {
-    let remote_name = permit.target();
-    let remote = RemoteWriter::open(&permit, remote_name).await?;
+    let target = permit.target();
+    let remote = RemoteWriter::open(&permit, target).await?;
     let checked = async |whole| -> Result<TableFile> {
-        let current = remote.current(remote_name, whole).await?;
+        let current = remote.current(whole).await?;
         let own = remote.rules.verified_locations(&current)?.location;
         remote.rules.check_updates(&own, &change.updates).map(|()| current)
     };
@@ -35,24 +35,14 @@ pub async fn commit_table(
                     current.check_encryption_key_stays(&change).map_err(api_error)?;
                     change = current.assigning_made_up_uuid(&change);
                 }
-                remote
-                    .accepted(
-                        remote_name,
-                        with_local_name(
-                            remote_name,
-                            rest.commit_table(&remote_name.name(), &change).await,
-                        )?,
-                    )
-                    .await
+                remote.accepted(rest.commit_table(&target.name(), &change).await).await
             }
             Writer::Serac(metastore) => {
                 let attempt = || async {
                     let current = checked(true).await?;
                     let (file, now) = (current.location.to_string(), permit.now().0);
                     match current.metadata.commit(&[change], &file, now).map_err(api_error)? {
-                        Some(next) => {
-                            remote.publish(metastore, remote_name, Some(&current), next).await
-                        }
+                        Some(next) => remote.publish(metastore, Some(&current), next).await,
                         None => Ok(current),
                     }
                 };
@@ -60,7 +50,7 @@ pub async fn commit_table(
             }
         }
     };
-    Ok(LoadedMetadata::after_change(&permit, &*remote.change(remote_name, commit).await?))
+    Ok(LoadedMetadata::after_change(&permit, &*remote.change(commit).await?))
 }
 
 pub async fn commit_staged(
@@ -68,9 +58,9 @@ pub async fn commit_staged(
     address: &Address,
     change: &TableChange,
 ) -> Result<LoadedMetadata> {
-    let remote_name = &permit.target().at(address);
-    let remote = RemoteWriter::open(&permit, remote_name).await?;
-    let staging = staged_in_mount(&permit, remote_name).await?;
+    let target = &permit.target().at(address);
+    let remote = RemoteWriter::open(&permit, target).await?;
+    let staging = staged(&permit, target.mount_point.node.id, address).await?;
     let commit = async {
         let mut change = change_with_catalog_properties(&permit, change)?;
         let given = change.updates.iter().find_map(|update| match update {
@@ -79,7 +69,7 @@ pub async fn commit_staged(
         });
         let location = match &staging {
             Some(staging) => staging.location.to_string(),
-            None => remote.choose_location(remote_name, given.clone(), &Default::default()).await?,
+            None => remote.choose_location(given.clone(), &Default::default()).await?,
         };
         if !matches!(remote.rules, RemoteLocationRules::Anywhere) {
             remote.rules.check_updates(&Location::parse(&location)?, &change.updates)?;
@@ -89,14 +79,13 @@ pub async fn commit_staged(
         }
         let committed = match remote.catalog().writer() {
             Writer::Remote(rest) => {
-                remote
-                    .accepted(remote_name, rest.commit_table(&remote_name.name(), &change).await?)
-                    .await
+                let entry = rest.commit_table(&target.name(), &change).await?;
+                remote.accepted(Ok(entry)).await
             }
             Writer::Serac(metastore) => {
                 let (uuid, now) = (permit.new_uuid(), permit.now().0);
                 let first = TableMetadata::create_from_change(&change, uuid, &location, now);
-                remote.publish(metastore, remote_name, None, first.map_err(api_error)?).await
+                remote.publish(metastore, None, first.map_err(api_error)?).await
             }
         };
         committed.map_err(|error| match error.kind {
@@ -106,7 +95,7 @@ pub async fn commit_staged(
             _ => error,
         })
     };
-    let committed = remote.change(remote_name, commit).await;
+    let committed = remote.change(commit).await;
     // The folder may be a table's now, which a rename must not open to its stager again.
     let refused = committed.as_ref().is_err_and(|error| error.kind != ErrorKind::OutcomeUnknown);
     if let Some(staging) = staging.as_ref().filter(|_| !refused)

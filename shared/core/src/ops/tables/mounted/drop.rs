@@ -6,13 +6,13 @@ use serac_model::{Address, Error, Result};
 use crate::authz::action::Action;
 use crate::authz::{Permit, Target};
 use crate::context::RemoteName;
+use crate::mounts::RemoteLocationRules;
 use crate::mounts::stubs::{self, after_remote_change, end_grants};
-use crate::mounts::{RemoteLocationRules, with_local_name};
 use crate::ops::tables::catalog_properties::check_may_purge;
 
 pub async fn drop_object(permit: Permit<RemoteName>, purge: bool) -> Result<()> {
-    let remote_name = permit.target();
-    let catalog = permit.connect(&remote_name.mount_point.mount).await?;
+    let target = permit.target();
+    let catalog = permit.connect(&target.mount_point.mount).await?;
     if purge {
         check_may_purge(&permit)?;
         let realm = permit.realm();
@@ -26,16 +26,13 @@ pub async fn drop_object(permit: Permit<RemoteName>, purge: bool) -> Result<()> 
     }
     if purge && matches!(catalog.writer(), Writer::Remote(_)) {
         // The remote would delete whatever the table's manifests name, in any folder.
-        RemoteLocationRules::of(&permit, &remote_name.mount_point)?.refuse_if_strict("purge")?;
+        RemoteLocationRules::of(&permit, &target.mount_point)?.refuse_if_strict("purge")?;
     }
     let drop = async {
-        with_local_name(
-            remote_name,
-            catalog.drop_object(remote_name.address.kind, &remote_name.name(), purge).await,
-        )?;
-        end_grants(&permit, remote_name).await
+        target.localize(catalog.drop_object(target.address.kind, &target.name(), purge).await)?;
+        end_grants(&permit, target).await
     };
-    permit.forward(remote_name, drop).await
+    permit.forward(target, drop).await
 }
 
 pub async fn rename(
