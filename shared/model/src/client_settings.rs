@@ -10,7 +10,7 @@
 //! - DuckDB ignores the case of a property's key.
 //! - Every client takes a catalog's properties as the defaults of its own configuration.
 
-const KEYS: &[&str] = &[
+pub(crate) const KEYS: &[&str] = &[
     // The catalog, which is also the remote signer, and the way to log in to it.
     "uri",
     "token",
@@ -35,7 +35,7 @@ const KEYS: &[&str] = &[
     "src-catalog",
 ];
 
-const PREFIXES: &[&str] = &[
+pub(crate) const PREFIXES: &[&str] = &[
     // Object stores and file systems.
     "adlfs.",
     "adls.",
@@ -74,10 +74,10 @@ const PREFIXES: &[&str] = &[
 ];
 
 /// With these, in upper or lower case, Flink can open a table through another connector.
-const CONNECTOR_KEYS: [&str; 2] = ["connector", "connector.type"];
+pub(crate) const CONNECTOR_KEYS: [&str; 2] = ["connector", "connector.type"];
 
 /// The folders that writers use. The location rules check them, but only in this spelling.
-const WRITE_PATHS: [&str; 2] = ["write.data.path", "write.metadata.path"];
+pub(crate) const WRITE_PATHS: [&str; 2] = ["write.data.path", "write.metadata.path"];
 
 /// Older names for `write.data.path`. They could send other writers' files to any host.
 pub const LEGACY_DATA_PATHS: [&str; 2] = ["write.object-storage.path", "write.folder-storage.path"];

@@ -1,3 +1,6 @@
+use std::collections::BTreeSet;
+
+use regex_lite::Regex;
 use serac_core::Services;
 use serac_model::{OpaSettings, Secret};
 use serac_tests::{Client, Fault, Rig, Value, grant, json};
@@ -212,4 +215,20 @@ async fn naming_an_agent_does_not_open_its_host_to_catalogs() {
         .refused(403, FORBIDDEN)
         .saying("--allow-host");
     assert_eq!(scene.actions(), ["CREATE_CATALOG"]);
+}
+
+#[test]
+fn the_reference_lists_exactly_the_actions() {
+    fn names<'a>(text: &'a str, pattern: &str) -> BTreeSet<&'a str> {
+        let pattern = Regex::new(pattern).unwrap();
+        pattern.captures_iter(text).map(|found| found.get(1).unwrap().as_str()).collect()
+    }
+    let reference = include_str!("../../../docs/reference/identity.md");
+    let table = reference.split_once("### Actions\n\n").unwrap().1.split("\n\n").next().unwrap();
+    let documented = names(table, "`([A-Z_]+)`");
+    let source = include_str!("../../../shared/core/src/authz/action.rs");
+    let declared = names(source, r"(?m)^    ([A-Z_]+):\s");
+    assert!(declared.contains("LOAD_TABLE"));
+    let differing: Vec<_> = documented.symmetric_difference(&declared).collect();
+    assert!(differing.is_empty(), "in only one of the reference and the code: {differing:?}");
 }

@@ -1,3 +1,4 @@
+mod client_settings;
 mod folders;
 mod locations;
 mod names;
