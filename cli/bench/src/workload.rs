@@ -94,9 +94,8 @@ impl Bench {
     pub async fn prepare(&self, workloads: &[Workload], on_table: impl Fn()) -> Result<()> {
         let Sizes { snapshots, tables, concurrency } = self.sizes;
         let namespace = NamespacePath(vec![self.namespace.clone()]);
-        self.target
-            .post("/namespaces", &CreateNamespaceRequest { namespace, properties: None })
-            .await?;
+        let request = CreateNamespaceRequest { namespace, properties: None };
+        self.target.post("/namespaces", &request).await?;
         for number in 0..concurrency {
             let lane = self.create_with_history(&format!("lane_{number}"), snapshots).await?;
             locked(&self.idle).push_back(lane);

@@ -7,7 +7,8 @@ use anyhow::{Context, Result};
 use http::Method;
 use serac_api::Api;
 use serac_core::{Admin, Credentials, ROOT_CREDENTIALS, Services, TokenError};
-use serac_model::{CATALOG_ADMIN, OperatorLimits, Realm, RealmSettings};
+use serac_model::{CATALOG_ADMIN, OperatorLimits, Privilege, Realm, RealmSettings};
+use serac_protocol::{Grant, GrantRequest, Securable};
 use serde_json::{Value, json};
 
 use super::folder::DataDir;
@@ -138,8 +139,8 @@ impl Seeder<'_> {
                 self.move_s3(endpoint).await?;
             }
         }
-        let grant = json!({ "grant": { "type": "catalog", "privilege": "CATALOG_MANAGE_CONTENT" }});
+        let grant = Grant { on: Securable::Catalog, privilege: Privilege::CatalogManageContent };
         let path = format!("{path}/catalog-roles/{CATALOG_ADMIN}/grants");
-        root.manage(Method::PUT, &path, grant).await.map(drop)
+        root.manage(Method::PUT, &path, json!(GrantRequest { grant })).await.map(drop)
     }
 }

@@ -78,9 +78,8 @@ impl ApiCommand for Action {
             Self::Revoke { catalog, id, catalog_role, privilege } => {
                 // As typed, so that the server names a privilege that it does not know.
                 let body = json!({ "catalog-role": catalog_role, "privilege": privilege });
-                client
-                    .post(&Route::serac(&catalog).at("dropped").at(&id).at("revoke"), &body)
-                    .await?;
+                let route = Route::serac(&catalog).at("dropped").at(&id).at("revoke");
+                client.post(&route, &body).await?;
                 Ok(Report::done(format!("Revoked from {catalog_role}.")))
             }
         }

@@ -71,9 +71,8 @@ impl ApiCommand for Action {
                 let namespaces = Route::iceberg(&name.catalog).at("namespaces");
                 let create = async |levels: &[String], properties| {
                     let namespace = NamespacePath(levels.to_vec());
-                    client
-                        .post(&namespaces, &CreateNamespaceRequest { namespace, properties })
-                        .await
+                    let request = CreateNamespaceRequest { namespace, properties };
+                    client.post(&namespaces, &request).await
                 };
                 for depth in (1..name.path.len()).filter(|_| parents) {
                     let levels = &name.path[..depth];

@@ -171,9 +171,8 @@ impl RemoteCatalog for BigQuery {
 
     async fn drop_namespace(&self, path: &NamespacePath) -> Result<()> {
         let url = self.dataset(path, ErrorKind::NoSuchNamespace)?;
-        self.client
-            .change(RemoteRequest::new(Method::DELETE, url, ErrorKind::NoSuchNamespace))
-            .await
+        let request = RemoteRequest::new(Method::DELETE, url, ErrorKind::NoSuchNamespace);
+        self.client.change(request).await
     }
 
     async fn load(&self, kind: Kind, name: &ObjectName, _: bool) -> Result<RemoteEntry> {
@@ -188,9 +187,8 @@ impl RemoteCatalog for BigQuery {
         parameters::refuse_purge(purge)?;
         // To delete one of BigQuery's own tables would delete its data.
         self.load(kind, name, false).await?;
-        self.client
-            .change(RemoteRequest::new(Method::DELETE, self.table(name)?, missing(kind)))
-            .await
+        let request = RemoteRequest::new(Method::DELETE, self.table(name)?, missing(kind));
+        self.client.change(request).await
     }
 
     async fn rename(&self, _: Kind, _: &ObjectName, _: &ObjectName) -> Result<()> {

@@ -107,17 +107,11 @@ fn table_requirement(requirement: &TableRequirement) -> Value {
         AssertRefSnapshotId { name, snapshot_id } => {
             json!({ "type": "assert-ref-snapshot-id", "ref": name, "snapshot-id": snapshot_id })
         }
-        AssertLastAssignedFieldId { last_assigned_field_id: id } => {
-            number("last-assigned-field-id", id)
-        }
-        AssertCurrentSchemaId { current_schema_id: id } => number("current-schema-id", id),
-        AssertLastAssignedPartitionId { last_assigned_partition_id: id } => {
-            number("last-assigned-partition-id", id)
-        }
-        AssertDefaultSpecId { default_spec_id: id } => number("default-spec-id", id),
-        AssertDefaultSortOrderId { default_sort_order_id: id } => {
-            number("default-sort-order-id", id)
-        }
+        AssertLastAssignedFieldId(id) => number("last-assigned-field-id", id),
+        AssertCurrentSchemaId(id) => number("current-schema-id", id),
+        AssertLastAssignedPartitionId(id) => number("last-assigned-partition-id", id),
+        AssertDefaultSpecId(id) => number("default-spec-id", id),
+        AssertDefaultSortOrderId(id) => number("default-sort-order-id", id),
     }
 }
 

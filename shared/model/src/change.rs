@@ -35,7 +35,6 @@ impl ChangedTable {
     }
 }
 
-/// The snapshot that a commit added.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct AddedSnapshot {
     pub snapshot: i64,

@@ -11,7 +11,6 @@ pub struct CreateCatalogRequest<T = NewCatalog> {
     pub catalog: T,
 }
 
-/// A catalog that is to be created.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct NewCatalog<T = StorageConfig> {

@@ -3,7 +3,6 @@
 use serac_model::{Id, Kind, Location, Millis, ObjectName, Privilege};
 use serde::{Deserialize, Serialize};
 
-/// A dropped table or view.
 #[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

@@ -21,7 +21,6 @@ pub struct CatalogRoleRequest<T> {
     pub catalog_role: T,
 }
 
-/// A principal role that is to be created.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct NewPrincipalRole {
     #[serde(flatten)]

@@ -24,7 +24,6 @@ impl Token {
     }
 }
 
-/// A call to a token service.
 pub(crate) struct TokenCall<'a> {
     pub doing: &'a str,
     /// The advice in the error if the call is refused.

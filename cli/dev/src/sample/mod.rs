@@ -14,6 +14,7 @@ use serac_api::Api;
 use serac_model::{Location, Millis, Warehouse};
 use serac_platform::{Deadline, Platform, SecretStore};
 use serac_storage::Storage;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::root::RootClient;
@@ -66,9 +67,9 @@ impl Demo<'_> {
         self.send(method, &format!("/api/catalog/v1/{DEMO_CATALOG}/namespaces/{path}"), body).await
     }
 
-    async fn polaris(&self, method: Method, path: &str, body: Value) -> Result<Value> {
+    async fn polaris(&self, method: Method, path: &str, body: impl Serialize) -> Result<Value> {
         let path = format!("/api/catalog/polaris/v1/{DEMO_CATALOG}/namespaces/{path}");
-        self.send(method, &path, body).await
+        self.send(method, &path, json!(body)).await
     }
 
     async fn send(&self, method: Method, path: &str, body: Value) -> Result<Value> {

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use http::Method;
+use serac_protocol::GenericTableDefinition;
 use serde_json::json;
 
 use super::Demo;
@@ -57,13 +58,13 @@ pub async fn add(demo: &Demo<'_>) -> Result<()> {
     let lines = PEAKS.map(|(name, metres, year)| format!("{name},{metres},{year}\n")).concat();
     let csv = format!("name,metres,first_ascent\n{lines}");
     demo.write(&format!("{folder}/peaks.csv"), csv.into()).await?;
-    let generic = json!({
-        "name": "peaks_csv",
-        "format": "csv",
-        "base-location": folder,
-        "doc": "The same peaks, in a format that is not Iceberg's",
-        "properties": { "header": "true" },
-    });
+    let generic = GenericTableDefinition {
+        name: "peaks_csv".into(),
+        format: "csv".into(),
+        base_location: Some(folder),
+        doc: Some("The same peaks, in a format that is not Iceberg's".into()),
+        properties: [("header".into(), "true".into())].into(),
+    };
     demo.polaris(Method::POST, &format!("{NAMESPACE}/generic-tables"), generic).await.map(drop)
 }
 

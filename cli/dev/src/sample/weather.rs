@@ -6,6 +6,7 @@ use std::ops::Range;
 use anyhow::Result;
 use http::Method;
 use serac_model::Millis;
+use serac_protocol::NewPolicy;
 use serde_json::json;
 
 use super::parquet::{Column, Values};
@@ -96,15 +97,13 @@ async fn add_readings(demo: &Demo<'_>) -> Result<()> {
             }
             Step::Compact(day) => {
                 let (removes, at) = (STATIONS.map(|it| it.0).into(), readings.time(day * 24 + 6));
-                table
-                    .write(Write { operation: "replace", removes, at, ..readings.append(0..day) })
-                    .await?;
+                let write = Write { operation: "replace", removes, at, ..readings.append(0..day) };
+                table.write(write).await?;
             }
             Step::Delete(branch, day) => {
                 let (removes, at) = (vec![STATIONS[3].0], readings.time(day * 24));
-                table
-                    .write(Write { branch, operation: "delete", at, removes, adds: Vec::new() })
-                    .await?;
+                let write = Write { branch, operation: "delete", at, removes, adds: Vec::new() };
+                table.write(write).await?;
             }
             Step::Evolve => {
                 readings.version += 1;
@@ -117,12 +116,13 @@ async fn add_readings(demo: &Demo<'_>) -> Result<()> {
 }
 
 async fn add_policy(demo: &Demo<'_>) -> Result<()> {
-    let policy = json!({
-        "name": "compact-small-files",
-        "type": "system.data-compaction",
-        "description": "Readings arrive in small files",
-        "content": json!({ "enable": true, "config": { "target_file_size_bytes": 134_217_728 } }).to_string(),
-    });
+    let content = json!({ "enable": true, "config": { "target_file_size_bytes": 134_217_728 } });
+    let policy = NewPolicy {
+        name: "compact-small-files".into(),
+        policy_type: "system.data-compaction".into(),
+        description: Some("Readings arrive in small files".into()),
+        content: content.to_string(),
+    };
     demo.polaris(Method::POST, &format!("{NAMESPACE}/policies"), policy).await?;
     let target = json!({ "target": { "type": "namespace", "path": [NAMESPACE] } });
     let path = format!("{NAMESPACE}/policies/compact-small-files/mappings");

@@ -29,10 +29,8 @@ pub async fn upload_part(mut call: Call<UploadPartInput>) -> Reply<UploadPartOut
     let body = call.input.body.take();
     let (blob, checksums) = transfer::receive(&call, body).await?;
     let UploadPartInput { bucket, key, upload_id: id, .. } = call.input;
-    let stat = call
-        .store
-        .run(move |store| store.put_part(&Upload { bucket, key, id }, number, blob))
-        .await?;
+    let upload = Upload { bucket, key, id };
+    let stat = call.store.run(move |store| store.put_part(&upload, number, blob)).await?;
     let output = UploadPartOutput { e_tag: Some(etag(&stat)), ..Default::default() };
     Ok(S3Response::with_headers(output, checksums))
 }

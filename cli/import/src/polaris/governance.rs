@@ -17,7 +17,6 @@ use crate::{CatalogImport, ItemKind};
 const GENERIC_TABLES: &str = "generic-tables";
 const POLICIES: &str = "policies";
 
-/// One of Polaris's catalogs.
 pub(super) struct PolarisCatalog<'a> {
     pub session: &'a Session,
     pub name: &'a str,
@@ -85,10 +84,8 @@ impl CatalogImport<'_, PolarisCatalog<'_>> {
             false => {
                 let current_policy_version = parse::<PolicyInfo>(&ours)?.version;
                 let body = PolicyUpdate { current_policy_version, description, content };
-                self.import
-                    .put(&all.at(entry.name()), &body)
-                    .await
-                    .map(|()| ImportOutcome::Updated)?
+                self.import.put(&all.at(entry.name()), &body).await?;
+                ImportOutcome::Updated
             }
         };
         Ok(outcome.into())

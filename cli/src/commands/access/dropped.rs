@@ -20,10 +20,8 @@ impl<'a> DroppedGrants<'a> {
         let mut grants = Vec::new();
         if name.as_object().is_some() {
             let route = Route::catalog_roles(&name.catalog).at(role).at("grants");
-            let reply = client
-                .load::<RoleGrants<Value, _>>(&route)
-                .await
-                .allow_status(StatusCode::NOT_FOUND);
+            let reply = client.load::<RoleGrants<Value, _>>(&route).await;
+            let reply = reply.allow_status(StatusCode::NOT_FOUND);
             let reply = reply.allow_status(StatusCode::FORBIDDEN)?.flatten();
             grants = reply.map(|it| it.dropped_grants).unwrap_or_default();
             grants.retain(|it: &WithJson<DroppedGrant>| it.grant.on.path() == name.path);

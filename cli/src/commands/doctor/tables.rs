@@ -45,7 +45,7 @@ async fn commit(scratch: &Scratch) -> Result<()> {
     let table = scratch.table(TABLE);
     let commit = |current_schema_id| CommitTableRequest {
         identifier: None,
-        requirements: Some(vec![TableRequirement::AssertCurrentSchemaId { current_schema_id }]),
+        requirements: Some(vec![TableRequirement::AssertCurrentSchemaId(current_schema_id)]),
         updates: Some(vec![TableUpdate::SetProperties {
             updates: [("padding".into(), padding())].into(),
         }]),

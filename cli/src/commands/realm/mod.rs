@@ -167,9 +167,8 @@ impl Action {
                     Cloud::Azure => CloudKind::Azure,
                     Cloud::Gcs => CloudKind::Gcs,
                 };
-                admin
-                    .set_storage_key(&name, (store, storage_name.as_deref()), key.as_ref())
-                    .await?;
+                let storage = (store, storage_name.as_deref());
+                admin.set_storage_key(&name, storage, key.as_ref()).await?;
                 let verb = if remove { "Removed" } else { "Stored" };
                 Ok(Report::done(format!("{verb} the key. {TAKES_A_MINUTE}")))
             }

@@ -8,7 +8,6 @@ use serde_json::json;
 
 use super::{Done, FormFields, FormResult, Html, Link, Session, Site};
 
-/// One request for a page, by someone who is signed in.
 pub struct PageRequest<'a> {
     pub site: &'a Site<'a>,
     pub caller: Caller,

@@ -21,9 +21,8 @@ impl Admin {
         let realm = self.live(name).await?.value;
         let header = Realm { keys: Vec::new(), ..realm.clone() };
         let mut writer = Writer::start(out, header, self.platform.now())?;
-        self.long_running_store(&realm)
-            .export(&realm, &mut |item| writer.item(&item), progress)
-            .await?;
+        let store = self.long_running_store(&realm);
+        store.export(&realm, &mut |item| writer.item(&item), progress).await?;
         writer.finish()
     }
 

@@ -5,7 +5,6 @@ use serac_platform::{Platform, SecretStore};
 use serde::Deserialize;
 use serde_json::json;
 
-/// A principal's client id and secret.
 #[derive(Debug, Clone, Deserialize)]
 pub struct Credentials {
     pub client_id: String,

@@ -19,12 +19,8 @@ impl Caller {
     }
 
     pub async fn load_generic_table(&self, address: &Address) -> Result<GenericTableDefinition> {
-        Ok(self
-            .permit_on_generic_table(address, action::LOAD_TABLE)
-            .await?
-            .into_target()
-            .value
-            .into())
+        let permit = self.permit_on_generic_table(address, action::LOAD_TABLE).await?;
+        Ok(permit.into_target().value.into())
     }
 
     pub async fn create_generic_table(

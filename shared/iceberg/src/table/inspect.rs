@@ -2,7 +2,6 @@
 
 use super::{Snapshot, TableMetadata};
 
-/// One snapshot of a table.
 #[derive(Clone, Copy)]
 pub struct SnapshotView<'a>(&'a Snapshot);
 

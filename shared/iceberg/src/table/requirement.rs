@@ -18,21 +18,11 @@ pub enum TableRequirement {
         name: String,
         snapshot_id: Option<i64>,
     },
-    AssertLastAssignedFieldId {
-        last_assigned_field_id: i32,
-    },
-    AssertCurrentSchemaId {
-        current_schema_id: i32,
-    },
-    AssertLastAssignedPartitionId {
-        last_assigned_partition_id: i32,
-    },
-    AssertDefaultSpecId {
-        default_spec_id: i32,
-    },
-    AssertDefaultSortOrderId {
-        default_sort_order_id: i32,
-    },
+    AssertLastAssignedFieldId(i32),
+    AssertCurrentSchemaId(i32),
+    AssertLastAssignedPartitionId(i32),
+    AssertDefaultSpecId(i32),
+    AssertDefaultSortOrderId(i32),
 }
 
 impl<'de> Deserialize<'de> for TableRequirement {
@@ -53,21 +43,21 @@ impl TableRequirement {
                 name: object.required("ref")?,
                 snapshot_id: object.optional("snapshot-id")?,
             },
-            "assert-last-assigned-field-id" => Self::AssertLastAssignedFieldId {
-                last_assigned_field_id: object.required("last-assigned-field-id")?,
-            },
-            "assert-current-schema-id" => Self::AssertCurrentSchemaId {
-                current_schema_id: object.required("current-schema-id")?,
-            },
-            "assert-last-assigned-partition-id" => Self::AssertLastAssignedPartitionId {
-                last_assigned_partition_id: object.required("last-assigned-partition-id")?,
-            },
-            "assert-default-spec-id" => {
-                Self::AssertDefaultSpecId { default_spec_id: object.required("default-spec-id")? }
+            "assert-last-assigned-field-id" => {
+                Self::AssertLastAssignedFieldId(object.required("last-assigned-field-id")?)
             }
-            "assert-default-sort-order-id" => Self::AssertDefaultSortOrderId {
-                default_sort_order_id: object.required("default-sort-order-id")?,
-            },
+            "assert-current-schema-id" => {
+                Self::AssertCurrentSchemaId(object.required("current-schema-id")?)
+            }
+            "assert-last-assigned-partition-id" => {
+                Self::AssertLastAssignedPartitionId(object.required("last-assigned-partition-id")?)
+            }
+            "assert-default-spec-id" => {
+                Self::AssertDefaultSpecId(object.required("default-spec-id")?)
+            }
+            "assert-default-sort-order-id" => {
+                Self::AssertDefaultSortOrderId(object.required("default-sort-order-id")?)
+            }
             _ => return Err(invalid!("unknown requirement type for a table")),
         })
     }
@@ -110,19 +100,19 @@ impl TableRequirement {
                     }),
                 }
             }
-            Self::AssertLastAssignedFieldId { last_assigned_field_id: id } => {
+            Self::AssertLastAssignedFieldId(id) => {
                 changed("last assigned field id", id, table.last_column_id)
             }
-            Self::AssertCurrentSchemaId { current_schema_id: id } => {
+            Self::AssertCurrentSchemaId(id) => {
                 changed("current schema", id, table.current_schema_id)
             }
-            Self::AssertLastAssignedPartitionId { last_assigned_partition_id: id } => {
+            Self::AssertLastAssignedPartitionId(id) => {
                 changed("last assigned partition id", id, table.last_partition_id)
             }
-            Self::AssertDefaultSpecId { default_spec_id: id } => {
+            Self::AssertDefaultSpecId(id) => {
                 changed("default partition spec", id, table.default_spec_id)
             }
-            Self::AssertDefaultSortOrderId { default_sort_order_id: id } => {
+            Self::AssertDefaultSortOrderId(id) => {
                 changed("default sort order", id, table.default_sort_order_id)
             }
         }

@@ -113,9 +113,8 @@ impl Caller {
         let ((seen, mount), now) = (mount_at(&permit, address)?, permit.now());
         match mount.adoption {
             None => {
-                Claimant::new(&permit, &seen.node)
-                    .probe(std::slice::from_ref(&seen.location))
-                    .await?;
+                let claimant = Claimant::new(&permit, &seen.node);
+                claimant.probe(std::slice::from_ref(&seen.location)).await?;
                 let draining = Adoption::Draining { until: now + DRAIN };
                 set_adoption(&permit, &seen, mount, Some(draining)).await.map(|()| Some(DRAIN))
             }

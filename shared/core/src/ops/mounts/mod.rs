@@ -62,11 +62,8 @@ impl Caller {
             let mut transaction = permit.begin(seen.node.id, Some(seen.revision), address)?;
             transaction.destroy(&seen);
             let claimant = Claimant::for_mount(&permit, &seen.node);
-            claimant
-                .reserve(&mount.folders, &[])
-                .await?
-                .write(&permit.store(), transaction)
-                .await?;
+            let reservation = claimant.reserve(&mount.folders, &[]).await?;
+            reservation.write(&permit.store(), transaction).await?;
             permit.settle_secrets(&Ok(()), mount.secret, None).await;
             links::forget_node(&permit.store(), &seen.node).await;
             Ok(())

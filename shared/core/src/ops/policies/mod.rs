@@ -105,10 +105,8 @@ impl Caller {
                 check_unused(&permit, seen).await?;
             }
             let marked = Policy { deleting: true, ..seen.value.clone() };
-            permit
-                .recorded_as("BEGIN_DROP_POLICY")
-                .rewrite(seen.node.id, seen, &marked, address)
-                .await?;
+            let context = permit.recorded_as("BEGIN_DROP_POLICY");
+            context.rewrite(seen.node.id, seen, &marked, address).await?;
             Ok(permit)
         });
         let permit = marking.await?;

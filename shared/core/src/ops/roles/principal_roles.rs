@@ -22,11 +22,8 @@ impl Caller {
     }
 
     pub async fn get_principal_role(&self, name: &str) -> Result<PrincipalRole> {
-        Ok(self
-            .permit_on_principal_role(name, action::GET_PRINCIPAL_ROLE)
-            .await?
-            .into_target()
-            .value)
+        let permit = self.permit_on_principal_role(name, action::GET_PRINCIPAL_ROLE).await?;
+        Ok(permit.into_target().value)
     }
 
     pub async fn create_principal_role(&self, new: &NewPrincipalRole) -> Result<PrincipalRole> {

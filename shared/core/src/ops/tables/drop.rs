@@ -143,9 +143,7 @@ pub(crate) async fn drop_recoverably(
     transaction.put(&dropped)?;
     transaction.put(&DroppedName::from(&dropped))?;
     transaction.put(&Task::new(dropped.until, Job::FinalizeDrop { table: node.id }))?;
-    Claimant::new(context, node)
-        .reserve_for_drop(&seen.pointer.folders)
-        .await?
-        .confirm(&mut transaction)?;
+    let reservation = Claimant::new(context, node).reserve_for_drop(&seen.pointer.folders).await?;
+    reservation.confirm(&mut transaction)?;
     context.finish(transaction, outcome).await
 }

@@ -13,7 +13,6 @@ pub struct RequestedAccess {
     pub signing: bool,
 }
 
-/// What a reply tells a client about how to reach a table's files.
 pub struct StorageAccess {
     /// Where the store is. None of it is secret.
     pub config: Vec<(String, String)>,

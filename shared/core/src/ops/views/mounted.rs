@@ -45,9 +45,8 @@ pub async fn register_view(
     let register = async {
         let rest = remote.view_writer()?;
         remote.examine::<ViewMetadata>(file).await?;
-        remote
-            .accepted::<ViewMetadata>(rest.register(address.kind, &target.name(), file).await)
-            .await
+        let registered = rest.register(address.kind, &target.name(), file).await;
+        remote.accepted::<ViewMetadata>(registered).await
     };
     Ok(LoadedMetadata::after_change(&permit, &*remote.change(register).await?))
 }
