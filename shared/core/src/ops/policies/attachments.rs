@@ -5,7 +5,7 @@ use serac_model::{
     properties,
 };
 use serac_protocol::{PolicyTarget, TargetKind};
-use serac_store::{Keys, Link, Record, Stored};
+use serac_store::{Link, Record, Stored};
 
 use crate::authz::action::{self, Action, Read};
 use crate::authz::{Caller, Permit};
@@ -118,7 +118,7 @@ impl Caller {
         action: Action,
     ) -> Result<Permit<(Stored<Policy>, Stored<Node>)>> {
         let target = target.address_in(&policy.catalog)?;
-        let lookup = self.look_up(&[policy, &target], Keys::default()).await?;
+        let lookup = self.look_up(&[policy, &target]).await?;
         let permit = lookup.find(policy)?.permit_with(action, lookup.find(&target)?).await?;
         permit.require_on(Switch::Policies).map(|()| permit)
     }

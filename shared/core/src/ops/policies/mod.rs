@@ -7,7 +7,7 @@ use serac_model::{
     Switch, check_policy_name,
 };
 use serac_protocol::{NewPolicy, PolicyUpdate};
-use serac_store::{Key, Keys, Stored};
+use serac_store::{Key, Stored};
 
 use super::free_text::check_text;
 use super::paging::{NamePage, Paging};
@@ -48,7 +48,7 @@ impl Caller {
         address.object_name().check_new()?;
         check_text("description", new.description.as_deref())?;
         self.retrying(|| async {
-            let lookup = self.look_up(&[address], Keys::default()).await?;
+            let lookup = self.look_up(&[address]).await?;
             let permit = lookup.namespace_for(address)?.permit(action::CREATE_POLICY).await?;
             permit.require_on(Switch::Policies)?;
             lookup.check_free(address)?;
@@ -104,10 +104,8 @@ impl Caller {
                 check_unused(&permit, seen).await?;
             }
             let marked = Policy { deleting: true, ..seen.value.clone() };
-            permit
-                .recorded_as("BEGIN_DROP_POLICY")
-                .rewrite(seen.node.id, seen, &marked, address)
-                .await?;
+            let context = permit.recorded_as("BEGIN_DROP_POLICY");
+            context.rewrite(seen.node.id, seen, &marked, address).await?;
             Ok(permit)
         });
         let permit = marking.await?;
@@ -144,9 +142,7 @@ async fn check_unused(context: &Context, policy: &Policy) -> Result<()> {
         if let Some(user) = store.nodes(ids).await?.iter().find(|it| policy.is_attached_to(it)) {
             return Err(ErrorKind::PolicyInUse.because(format!(
                 "Policy {} is in use: it is attached to {} {}. Detach it, or set detach-all=true",
-                policy.node.address,
-                user.address.kind.noun().to_lowercase(),
-                user.address
+                policy.node.address, user.address.kind, user.address
             )));
         }
     }

@@ -16,17 +16,14 @@ use crate::ops::management::{
 
 impl Caller {
     pub async fn list_principal_roles(&self) -> Result<Vec<PrincipalRole>> {
-        let lookup = self.look_up(&[], Keys::default()).await?;
+        let lookup = self.look_up(&[]).await?;
         let permit = lookup.root().permit(action::LIST_PRINCIPAL_ROLES).await?;
         load_listed(&permit, Listing::PrincipalRoles, Key::principal_role).await
     }
 
     pub async fn get_principal_role(&self, name: &str) -> Result<PrincipalRole> {
-        Ok(self
-            .permit_on_principal_role(name, action::GET_PRINCIPAL_ROLE)
-            .await?
-            .into_target()
-            .value)
+        let permit = self.permit_on_principal_role(name, action::GET_PRINCIPAL_ROLE).await?;
+        Ok(permit.into_target().value)
     }
 
     pub async fn create_principal_role(&self, new: &NewPrincipalRole) -> Result<PrincipalRole> {
