@@ -5,7 +5,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serac_model::{Address, Error, ErrorKind, Kind, Result, Table, limits};
 use serac_protocol::{HealthPage, TableHealth};
-use serac_store::{Keys, Listing};
+use serac_store::Listing;
 use serde::{Deserialize, Serialize};
 
 use crate::authz::{Caller, Located, Visible, action};
@@ -104,7 +104,7 @@ impl Caller {
     ) -> Result<Vec<String>> {
         let action =
             if kind == Kind::Table { action::LIST_TABLES } else { action::LIST_NAMESPACES };
-        let lookup = self.look_up(&[container], Keys::default()).await?;
+        let lookup = self.look_up(&[container]).await?;
         let (permit, visible) =
             lookup.locate_container(container)?.permit_listing(action, kind).await?;
         let Located::Native(parent) = permit.target() else { return Ok(Vec::new()) };
