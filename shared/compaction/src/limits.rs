@@ -2,7 +2,8 @@
 //!
 //! At worst it holds the list of the table's files (0.4 GB), the deletes of a partition (0.3 GB),
 //! one input file (0.64 GB), one output file (1 GB) and a row group (0.13 GB). A sort holds its
-//! output twice, but by then no longer its input, and it aims for smaller files.
+//! output twice, but by then no longer its input, and it aims for smaller files. Hundreds of
+//! columns add to that.
 
 use std::time::Duration;
 
@@ -21,6 +22,10 @@ pub const OUTPUT_FILE_BYTES: u64 = 1024 * MIB;
 pub const ROW_GROUP_BYTES: u64 = 128 * MIB;
 /// How much is sorted at once, as decoded rows and their keys.
 pub const SORT_BYTES: u64 = 128 * MIB;
+/// How many columns, over all its parts, a merge of sorted parts decodes at once.
+pub const MERGED_COLUMNS: usize = 1024;
+/// Each takes up to about 2 MiB, for its pages and its codec.
+pub const COLUMNS: usize = 1000;
 /// The size that a batch of decoded rows aims for.
 pub const BATCH_BYTES: u64 = MIB;
 

@@ -2,11 +2,13 @@
 
 use std::collections::{HashSet, VecDeque};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::thread::available_parallelism;
 
 use bytes::Bytes;
 use serac_model::{Compaction, FileCounts, Rewrite, TableIo};
 use tokio::runtime::{Handle, RuntimeFlavor};
+use tokio::sync::Semaphore;
 use uuid::Uuid;
 
 use crate::limits::{BYTES_PER_SECOND, MIB, TIME_TO_FINISH, WAVE_BYTES, WAVE_FILES};
@@ -145,8 +147,16 @@ pub fn next_wave<T>(queue: &mut VecDeque<T>, max_bytes: u64, size: impl Fn(&T) -
 pub async fn compute<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
+    // More threads would be no faster, and each would hold a decoder and a heap of its own.
+    static THREADS: LazyLock<Semaphore> =
+        LazyLock::new(|| Semaphore::new(available_parallelism().map_or(1, usize::from).min(8)));
     let done = match Handle::try_current() {
         Ok(runtime) if runtime.runtime_flavor() == RuntimeFlavor::MultiThread => {
+            let turn = THREADS.acquire().await;
+            let work = move || {
+                let _turn = turn;
+                work()
+            };
             runtime.spawn_blocking(work).await.ok()
         }
         _ => catch_unwind(AssertUnwindSafe(work)).ok(),

@@ -110,7 +110,7 @@ impl Deletes {
         let by_name =
             |it: &Field| Mapped { id: Some(it.id), names: vec![it.name.clone()], fields: None };
         let columns = Columns { mapping: Some(fields.iter().map(by_name).collect()), fields };
-        let mut rows = Rows::open(body, file.rows, Arc::new(columns), Missing::Refuse)?;
+        let mut rows = Rows::new(body, file.rows, Arc::new(columns), Missing::Refuse);
         let mut deleted = HashMap::<Arc<str>, RoaringTreemap>::new();
         while let Some(batch) = rows.next()? {
             let paths = batch.column(0).as_string::<i32>().iter().flatten();
@@ -146,7 +146,7 @@ impl Deletes {
             Entry::Occupied(keys) => keys.into_mut(),
             Entry::Vacant(place) => place.insert(Keys::new(&self.table_columns, field_ids)?),
         };
-        let mut rows = Rows::open(body, file.rows, keys.columns.clone(), Missing::Refuse)?;
+        let mut rows = Rows::new(body, file.rows, keys.columns.clone(), Missing::Refuse);
         while let Some(batch) = rows.next()? {
             for row in &keys.converter.convert_columns(batch.columns())? {
                 if let Some(newest) = keys.newest.get_mut(row.data()) {

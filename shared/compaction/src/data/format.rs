@@ -14,7 +14,7 @@ use super::arrays;
 use super::metrics::{self, Leaf};
 use super::read::Columns;
 use super::sort::Order;
-use crate::limits::{MIB, ROW_GROUP_BYTES};
+use crate::limits::{COLUMNS, MIB, ROW_GROUP_BYTES, SORT_BYTES};
 use crate::manifest::ids::{LAST_UPDATED_SEQUENCE_NUMBER, ROW_ID};
 use crate::stop::{Result, ensure, leave};
 use crate::table::{Field, NAME_MAPPING, Primitive, Table, Type, sanitize};
@@ -30,10 +30,12 @@ pub struct Format {
     pub leaves: Vec<Leaf>,
     pub order: Option<Order>,
     pub sort_order_id: i64,
+    /// How much is sorted at once.
+    pub sort_bytes: u64,
 }
 
 impl Format {
-    pub fn of(table: &Table) -> Result<Self> {
+    pub fn of(table: &Table, target_bytes: u64) -> Result<Self> {
         let format = table.property("write.format.default").unwrap_or("parquet");
         ensure!(format.eq_ignore_ascii_case("parquet"), "The table's file format is {format}");
         let (mut fields, has_lineage) = (table.schema.fields.clone(), table.version >= 3);
@@ -51,6 +53,7 @@ impl Format {
         let root =
             ParquetType::group_type_builder("table").with_fields(columns(&fields)?).build()?;
         let parquet = SchemaDescriptor::new(Arc::new(root));
+        ensure!(parquet.num_columns() <= COLUMNS, "The table has more than {COLUMNS} columns");
         let order = Order::of(table)?;
         let leaves = metrics::leaves(table, &fields, order.as_ref());
         let mapping = table.property(NAME_MAPPING).and_then(|json| serde_json::from_str(json).ok());
@@ -63,6 +66,7 @@ impl Format {
             leaves,
             order,
             sort_order_id: table.sort_order_id,
+            sort_bytes: SORT_BYTES.min(4 * target_bytes),
         })
     }
 }

@@ -50,7 +50,7 @@ impl Source {
     pub fn open(file: Arc<File>, body: Bytes, reading: Arc<Reading>) -> Result<Self> {
         let missing = Missing::Fill(reading.constants.clone());
         let mut source = Self {
-            rows: Some(Rows::open(body, file.rows, reading.format.columns.clone(), missing)?),
+            rows: Some(Rows::new(body, file.rows, reading.format.columns.clone(), missing)),
             position: 0,
             deleted_positions: reading.deletes.positions(&file),
             deleted_by_equality: 0,
@@ -65,6 +65,7 @@ impl Source {
             bytes += batch.get_array_memory_size() as u64;
             source.ready.push(batch);
         }
+        source.rows.iter_mut().for_each(Rows::pause);
         Ok(source)
     }
 

@@ -28,11 +28,14 @@ pub struct Columns {
 
 /// A file's rows, in batches that have the wanted columns.
 pub struct Rows {
-    reader: ParquetRecordBatchReader,
+    body: Bytes,
     columns: Arc<Columns>,
-    has_ids: bool,
     missing: Missing,
-    rows_left: u64,
+    /// How many rows the file should have, and how many have been read.
+    rows: u64,
+    position: u64,
+    /// With whether the file has field ids.
+    decoder: Option<(ParquetRecordBatchReader, bool)>,
 }
 
 /// Fails for a file that cannot be read, as far as its manifest entry tells.
@@ -56,7 +59,17 @@ impl Columns {
 
 impl Rows {
     /// `rows` is how many the file should have.
-    pub fn open(body: Bytes, rows: u64, columns: Arc<Columns>, missing: Missing) -> Result<Self> {
+    pub fn new(body: Bytes, rows: u64, columns: Arc<Columns>, missing: Missing) -> Self {
+        Self { body, columns, missing, rows, position: 0, decoder: None }
+    }
+
+    /// Frees the decoder, which holds a page of every column, until the next batch is asked for.
+    pub fn pause(&mut self) {
+        self.decoder = None;
+    }
+
+    fn decoder(&self) -> Result<(ParquetRecordBatchReader, bool)> {
+        let (body, columns) = (self.body.clone(), &self.columns);
         // Iceberg goes by Parquet's own types, and not by the Arrow schema that a writer may add.
         let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
         let builder = ParquetRecordBatchReaderBuilder::try_new_with_options(body, options)?;
@@ -73,20 +86,24 @@ impl Rows {
             ensure!(!(is_int96 && mask.leaf_included(index)), "A file has INT96 timestamps");
         }
         let row_bytes = builder.metadata().row_groups().iter().map(row_bytes).max().unwrap_or(1);
-        let reader =
-            builder.with_projection(mask).with_batch_size(batch_rows(row_bytes)).build()?;
-        Ok(Self { reader, columns, has_ids, missing, rows_left: rows })
+        let mut builder = builder.with_projection(mask).with_batch_size(batch_rows(row_bytes));
+        if self.position > 0 {
+            builder = builder.with_offset(self.position as usize);
+        }
+        Ok((builder.build()?, has_ids))
     }
 
     pub fn next(&mut self) -> Result<Option<RecordBatch>> {
-        let batch = self.reader.next().transpose()?;
-        let rows = batch.as_ref().map_or(self.rows_left == 0, |batch| {
-            let left = self.rows_left.checked_sub(batch.num_rows() as u64);
-            left.map(|left| self.rows_left = left).is_some()
-        });
-        ensure!(rows, "A file does not have as many rows as its manifest says");
+        let (reader, has_ids) = match &mut self.decoder {
+            Some(decoder) => decoder,
+            None => self.decoder.insert(self.decoder()?),
+        };
+        let batch = reader.next().transpose()?;
+        self.position += batch.as_ref().map_or(0, RecordBatch::num_rows) as u64;
+        let adds_up = self.position == self.rows || (self.position < self.rows && batch.is_some());
+        ensure!(adds_up, "A file does not have as many rows as its manifest says");
         let Some(batch) = batch else { return Ok(None) };
-        let (stored, lookup) = (StructArray::from(batch), self.columns.lookup(self.has_ids)?);
+        let (stored, lookup) = (StructArray::from(batch), self.columns.lookup(*has_ids)?);
         Ok(Some(self.missing.project(&self.columns.fields, &stored, lookup, None)?.into()))
     }
 }

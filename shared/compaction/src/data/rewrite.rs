@@ -110,7 +110,7 @@ impl<'a> Rewriter<'a> {
         let format = self.format.get_or_init(|| {
             run.check_writable(&table.data_folder())?;
             self.list.check_writable(run, table)?;
-            Format::of(table).map(Arc::new)
+            Format::of(table, self.rules.target_bytes).map(Arc::new)
         });
         let format = format.clone()?;
 

@@ -19,7 +19,7 @@ use super::format::Format;
 use super::project::Missing;
 use super::read::{Rows, batch_rows};
 use super::write::Encoder;
-use crate::limits::{MIB, OUTPUT_FILE_BYTES, SORT_BYTES};
+use crate::limits::{MERGED_COLUMNS, MIB, OUTPUT_FILE_BYTES};
 use crate::stop::{Result, Stop, ensure, leave};
 use crate::table::{Primitive, Scalar, Table, Transform, source_id};
 
@@ -127,8 +127,11 @@ impl Sorter {
         self.decoded_bytes += bytes;
         self.rows += batch.num_rows() as u64;
         self.unsorted.push((batch, keys));
-        if self.unsorted_bytes >= SORT_BYTES {
+        if self.unsorted_bytes >= format.sort_bytes {
             self.sort(format, part_properties())?;
+            if self.parts.len() >= (MERGED_COLUMNS / format.leaves.len()).max(3) {
+                self.merge(format, order, part_properties())?;
+            }
             let limit = OUTPUT_FILE_BYTES;
             ensure!(
                 self.estimate() <= limit,
@@ -154,7 +157,7 @@ impl Sorter {
             self.sort(format, format.properties.clone())?;
         } else if !self.is_settled {
             self.sort(format, part_properties())?;
-            self.merge(format, order)?;
+            self.merge(format, order, format.properties.clone())?;
         }
         self.is_settled = true;
         Ok(self.parts[0].0.clone())
@@ -180,7 +183,12 @@ impl Sorter {
         Ok(())
     }
 
-    fn merge(&mut self, format: &Format, order: &Order) -> Result<()> {
+    fn merge(
+        &mut self,
+        format: &Format,
+        order: &Order,
+        properties: WriterProperties,
+    ) -> Result<()> {
         // `queue` is in the order of the cursors' rows, and `picks` point into `held`.
         let (mut queue, mut held, mut picks) = (VecDeque::<Cursor>::new(), Vec::new(), Vec::new());
         let enqueue = |queue: &mut VecDeque<Cursor>, cursor: Cursor| {
@@ -189,12 +197,12 @@ impl Sorter {
             queue.insert(place, cursor);
         };
         for (part, rows) in std::mem::take(&mut self.parts) {
-            let rows = Rows::open(part, rows, format.columns.clone(), Missing::Refuse)?;
+            let rows = Rows::new(part, rows, format.columns.clone(), Missing::Refuse);
             Cursor::next_batch(rows, order, &mut held)?
                 .into_iter()
                 .for_each(|it| enqueue(&mut queue, it));
         }
-        let mut encoder = Encoder::new(format, format.properties.clone())?;
+        let mut encoder = Encoder::new(format, properties)?;
         while let Some(mut cursor) = queue.pop_front() {
             picks.push((cursor.batch, cursor.row));
             cursor.row += 1;

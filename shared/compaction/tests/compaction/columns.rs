@@ -339,7 +339,7 @@ async fn nans_are_counted_and_kept_out_of_the_bounds() {
 
 #[tokio::test]
 async fn each_column_has_the_metrics_that_the_table_asks_for() {
-    let cases: [(&[(&str, &str)], bool, [&str; 3]); 5] = [
+    let cases: [(&[_], _, _); 5] = [
         (&[], false, ["bounds", "bounds", "bounds"]),
         (&[("default", "none"), ("column.part", "counts")], false, ["none", "counts", "none"]),
         (&[("default", "counts"), ("column.id", "nonsense")], true, ["counts", "counts", "bounds"]),

@@ -111,3 +111,13 @@ async fn delete_files_that_apply_to_nothing_are_dropped_by_themselves() {
     table.overwrite(vec![elsewhere], |file| file["file_path"] == paths[0]);
     assert_eq!(table.compact_rows().await, (2, 0));
 }
+
+#[tokio::test]
+async fn positions_and_row_ids_run_on_through_a_file_of_many_batches() {
+    let mut table = Table::new(3);
+    table.append(0, 0..20_000);
+    table.delete_where(|found| found.row.id % 4096 < 2);
+    table.compact().await;
+    let found = table.scan().into_iter().map(|found| (found.row.id, found.lineage.unwrap().0));
+    assert!(found.eq((0..20_000).filter(|id| id % 4096 >= 2).map(|id| (id, id))));
+}

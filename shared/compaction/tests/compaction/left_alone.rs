@@ -13,7 +13,11 @@ use crate::rig::*;
 
 #[tokio::test]
 async fn a_table_is_left_for_an_engine() {
-    let cases: [(fn(&mut Table), &str); 10] = [
+    let cases: [Case; 11] = [
+        (
+            |table| table.set_schema((1..1000).map(|id| optional(id, &format!("c{id}"), "long"))),
+            "more than 1000 columns",
+        ),
         (|table| table.set("encryption.key-id", "k"), "The table is encrypted."),
         (|table| table.set("write.format.default", "orc"), "file format is orc"),
         (|table| table.set("write.parquet.compression-codec", "brotli"), "codec is brotli"),
@@ -65,7 +69,7 @@ fn int96(table: &mut Table) -> Json {
 
 #[tokio::test]
 async fn a_file_is_left_and_its_neighbours_are_merged() {
-    let cases: [(fn(&mut Table) -> Json, &str); 12] = [
+    let cases: [Case<Json>; 12] = [
         (|table| changed(table, "file_format", json!("ORC")), "not Parquet"),
         (|table| changed(table, "key_metadata", json!([1])), "encrypted"),
         (|table| changed(table, "file_path", json!("s3://other/f")), "outside the table's"),

@@ -87,7 +87,7 @@ async fn a_dropped_delete_file_must_not_be_needed_again() {
 
 #[tokio::test]
 async fn a_change_of_how_files_are_read_is_a_conflict() {
-    let changes: [(fn(&mut Table), &str); 5] = [
+    let changes: [Case; 5] = [
         (|table| table.set_schema([optional(1, "id", "long")]), "schema has changed"),
         (|table| table.set("schema.name-mapping.default", "[]"), "mapping has changed"),
         (|table| table.set("encryption.key-id", "k"), "encrypted"),

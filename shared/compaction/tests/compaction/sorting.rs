@@ -70,3 +70,19 @@ async fn transforms_and_floats_sort_as_in_iceberg() {
         [1, 3, 0, 2]
     );
 }
+
+#[tokio::test]
+async fn a_wide_table_is_sorted_in_several_merges() {
+    let mut table = Table::new(2);
+    let files =
+        (0..8).map(|n| table.data(Some(0), &rows(0, (0..300).map(|id| id * 8 + n)))).collect();
+    table.commit(files);
+    let mut fields = table.metadata["schemas"][0]["fields"].as_array().unwrap().clone();
+    fields.extend((10..350).map(|id| optional(id, &format!("c{id}"), "long")));
+    table.set_schema(fields);
+    table.sort_by(&[(1, "identity", "desc", "nulls-last")]);
+    table.settings.target_file_bytes = 250_000;
+    table.compact().await;
+    let ids = table.read(&table.only_file()).column(0).as_primitive::<Int64Type>().clone();
+    assert_eq!(ids, Int64Array::from_iter_values((0..2400).rev()));
+}

@@ -53,6 +53,9 @@ pub fn metric(file: &Json, name: &str, id: i32) -> Json {
     pair.map_or(Json::Null, |pair| pair["value"].clone())
 }
 
+/// A function on a table, and a part of the reason that it should lead to.
+pub type Case<T = ()> = (fn(&mut Table) -> T, &'static str);
+
 pub struct Table {
     pub store: Arc<Store>,
     pub metadata: Json,
