@@ -161,6 +161,21 @@ async fn any_other_conflict_is_left_to_the_writer() {
 }
 
 #[tokio::test]
+async fn compaction_waits_a_week_for_a_branch_to_be_published() {
+    let lake = Lake::with_history().await;
+    lake.write(4, &["kept", "4"], &["3"]).await;
+    lake.update(set_ref("audit", "branch", 4)).await;
+    lake.update(set_ref("main", "branch", 3)).await;
+    lake.enable(json!({})).await;
+    for (days, head) in [(6, 3), (2, 99)] {
+        lake.wait(HOUR * 24 * days).await;
+        let rewrite = Some((lake.path("metadata/new.avro"), None));
+        lake.work_with(Arc::new(Scripted { rewrite, ..Scripted::default() })).await;
+        assert_eq!(lake.load().await["metadata"]["current-snapshot-id"], head);
+    }
+}
+
+#[tokio::test]
 async fn a_compactor_cannot_write_outside_the_tables_folders() {
     let lake = Lake::with_history().await;
     lake.enable(json!({})).await;

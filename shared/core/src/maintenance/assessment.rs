@@ -15,6 +15,8 @@ const DAY: Duration = Duration::from_secs(24 * 3600);
 /// A table with no interval of its own is looked at each hour, or after this many commits.
 const COMMITS_BETWEEN_LOOKS: u64 = 500;
 pub(crate) const RETRY_FAILED: Duration = Duration::from_secs(6 * 3600);
+/// How long compaction waits for a branch to be published, from the branch's last commit.
+const BRANCH_WAIT: Duration = Duration::from_secs(7 * 24 * 3600);
 /// So a file is deleted at most a seventh of the window after its time is up.
 const CHECKPOINTS_PER_WINDOW: u32 = 7;
 
@@ -63,7 +65,12 @@ impl Assessment {
         let because = |reason: &str| Some(Hold::Because(reason.to_owned()));
         match (self.settings.hold_on(step), step) {
             (Some(hold), _) => Some(hold.clone()),
-            (_, DataCompaction | ManifestCompaction) => None,
+            (_, DataCompaction | ManifestCompaction) => {
+                let branch = self.metadata().branch_ahead_of_main((self.now - BRANCH_WAIT).0)?;
+                because(&format!(
+                    "It would keep main from being fast-forwarded to the branch {branch:?}"
+                ))
+            }
             _ if is_gc_disabled(self.metadata().properties()) => {
                 because("The table sets gc.enabled=false")
             }

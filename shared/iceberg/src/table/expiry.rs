@@ -91,6 +91,17 @@ impl TableMetadata {
         Ok(plan)
     }
 
+    /// A branch that was written to since `since_ms`, and that `main` can be fast-forwarded to.
+    pub fn branch_ahead_of_main(&self, since_ms: i64) -> Option<&str> {
+        let main = self.current_snapshot_id()?;
+        let is_ahead = |reference: &SnapshotRef| {
+            let mut line = self.line_of(reference);
+            line.next().is_some_and(|head| head.timestamp_ms >= since_ms)
+                && line.any(|it| it.id == main)
+        };
+        self.refs.iter().find(|(_, it)| is_ahead(it)).map(|(name, _)| name.as_str())
+    }
+
     /// A tag's snapshot, or a branch's head and its ancestors.
     fn line_of(&self, reference: &SnapshotRef) -> impl Iterator<Item = &Snapshot> {
         let (head, is_branch) = (self.snapshots.get(&reference.snapshot_id), reference.is_branch());
