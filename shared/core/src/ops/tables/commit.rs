@@ -6,7 +6,7 @@ use serac_model::{Address, Error, ErrorKind, Kind, Result, Switch, Table, limits
 
 use super::catalog_properties::change_with_catalog_properties;
 use super::mounted;
-use super::stage::staged;
+use super::staging::staged;
 use crate::authz::{Caller, Located, Lookup, Permit, Target, action};
 use crate::context::ReadContext;
 use crate::ops::loaded::LoadedMetadata;

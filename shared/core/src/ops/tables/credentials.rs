@@ -5,7 +5,8 @@ use serac_protocol::{SignRequest, Signed};
 use serac_storage::Credential;
 
 use super::mounted;
-use super::stage::{keep_staged, staged};
+use super::stage::keep_staged;
+use super::staging::staged;
 use super::storage_access::check_vends;
 use crate::authz::{Caller, DataPermit, Located, Lookup, action};
 use crate::tables::TableFiles;

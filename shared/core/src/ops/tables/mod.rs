@@ -12,5 +12,6 @@ pub mod mounted;
 pub mod notifications;
 mod purge_dropped;
 mod stage;
+mod staging;
 pub mod storage_access;
 mod undrop;

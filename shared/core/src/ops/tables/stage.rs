@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serac_model::{Address, Error, Id, Millis, Namespace, Node, Outcome, Result, Staging};
+use serac_model::{Address, Error, Millis, Namespace, Node, Outcome, Result, Staging};
 use serac_store::{Key, Stored};
 
 use super::create::{ServerChoices, check_name_and_keys, first_metadata};
@@ -10,7 +10,7 @@ use super::messages::{LoadedTable, TableDefinition};
 use super::mounted;
 use super::storage_access::{RequestedAccess, StorageAccess};
 use crate::authz::{Caller, Idempotent, Located, Permit, action};
-use crate::context::{Context, ReadContext};
+use crate::context::Context;
 use crate::ops::replay::reply_outcome;
 use crate::tables::{Claimant, TableFiles, TableLocations};
 
@@ -106,16 +106,6 @@ async fn hold(
     }
     let (principal, parent) = (permit.principal().id, permit.target().node.id);
     renew(permit, seen, locations.staging(principal, address, parent, permit.now())).await
-}
-
-/// What the caller has staged under this name, if it has not lapsed.
-pub(crate) async fn staged(
-    context: &ReadContext,
-    parent: Id,
-    address: &Address,
-) -> Result<Option<Stored<Staging>>> {
-    let seen = context.store().get(&Key::staging(context.actor().principal_id()?, address)).await?;
-    Ok(seen.filter(|staging| staging.is_live(parent, context.now())))
 }
 
 /// Holds the folders for as long as credentials that are vended now could last.

@@ -9,7 +9,7 @@ use crate::context::RemoteName;
 use crate::mounts::{RemoteLocationRules, RemoteWriter};
 use crate::ops::loaded::LoadedMetadata;
 use crate::ops::tables::catalog_properties::change_with_catalog_properties;
-use crate::ops::tables::stage::staged;
+use crate::ops::tables::staging::staged;
 use crate::tables::{TableFile, api_error, as_commit_failure};
 
 pub async fn commit_table(

@@ -9,7 +9,7 @@ use crate::context::RemoteName;
 use crate::mounts::{Remote, vends_for_mounts};
 use crate::ops::loaded::{LoadedMetadata, Snapshots};
 use crate::ops::tables::messages::{LoadOptions, LoadedTable};
-use crate::ops::tables::stage::staged;
+use crate::ops::tables::staging::staged;
 use crate::ops::tables::storage_access::{RequestedAccess, StorageAccess};
 use crate::tables::{MetadataFile, TableFiles};
 
