@@ -9,12 +9,14 @@
 //! | `avro/` | Avro files as records whose fields are known by id |
 //! | `manifest/` | Reads, writes and merges manifests and manifest lists |
 //! | `data/` | Picks data files, applies their deletes, writes new files and validates the commit |
+//! | `small_manifests.rs` | Manifest compaction |
 
 mod avro;
 mod data;
 mod limits;
 mod manifest;
 mod run;
+mod small_manifests;
 mod snapshot;
 mod stop;
 mod table;
@@ -48,6 +50,7 @@ impl Compactor for ParquetCompactor {
         metadata: Bytes,
         min_manifests: u64,
     ) -> Result<Compaction> {
-        manifest::compact(run::Run::new(io), table::Table::parse(&metadata)?, min_manifests).await
+        small_manifests::compact(run::Run::new(io), table::Table::parse(&metadata)?, min_manifests)
+            .await
     }
 }

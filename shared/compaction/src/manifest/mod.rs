@@ -1,6 +1,5 @@
 //! Manifest lists and manifests.
 
-mod compact;
 mod entry;
 pub mod ids;
 mod list;
@@ -8,7 +7,6 @@ mod merge;
 mod schemas;
 mod writer;
 
-pub use self::compact::compact;
 pub use self::entry::{Content, File, FileKey, Scanner};
 pub use self::list::{List, Manifest, ManifestKey};
 pub use self::merge::{Merged, Merger};

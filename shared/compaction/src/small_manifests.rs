@@ -7,8 +7,8 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use serac_model::{Compaction, FileCounts, Proposal, Rewrite};
 
-use super::{List, Manifest, Merged, Merger, Scanner};
 use crate::limits::{WAVE_BYTES, small_under};
+use crate::manifest::{List, Manifest, Merged, Merger, Scanner};
 use crate::run::{Run, next_wave};
 use crate::snapshot::{self, Change};
 use crate::stop::{Result, Stop, ensure};
