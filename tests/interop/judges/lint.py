@@ -21,7 +21,8 @@ def run(trial: Trial) -> None:
     trial.check("mypy", [*mypy, "--scripts-are-modules", *typed])
 
     trial.check("shellcheck", [tools / "shellcheck", *_files_in("bash", "sh")])
-    trial.check("cfn-lint", [tools / "cfn-lint", "template.yaml", "examples/events/template.yaml"])
+    examples = sorted(REPO.glob("examples/*/template.yaml"))
+    trial.check("cfn-lint", [tools / "cfn-lint", "template.yaml", *examples])
     trial.check("links", [tools / "python", INTEROP / "rig/links.py", *_files_in("markdown")])
 
 

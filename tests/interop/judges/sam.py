@@ -1,15 +1,19 @@
 import json
 import time
 
-from rig.process import Env
+from rig.installs import REPO
+from rig.process import Command, Env
 from rig.trial import Trial
 
 
 def run(trial: Trial) -> None:
-    """sam validate --lint on the template."""
+    """sam validate --lint on the template, and on those of the examples."""
     sam = trial.python("sam") / "sam"
     trial.env |= offline(trial)
-    trial.check("sam-validate", [sam, "validate", "--lint", "--region", "us-east-1"])
+    validate: Command = [sam, "validate", "--lint", "--region", "us-east-1"]
+    trial.check("sam-validate", validate)
+    for template in sorted(REPO.glob("examples/*/template.yaml")):
+        trial.check(f"sam-validate-{template.parent.name}", [*validate, "--template", template])
 
 
 def offline(trial: Trial) -> Env:

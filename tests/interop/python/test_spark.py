@@ -1,39 +1,17 @@
 import json
-import os
 import time
-from pathlib import Path
 
 import pytest
-from pyspark.sql import SparkSession
 
-import docs
+import spark_client
 from purging import bucket, dropped, files, impatient_catalog
 from samples import MANY_TYPES, create_orders, ids, rows
-
-MERGE_ON_READ = ", ".join(
-    f"'write.{command}.mode' = 'merge-on-read'" for command in ("delete", "update", "merge")
-)
+from spark_client import MERGE_ON_READ
 
 
 @pytest.fixture(scope="module")
 def spark(stack):
-    lines = docs.setup("Spark", "properties", stack).splitlines()
-    settings = dict(line.split("=", 1) for line in lines)
-
-    # The judge has fetched the documented packages already.
-    jars = os.environ["SERAC_SPARK_JARS"]
-    packages = settings.pop("spark.jars.packages").split(",")
-    documented = {"{1}-{2}.jar".format(*package.split(":")) for package in packages}
-    assert documented == {Path(jar).name for jar in jars.split(os.pathsep)}
-    settings |= {
-        "spark.driver.extraClassPath": jars,
-        "spark.driver.bindAddress": "127.0.0.1",
-        "spark.driver.host": "127.0.0.1",
-        "spark.ui.enabled": "false",
-        "spark.sql.shuffle.partitions": "2",
-        "spark.sql.session.timeZone": "UTC",
-    }
-    with SparkSession.builder.master("local[2]").config(map=settings).getOrCreate() as spark:
+    with spark_client.connect(stack) as spark:
         yield spark
 
 

@@ -3,11 +3,14 @@
 import json
 import os
 import runpy
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import boto3
 import pytest
 from pyiceberg.exceptions import CommitFailedException, NoSuchTableError
 
+import maintenance_checks as checks
 from gateway.patterns import matches
 from purging import bucket, dropped, files, impatient_catalog
 from rig.installs import REPO
@@ -198,6 +201,43 @@ def test_only_a_request_wakes_the_maintenance_function(stack, catalog, ns):
     assert stack.control("maintenance/stream")["delivered"] == 1 and not due()
     # The stream now has the run's own writes to its task.
     assert stack.control("maintenance/stream")["delivered"] == 0
+
+
+def test_maintenance_runs_on_its_schedule_and_on_request(stack, catalog, t):
+    table = create_orders(catalog, t.name)
+    for id in range(5):
+        table.append(orders(id))
+    snapshots, old_files = t.snapshots(), checks.reachable_files(table)
+    t.enable("--keep-days=0")
+
+    # The first run that nobody asks for comes a minute after that.
+    give_up = time.monotonic() + 300
+    while not t.status()["runs"]:
+        assert time.monotonic() < give_up
+        time.sleep(10)
+        work(stack)
+        assert stack.control("maintenance/schedule")["finished"]
+    assert checks.live_files(t.load()) == 1 and not snapshots <= t.snapshots()
+    assert old_files <= files(stack, table)
+    t.maintenance("undo")
+    assert snapshots <= t.snapshots()
+
+    t.maintenance("resume")
+    table.refresh().append(orders(5))
+    t.enable(window=0)
+    with ThreadPoolExecutor() as thread:
+        run = thread.submit(t.run)
+        while wait([run], 1).not_done:
+            stack.control("maintenance/stream")
+    t.enable()
+    assert run.result()["files-deleted"] > 0
+    checks.check_only_unreachable_files_are_gone(t, old_files)
+    assert ids(t.load()) == list(range(6))
+
+    work(stack)
+    assert [it["action"] for it in history(stack, t.ns, "t")].count("RUN_MAINTENANCE") == 2
+    sent = [it["detail"] for it in events(stack) if it["detail-type"] == "serac.run_maintenance"]
+    assert len({it["id"] for it in sent if it["subject"] == f"demo/{t.name}"}) == 2
 
 
 def principal_with(stack, ns, privilege):

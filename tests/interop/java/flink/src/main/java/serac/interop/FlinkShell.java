@@ -16,7 +16,10 @@ import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.types.Row;
 import org.apache.flink.util.ExceptionUtils;
 
-/** Runs Flink SQL for the Python cases. {@code python/sql_shell.py} describes the protocol. */
+/**
+ * Runs Flink SQL for the Python cases, with the settings that are given as {@code KEY=VALUE}. {@code
+ * python/sql_shell.py} describes the protocol.
+ */
 public final class FlinkShell {
   private static final String LOOPBACK = "127.0.0.1";
 
@@ -25,19 +28,23 @@ public final class FlinkShell {
   public static void main(String[] args) throws Exception {
     PrintStream replies = new PrintStream(System.out, true, UTF_8);
     System.setOut(System.err);
-    TableEnvironment flink =
-        TableEnvironment.create(
-            Configuration.fromMap(
-                Map.of(
-                    "execution.runtime-mode", "batch",
-                    "parallelism.default", "1",
-                    "restart-strategy.type", "none",
-                    "table.dml-sync", "true",
-                    "jobmanager.bind-host", LOOPBACK,
-                    "taskmanager.bind-host", LOOPBACK,
-                    "taskmanager.host", LOOPBACK,
-                    "rest.bind-address", LOOPBACK,
-                    "rest.address", LOOPBACK)));
+    Configuration settings =
+        Configuration.fromMap(
+            Map.of(
+                "execution.runtime-mode", "batch",
+                "parallelism.default", "1",
+                "restart-strategy.type", "none",
+                "table.dml-sync", "true",
+                "jobmanager.bind-host", LOOPBACK,
+                "taskmanager.bind-host", LOOPBACK,
+                "taskmanager.host", LOOPBACK,
+                "rest.bind-address", LOOPBACK,
+                "rest.address", LOOPBACK));
+    for (String setting : args) {
+      String[] pair = setting.split("=", 2);
+      settings.setString(pair[0], pair[1]);
+    }
+    TableEnvironment flink = TableEnvironment.create(settings);
 
     ObjectMapper json = new ObjectMapper();
     BufferedReader requests = new BufferedReader(new InputStreamReader(System.in, UTF_8));

@@ -1,0 +1,32 @@
+import os
+from pathlib import Path
+
+from pyspark.sql import SparkSession
+
+import docs
+from rig.stack import Stack
+
+MERGE_ON_READ = ", ".join(
+    f"'write.{command}.mode' = 'merge-on-read'" for command in ("delete", "update", "merge")
+)
+
+
+def connect(stack: Stack, **more: str) -> SparkSession:
+    """A local session with the documented settings."""
+    lines = docs.setup("Spark", "properties", stack).splitlines()
+    settings = dict(line.split("=", 1) for line in lines)
+
+    # The judge has fetched the documented packages already.
+    jars = os.environ["SERAC_SPARK_JARS"]
+    packages = settings.pop("spark.jars.packages").split(",")
+    documented = {"{1}-{2}.jar".format(*package.split(":")) for package in packages}
+    assert documented == {Path(jar).name for jar in jars.split(os.pathsep)}
+    settings |= {
+        "spark.driver.extraClassPath": jars,
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.host": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.sql.shuffle.partitions": "2",
+        "spark.sql.session.timeZone": "UTC",
+    }
+    return SparkSession.builder.master("local[2]").config(map=settings | more).getOrCreate()
