@@ -4,7 +4,8 @@
 //! misbehaves on demand. All of it is in one thread, on paused Tokio time and with one source
 //! of randomness, so a seed replays exactly and a time-out costs nothing.
 //!
-//! [`simulate`] races random operations through that. The tests force chosen interleavings.
+//! [`simulate`] races random operations through that, and [`simulate_maintenance`] races them
+//! with maintenance on tables that have real files. The tests force chosen interleavings.
 
 pub mod rig;
 mod workload;
@@ -12,4 +13,5 @@ mod workload;
 #[cfg(test)]
 mod tests;
 
+pub use workload::maintenance::simulate_maintenance;
 pub use workload::{Plan, Summary, simulate};

@@ -5,11 +5,14 @@ use std::time::Instant;
 
 use clap::Parser;
 use serac_simulation::rig::Sabotage;
-use serac_simulation::{Plan, Summary, simulate};
+use serac_simulation::{Plan, Summary, simulate, simulate_maintenance};
 
 #[derive(Parser)]
 #[command(about = "Races operations under faults, and checks Serac's invariants")]
 struct Options {
+    /// Race maintenance with the writers of tables that have real files
+    #[arg(long)]
+    maintenance: bool,
     /// The first seed
     #[arg(long, default_value_t = 0)]
     seed: u64,
@@ -27,13 +30,17 @@ struct Options {
 fn main() -> ExitCode {
     let options = Options::parse();
     let (started, mut total) = (Instant::now(), Summary::default());
+    let (workload, flag): (fn(&Plan) -> _, _) = match options.maintenance {
+        true => (simulate_maintenance, "--maintenance "),
+        false => (simulate, ""),
+    };
     for seed in options.seed.. {
         let plan = Plan { sabotage: options.without, trace: options.trace, ..Plan::new(seed) };
-        match simulate(&plan) {
+        match workload(&plan) {
             Ok(summary) => total.add(&summary),
             Err(violations) => {
                 eprintln!(
-                    "Seed {seed} failed. Replay it with --seed {seed} --trace\n{violations:#}"
+                    "Seed {seed} failed. Replay it with {flag}--seed {seed} --trace\n{violations:#}"
                 );
                 return ExitCode::FAILURE;
             }

@@ -82,6 +82,11 @@ impl Call {
         self.keys.iter().any(|(partition, _)| partition.split('#').nth(1) == Some(kind))
     }
 
+    /// Whether it writes a claim that a cleanup holds while it deletes.
+    pub fn claims_for_deletion(&self) -> bool {
+        self.writes("claim") && self.mentions(r#""deleting":{"BOOL":true}"#)
+    }
+
     pub fn mentions(&self, text: &str) -> bool {
         std::str::from_utf8(&self.body).is_ok_and(|body| body.contains(text))
     }

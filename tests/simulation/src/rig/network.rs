@@ -17,6 +17,7 @@ use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, sleep};
 
 use super::call::response;
+use super::sabotage::StaleReads;
 use super::services::TABLE;
 use super::{Call, Dice, FakeAws, Fault, Sabotage, Watch, lock};
 
@@ -31,6 +32,7 @@ pub struct Network {
     pub watch: Mutex<Watch>,
     pub sabotage: Mutex<Option<Sabotage>>,
     pub tracing: AtomicBool,
+    stale_reads: Mutex<StaleReads>,
     dice: Arc<Dice>,
     started: Instant,
     rules: Mutex<Vec<Rule>>,
@@ -74,9 +76,20 @@ impl Held {
 
 impl Network {
     pub(super) fn new(services: FakeAws, dice: Arc<Dice>) -> Self {
-        let (watch, sabotage, tracing, rules, traps, locked) = Default::default();
+        let (watch, sabotage, tracing, stale_reads, rules, traps, locked) = Default::default();
         let started = Instant::now();
-        Self { services, watch, sabotage, tracing, dice, started, rules, traps, locked }
+        Self {
+            services,
+            watch,
+            sabotage,
+            tracing,
+            stale_reads,
+            dice,
+            started,
+            rules,
+            traps,
+            locked,
+        }
     }
 
     /// Asks `rule` about every call, until [`Self::calm`].
@@ -104,7 +117,10 @@ impl Network {
     /// Has the service act on `call` now.
     pub fn land(&self, call: &Call) -> Response<Bytes> {
         let sabotaged = lock(&self.sabotage).and_then(|sabotage| sabotage.rewrite(call));
-        let answer = self.services.answer(sabotaged.as_ref().unwrap_or(call));
+        let mut answer = self.services.answer(sabotaged.as_ref().unwrap_or(call));
+        if *lock(&self.sabotage) == Some(Sabotage::BatchCheck) {
+            lock(&self.stale_reads).apply(call, answer.body_mut());
+        }
         self.trace(format_args!("    {call} -> {}", answer.status().as_u16()));
         if answer.status().is_success() {
             lock(&self.watch).observe(call, &self.services);

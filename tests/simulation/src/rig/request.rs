@@ -297,6 +297,12 @@ pub fn undrop(name: &str) -> Request {
     Request::post(format!("{path}/undrop"), json!({}))
 }
 
+/// `rest` is empty, or a slash and an action.
+pub fn maintenance(table: &str, rest: &str) -> Request {
+    let path = object("tables", table).replacen("/v1/", "/serac/v1/", 1);
+    Request::post(format!("{path}/maintenance{rest}"), json!({}))
+}
+
 pub fn keep_dropped_for(seconds: u64) -> Request {
     let properties = json!({ serac_model::Dropped::RETENTION: seconds.to_string() });
     Request::put(management(&format!("catalogs/{CATALOG}")), json!({ "properties": properties }))

@@ -1,7 +1,10 @@
 //! Takes a safeguard away underneath Serac, to show that the checks can fail.
 
+use std::collections::BTreeSet;
+
 use bytes::Bytes;
 use http::Response;
+use serac_model::Dropped;
 use serde_json::{Value, json};
 
 use super::Call;
@@ -20,6 +23,42 @@ pub enum Sabotage {
     FormerOwner,
     /// A commit records no checksum of its file
     Checksum,
+    /// Before a batch of deletes, a cleanup sees the table as it last read it
+    BatchCheck,
+    /// An undo lands whatever a cleanup has begun
+    UndoCondition,
+    /// An overwrite lands whatever a cleanup has begun
+    OverwriteCondition,
+    /// A cleanup's claim on the table's folders has lapsed from the start
+    DeletionClaim,
+    /// The catalog's undrop window is stored as zero
+    Window,
+}
+
+/// The memory of [`Sabotage::BatchCheck`].
+#[derive(Default)]
+pub(super) struct StaleReads {
+    /// Each read of a table, with its origin and its answer.
+    reads: Vec<(u64, Value, Bytes)>,
+    /// The origins that are in a batch of deletes.
+    deleting: BTreeSet<u64>,
+}
+
+impl StaleReads {
+    pub fn apply(&mut self, call: &Call, answer: &mut Bytes) {
+        if call.claims_for_deletion() {
+            self.deleting.insert(call.origin);
+        } else if call.writes("claim") {
+            self.deleting.remove(&call.origin);
+        } else if call.is("BatchGetItem") && call.mentions("#table#") {
+            let read = call.json();
+            let last = self.reads.iter().rfind(|it| it.0 == call.origin && it.1 == read);
+            match last.filter(|_| self.deleting.contains(&call.origin)) {
+                Some((.., stale)) => *answer = stale.clone(),
+                None => self.reads.push((call.origin, read, answer.clone())),
+            }
+        }
+    }
 }
 
 impl Sabotage {
@@ -54,6 +93,14 @@ impl Sabotage {
                 let body = String::from_utf8_lossy(&call.body).replace("sha256", "ignored");
                 Some(Call { body: body.into(), ..call.clone() })
             }
+            Self::UndoCondition if call.mentions("UNDO_MAINTENANCE") => ignore_maintenance(call),
+            Self::OverwriteCondition if call.mentions("_OVERWRITE") => ignore_maintenance(call),
+            Self::DeletionClaim if call.claims_for_deletion() => {
+                Some(call.edited(|write| set_all(write, "until", &json!({ "N": "0" }))))
+            }
+            Self::Window if call.writes("catalog") => {
+                Some(call.edited(|write| set_all(write, Dropped::RETENTION, &json!({ "S": "0" }))))
+            }
             _ => None,
         }
     }
@@ -63,5 +110,28 @@ impl Sabotage {
         (self == Self::OwnWriteCheck && call.writes("table")).then(|| {
             call.refusal(400, "ConditionalCheckFailedException", Some("ConditionalCheckFailed"))
         })
+    }
+}
+
+/// A transaction without its action on the table's maintenance item.
+fn ignore_maintenance(call: &Call) -> Option<Call> {
+    call.is_transaction().then(|| {
+        call.edited(|transaction| {
+            if let Some(writes) = transaction["TransactItems"].as_array_mut() {
+                writes.retain(|write| !write.to_string().contains("#maintenance#"));
+            }
+        })
+    })
+}
+
+/// Sets each field called `name`, at any depth.
+fn set_all(json: &mut Value, name: &str, new: &Value) {
+    match json {
+        Value::Array(list) => list.iter_mut().for_each(|it| set_all(it, name, new)),
+        Value::Object(map) => map.iter_mut().for_each(|(key, it)| match key == name {
+            true => *it = new.clone(),
+            false => set_all(it, name, new),
+        }),
+        _ => {}
     }
 }

@@ -7,7 +7,8 @@ use std::time::Duration;
 use bytes::Bytes;
 use dynoxide::Database;
 use http::Response;
-use serac_model::Location;
+use jiff::fmt::rfc2822::DateTimePrinter;
+use serac_model::{Location, Millis};
 use serac_platform::Clock;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -18,11 +19,13 @@ use super::dice::WallClock;
 use super::{Call, lock};
 
 pub const TABLE: &str = "serac";
+/// Few, so that a small table takes several pages.
+const FILES_PER_PAGE: usize = 40;
 
 pub struct FakeAws {
     database: Database,
-    /// By `/bucket/key`.
-    files: Mutex<BTreeMap<String, Bytes>>,
+    /// By `/bucket/key`, with the time of the write.
+    files: Mutex<BTreeMap<String, (Bytes, Millis)>>,
     secrets: Mutex<BTreeMap<String, Value>>,
     clock: WallClock,
 }
@@ -46,7 +49,20 @@ impl FakeAws {
     }
 
     pub fn file(&self, location: &Location) -> Option<Bytes> {
-        lock(&self.files).get(&path_of(location)).cloned()
+        self.read(&location.to_string())
+    }
+
+    /// `file` starts with `s3://`.
+    pub fn read(&self, file: &str) -> Option<Bytes> {
+        lock(&self.files).get(file.strip_prefix("s3:/")?).map(|(content, _)| content.clone())
+    }
+
+    pub fn write(&self, file: &str, content: Bytes) {
+        self.set_file(&Location::parse_file(file).expect("it is a location"), Some(content));
+    }
+
+    pub fn now(&self) -> Millis {
+        self.clock.now()
     }
 
     pub fn files_in(&self, folder: &Location) -> Vec<Location> {
@@ -61,7 +77,7 @@ impl FakeAws {
     pub fn set_file(&self, location: &Location, content: Option<Bytes>) {
         let mut files = lock(&self.files);
         match content {
-            Some(content) => files.insert(path_of(location), content),
+            Some(content) => files.insert(path_of(location), (content, self.now())),
             None => files.remove(&path_of(location)),
         };
     }
@@ -142,26 +158,17 @@ impl FakeAws {
     }
 
     fn s3(&self, call: &Call) -> Response<Bytes> {
+        if call.is("GET") && call.query.contains("list-type=2") {
+            return self.list(call);
+        }
         let mut files = lock(&self.files);
         match call.operation.as_str() {
-            "GET" if call.query.contains("list-type=2") => {
-                let prefix = call.query.split('&').find_map(|it| it.strip_prefix("prefix="));
-                let bucket = format!("{}/", call.path.trim_end_matches('/'));
-                let start = format!("{bucket}{}", prefix.unwrap_or_default().replace("%2F", "/"));
-                let first = files.keys().find(|path| path.starts_with(&start));
-                let entry = first
-                    .map(|it| format!("<Contents><Key>{}</Key></Contents>", &it[bucket.len()..]));
-                response(
-                    200,
-                    format!("<ListBucketResult>{}</ListBucketResult>", entry.unwrap_or_default()),
-                )
-            }
             "GET" | "HEAD" => match files.get(&call.path) {
-                Some(content) => response(200, content.clone()),
+                Some((content, _)) => response(200, content.clone()),
                 None => call.refusal(404, "NoSuchKey", None),
             },
             "PUT" => {
-                files.insert(call.path.clone(), call.body.clone());
+                files.insert(call.path.clone(), (call.body.clone(), self.now()));
                 response(200, "")
             }
             "DELETE" => {
@@ -170,6 +177,35 @@ impl FakeAws {
             }
             other => panic!("the simulated S3 has no {other}"),
         }
+    }
+
+    fn list(&self, call: &Call) -> Response<Bytes> {
+        let bucket = format!("{}/", call.path.trim_end_matches('/'));
+        let parameter = |name| call.query.split('&').find_map(|it| it.strip_prefix(name));
+        let path = |name| bucket.clone() + &parameter(name).unwrap_or("").replace("%2F", "/");
+        let (prefix, files) = (path("prefix="), lock(&self.files));
+        let size = parameter("max-keys=").and_then(|it| it.parse().ok()).unwrap_or(usize::MAX);
+        let rest = files.range(path("continuation-token=").max(prefix.clone())..);
+        let mut rest = rest.take_while(|(path, _)| path.starts_with(&prefix));
+
+        let mut xml = String::new();
+        for (path, (content, written)) in rest.by_ref().take(size.min(FILES_PER_PAGE)) {
+            let (key, bytes, time) = (&path[bucket.len()..], content.len(), timestamp(*written));
+            xml += &format!(
+                "<Contents><Key>{key}</Key><Size>{bytes}</Size>\
+                 <LastModified>{time}</LastModified></Contents>"
+            );
+        }
+        if let Some(next) = rest.next().map(|(path, _)| &path[bucket.len()..]) {
+            xml += &format!(
+                "<IsTruncated>true</IsTruncated>\
+                 <NextContinuationToken>{next}</NextContinuationToken>"
+            );
+        }
+        let date = DateTimePrinter::new().timestamp_to_rfc9110_string(&timestamp(self.now()));
+        let answer = Response::builder().header("date", date.expect("it is a date"));
+        let xml = format!("<ListBucketResult>{xml}</ListBucketResult>");
+        answer.body(xml.into()).expect("the header is valid")
     }
 
     fn secrets_manager(&self, call: &Call) -> Response<Bytes> {
@@ -189,8 +225,7 @@ impl FakeAws {
     }
 
     fn sts(&self) -> Response<Bytes> {
-        let end = self.clock.now() + Duration::from_secs(3600);
-        let end = jiff::Timestamp::from_second(end.seconds()).unwrap_or_default();
+        let end = timestamp(self.now() + Duration::from_secs(3600));
         let xml = format!(
             "<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>id</AccessKeyId>\
              <SecretAccessKey>key</SecretAccessKey><SessionToken>token</SessionToken>\
@@ -202,6 +237,11 @@ impl FakeAws {
 
 pub fn path_of(location: &Location) -> String {
     format!("/{}/{}", location.bucket(), location.path())
+}
+
+/// In whole seconds.
+fn timestamp(time: Millis) -> jiff::Timestamp {
+    jiff::Timestamp::from_second(time.seconds()).unwrap_or_default()
 }
 
 fn run<Q: DeserializeOwned, A: Serialize>(

@@ -7,7 +7,7 @@ use serac_model::{Address, Id, Kind, Location};
 use serde::Deserialize;
 
 use super::services::path_of;
-use super::{Call, FakeAws};
+use super::{Call, FakeAws, FileWatch};
 
 /// Only a principal with rights in the namespace `a` alone makes this table.
 pub const INTRUDERS_TABLE: &str = "a.mine";
@@ -18,6 +18,8 @@ pub struct Watch {
     pub faults: u64,
     /// The deletes that the worker has sent to storage.
     pub purged: u64,
+    /// For a workload whose tables have real files.
+    pub(crate) files: Option<FileWatch>,
     /// The realm whose items are watched: the start of their keys.
     pub(super) realm: Option<String>,
     /// How many changes have landed for each of the clients' operations.
@@ -50,6 +52,11 @@ impl Watch {
         self.live.values().map(|entity| entity.id).collect()
     }
 
+    pub fn live_tables(&self) -> Vec<String> {
+        let tables = self.live.values().filter(|it| it.address.kind == Kind::Table);
+        tables.map(|it| it.address.to_string()).collect()
+    }
+
     /// Oldest first.
     pub fn last_files(&self) -> Vec<Bytes> {
         let mut files: Vec<_> = self.last_files.values().collect();
@@ -58,6 +65,14 @@ impl Watch {
     }
 
     pub(super) fn observe(&mut self, call: &Call, services: &FakeAws) {
+        self.check_entities(call, services);
+        if let Some(files) = &mut self.files {
+            let pointer = |it: &Entity| Some((it.id, it.metadata_location.as_ref()?.to_string()));
+            files.observe(call, || self.live.values().filter_map(pointer).collect(), services);
+        }
+    }
+
+    fn check_entities(&mut self, call: &Call, services: &FakeAws) {
         if call.is("DELETE") {
             self.purged += u64::from(call.origin == 0);
             self.check_unused(call);

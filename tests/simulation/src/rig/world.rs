@@ -8,7 +8,7 @@ use bytes::Bytes;
 use futures_util::FutureExt;
 use serac_api::{Api, Slice};
 use serac_core::{Admin, CheckOptions, Credentials, Services, Settings, Worker};
-use serac_model::{OperatorLimits, RealmSettings, Result};
+use serac_model::{Compactor, OperatorLimits, RealmSettings, Result};
 use serac_platform::{Deadline, EventBus, Platform};
 use serac_store::{Database, Finding};
 use tokio::sync::watch;
@@ -22,6 +22,8 @@ use super::{Client, Dice, FakeAws, Network, lock, request};
 pub const REALM: &str = Settings::DEFAULT_REALM;
 /// Only a name: nothing here opens a socket.
 const ENDPOINT: &str = "http://aws.invalid";
+
+const MAINTENANCE_TIME: Duration = Duration::from_secs(15 * 60);
 
 pub struct World {
     pub network: Arc<Network>,
@@ -129,6 +131,20 @@ impl World {
     /// One scheduled run of the worker. Says whether it did all that was due.
     pub async fn sweep(&self) -> bool {
         self.worker.run_due_tasks(Deadline::after(Api::BUDGET)).await.unwrap_or(false)
+    }
+
+    /// One scheduled run of the maintenance function, on any instance. Says whether that survived.
+    pub async fn maintain(&self, origin: u64, compactor: Arc<dyn Compactor>) -> bool {
+        let Instance { platform, deaths, .. } = self.dice.pick(&self.instances);
+        let services = Services::new(platform.clone(), self.settings.clone());
+        let worker = Worker::new(services, EventBus::new(platform, "default", Some(ENDPOINT)));
+        let sweep = worker.run_maintenance(compactor, Deadline::after(MAINTENANCE_TIME));
+        let mut deaths = deaths.subscribe();
+        tokio::select! {
+            biased;
+            _ = deaths.changed() => false,
+            _ = ORIGIN.scope(origin, Box::pin(sweep)) => true,
+        }
     }
 
     /// What `serac check` finds, less the manifest lists that the tables name and nobody writes.

@@ -6,6 +6,7 @@
 mod forger;
 mod intruder;
 mod ledger;
+pub(crate) mod maintenance;
 mod operator;
 mod warden;
 mod worker;
@@ -48,6 +49,8 @@ pub struct Summary {
     pub purged: u64,
     /// How often each kind of operation ended in each status.
     pub outcomes: BTreeMap<&'static str, BTreeMap<u16, u64>>,
+    /// How often maintenance did each thing.
+    pub maintenance: BTreeMap<&'static str, u64>,
 }
 
 impl Summary {
@@ -55,6 +58,9 @@ impl Summary {
         self.operations += other.operations;
         self.faults += other.faults;
         self.purged += other.purged;
+        for (work, count) in &other.maintenance {
+            *self.maintenance.entry(work).or_default() += count;
+        }
         for (kind, statuses) in &other.outcomes {
             for (status, count) in statuses {
                 *self.outcomes.entry(kind).or_default().entry(*status).or_default() += count;
@@ -67,6 +73,9 @@ impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (kind, statuses) in &self.outcomes {
             writeln!(f, "{kind:<22} {statuses:?}")?;
+        }
+        for (work, count) in &self.maintenance {
+            writeln!(f, "{count} {work}")?;
         }
         let Self { operations, faults, purged, .. } = self;
         write!(
@@ -92,7 +101,7 @@ pub fn simulate(plan: &Plan) -> anyhow::Result<Summary> {
         let intruder = intruder::enrol(&root).await;
         root.ok(request::keep_dropped_for(1)).await;
         *lock(&world.network.sabotage) = plan.sabotage;
-        brew_storm(&world, &dice);
+        brew_storm(&world, &dice, &[4, 8, 8, 20, 100]);
 
         let ledger = Ledger::new(&world, plan.operations);
         let writers: Vec<&Client> =
@@ -121,11 +130,11 @@ pub fn simulate(plan: &Plan) -> anyhow::Result<Summary> {
 }
 
 /// Each seed has its own few faults and its own rate, since some faults hide others.
-fn brew_storm(world: &World, dice: &Dice) {
+fn brew_storm(world: &World, dice: &Dice, rarities: &[u64]) {
     let mut faults = Fault::ALL;
     dice.shuffle(&mut faults);
     let kinds = *dice.pick(&[3, 6, faults.len()]);
-    let (rarity, dice) = (*dice.pick(&[4, 8, 8, 20, 100]), world.dice.clone());
+    let (rarity, dice) = (*dice.pick(rarities), world.dice.clone());
     world.network.inject(move |_| dice.one_in(rarity).then(|| *dice.pick(&faults[..kinds])));
 }
 
