@@ -10,6 +10,7 @@ use std::time::Duration;
 pub const MIB: u64 = 1024 * 1024;
 
 pub const TABLE_FILES: u64 = 1_000_000;
+pub const TABLE_MANIFESTS: usize = 200_000;
 /// Of the files that are due in one partition.
 pub const PARTITION_BYTES: u64 = 16 * 1024 * MIB;
 /// How many data files one snapshot replaces, which bounds the time of its commit.
@@ -35,6 +36,8 @@ pub const DELETES_IN_MEMORY_BYTES: u64 = 128 * MIB;
 
 pub const MANIFEST_BYTES: u64 = 64 * MIB;
 pub const AVRO_BLOCK_BYTES: u64 = 128 * MIB;
+/// A record takes up to 32 times its size when it is decoded.
+pub const AVRO_RECORD_BYTES: usize = 4 * MIB as usize;
 /// Manifests are kept from the plan to the commit up to this size in all, and else read again.
 pub const MANIFEST_CACHE_BYTES: u64 = 64 * MIB;
 

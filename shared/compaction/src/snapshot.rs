@@ -1,6 +1,6 @@
 //! The `replace` snapshot that either kind of compaction proposes.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use serac_model::{Error, Proposal};
 use serde_json::{Map, json};
@@ -24,8 +24,6 @@ pub async fn current_list(run: &Run, start: &Table, table: &Table) -> Result<Lis
     if list.manifests.iter().any(|manifest| manifest.key.snapshot_id == run.snapshot_id) {
         return Err(already_committed(run));
     }
-    let paths: HashSet<_> = list.manifests.iter().map(|manifest| &manifest.key.path).collect();
-    ensure!(paths.len() == list.manifests.len(), "The manifest list names a manifest twice");
     Ok(list)
 }
 

@@ -13,6 +13,7 @@ pub struct Scripted {
     /// A file to write, and the only head on which it may be committed, if there is just one.
     rewrite: Option<(String, Option<i64>)>,
     left_for_engine: Vec<String>,
+    has_more: bool,
 }
 
 struct Rewritten {
@@ -34,8 +35,8 @@ impl Compactor for Scripted {
         _: Bytes,
         _: &DataCompaction,
     ) -> Result<Compaction> {
-        let mut compaction =
-            Compaction { left_for_engine: self.left_for_engine.clone(), ..nothing() };
+        let (left_for_engine, has_more) = (self.left_for_engine.clone(), self.has_more);
+        let mut compaction = Compaction { left_for_engine, has_more, ..nothing() };
         if let Some((file, only_on)) = self.rewrite.clone() {
             io.write(&file, avro::manifest_list(&[]).into()).await?;
             compaction.rewrite = Some(Box::new(Rewritten { file, only_on, is_needed: false }));
@@ -106,10 +107,23 @@ async fn a_compaction_yields_to_a_writer_and_goes_on_top_of_it() {
 }
 
 #[tokio::test]
-async fn a_compaction_that_a_writer_has_made_wrong_leaves_no_trace() {
+async fn a_compaction_that_a_writer_has_made_wrong_leaves_no_file_and_says_why() {
     let lake = raced(Some(3)).await;
     assert_eq!(lake.snapshots().await, [1, 2, 3, 4]);
     assert!(!lake.has("metadata/new.avro").await);
+    let stuck = &lake.health().await["stuck"][0];
+    assert!(stuck["reason"].as_str().unwrap().ends_with("A file has gained a delete"), "{stuck}");
+}
+
+#[tokio::test]
+async fn a_turn_that_finds_only_files_for_an_engine_is_not_repeated() {
+    let lake = Lake::with_history().await;
+    lake.enable(json!({})).await;
+    lake.wait(HOUR).await;
+    let left_for_engine = vec!["A file has INT96 timestamps.".into()];
+    lake.work_with(Arc::new(Scripted { left_for_engine, has_more: true, rewrite: None })).await;
+    let stuck = &lake.health().await["stuck"][0];
+    assert!(stuck["reason"].as_str().unwrap().contains("INT96"), "{stuck}");
 }
 
 /// Commits snapshot 4 as a compaction by `engine`. Gives an append of snapshot 5 that began before.
@@ -199,6 +213,7 @@ async fn what_serac_cannot_rewrite_is_offered_to_an_engine_once_a_day() {
         lake.work_with(Arc::new(Scripted {
             rewrite: None,
             left_for_engine: vec!["It has ORC files.".into()],
+            ..Scripted::default()
         }))
         .await;
         assert_eq!(events(&lake.rig, "serac.rewrite_due").len(), asked);

@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 
 use apache_avro::Codec;
-use bytes::Bytes;
+use bytes::{Buf, Bytes};
 use flate2::Compression;
 use flate2::read::DeflateDecoder;
 use flate2::write::DeflateEncoder;
@@ -14,7 +14,7 @@ use super::datum::{
 };
 use super::layout::Layout;
 use super::{Datum, Record, damaged};
-use crate::limits::AVRO_BLOCK_BYTES;
+use crate::limits::{AVRO_BLOCK_BYTES, AVRO_RECORD_BYTES};
 use crate::stop::Result;
 
 const MAGIC: &[u8] = b"Obj\x01";
@@ -57,10 +57,13 @@ impl Reader {
             let count = read_long(&mut rest)?;
             let mut block = self.decompress(read_bytes(&mut rest)?)?;
             for _ in 0..count {
-                match Datum::decode(&self.layout, &mut block, unwanted)? {
+                let window = block.len().min(AVRO_RECORD_BYTES);
+                let mut unread = block.slice(..window);
+                match Datum::decode(&self.layout, &mut unread, unwanted)? {
                     Datum::Record(record) => each(record)?,
                     _ => return Err(damaged("it holds no records")),
                 }
+                block.advance(window - unread.len());
             }
             if !block.is_empty() || read_fixed(&mut rest, 16)? != self.marker {
                 return Err(damaged("a block does not end where it should"));

@@ -30,6 +30,27 @@ impl Layout {
     pub fn parse(schema: &Json) -> Result<Self> {
         parse(schema, &mut HashMap::new())
     }
+
+    /// As the items of an array or map. Parts that take no bytes could fill any amount of memory.
+    fn repeated(self) -> Result<Box<Self>> {
+        match self.has_empty_part() {
+            true => Err(damaged("it has a list of nothing")),
+            false => Ok(Box::new(self)),
+        }
+    }
+
+    fn has_empty_part(&self) -> bool {
+        match self {
+            Self::Null | Self::Fixed(0) => true,
+            Self::Record(fields) => {
+                fields.is_empty() || fields.iter().any(|(_, field)| field.has_empty_part())
+            }
+            Self::Union(variants) => {
+                variants.iter().any(|it| !matches!(it, Self::Null) && it.has_empty_part())
+            }
+            _ => false,
+        }
+    }
 }
 
 /// `named` has the fixed and enum types so far, to which later fields may refer.
@@ -55,8 +76,8 @@ fn parse<'a>(schema: &'a Json, named: &mut HashMap<&'a str, Layout>) -> Result<L
         "float" => Layout::Float,
         "double" => Layout::Double,
         "bytes" | "string" => Layout::Bytes,
-        "array" => Layout::Array(Box::new(parse(&schema["items"], named)?)),
-        "map" => Layout::Map(Box::new(parse(&schema["values"], named)?)),
+        "array" => Layout::Array(parse(&schema["items"], named)?.repeated()?),
+        "map" => Layout::Map(parse(&schema["values"], named)?.repeated()?),
         "record" => {
             let fields = schema["fields"].as_array().into_iter().flatten().map(|field| {
                 let id = field["field-id"].as_i64().and_then(|id| id.try_into().ok());
@@ -83,4 +104,19 @@ fn parse<'a>(schema: &'a Json, named: &mut HashMap<&'a str, Layout>) -> Result<L
 
 fn short_name(name: &str) -> &str {
     name.rsplit_once('.').map_or(name, |(_, name)| name)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::Layout;
+
+    #[test]
+    fn a_list_of_items_that_take_no_bytes_is_refused() {
+        let list = |items| Layout::parse(&json!({ "type": "array", "items": items }));
+        assert!(list(json!(["null", "long"])).is_ok());
+        assert!(list(json!("null")).is_err());
+        assert!(list(json!({ "type": "record", "fields": [] })).is_err());
+    }
 }

@@ -119,6 +119,8 @@ impl Deletes {
                 ensure!(*position >= 0, "A position delete is negative");
                 let position = position.cast_unsigned();
                 if let Some(positions) = deleted.get_mut(path) {
+                    // Each further 2^32 positions take a bitmap, and no file has so many rows.
+                    ensure!(position >> 32 == 0, "A position delete is past the end of any file");
                     positions.insert(position);
                 } else {
                     spend(&mut self.bytes, path.len() as u64 + 4 * ENTRY_BYTES)?;

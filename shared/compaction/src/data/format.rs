@@ -91,8 +91,8 @@ fn properties(
         .set_dictionary_page_size_limit(size("write.parquet.dict-size-bytes", 2 * MIB, 8 * MIB));
     for (column, leaf) in parquet.columns().iter().zip(leaves) {
         let (path, name) = (column.path(), &leaf.name);
-        if matches!(leaf.kind, Primitive::Float | Primitive::Double) {
-            // See `use_type_defined_order`.
+        if matches!(leaf.kind, Primitive::Float | Primitive::Double | Primitive::Uuid) {
+            // See `use_type_defined_order`. Java compares UUIDs as signed, and would skip rows.
             builder = builder.set_column_statistics_enabled(path.clone(), EnabledStatistics::None);
         }
         if table.is_set(&format!("write.parquet.bloom-filter-enabled.column.{name}")) {

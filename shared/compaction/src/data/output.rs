@@ -65,6 +65,11 @@ impl Source {
             bytes += batch.get_array_memory_size() as u64;
             source.ready.push(batch);
         }
+        // A dictionary can hide the size of its rows, and a whole wave of sources is held at once.
+        if bytes > 4 * BATCH_BYTES {
+            source.rows.iter_mut().for_each(Rows::rewind);
+            (source.position, source.deleted_by_equality, source.ready) = (0, 0, Vec::new());
+        }
         source.rows.iter_mut().for_each(Rows::pause);
         Ok(source)
     }

@@ -68,6 +68,10 @@ impl Rows {
         self.decoder = None;
     }
 
+    pub fn rewind(&mut self) {
+        (self.decoder, self.position) = (None, 0);
+    }
+
     fn decoder(&self) -> Result<(ParquetRecordBatchReader, bool)> {
         let (body, columns) = (self.body.clone(), &self.columns);
         // Iceberg goes by Parquet's own types, and not by the Arrow schema that a writer may add.

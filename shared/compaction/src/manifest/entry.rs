@@ -90,6 +90,8 @@ impl File {
     }
 }
 
+const MISCOUNTED: &str = "A manifest has other files than its list counts";
+
 /// Calls `each` with every live file, its entry and the entry's `data_file`. The entry has what it
 /// inherits spelled out, and so means the same in another manifest.
 pub fn for_each_live(
@@ -110,6 +112,7 @@ pub fn for_each_live(
             _ => return Err(damaged("an entry's status is unknown")),
         };
         live += 1;
+        ensure!(live <= manifest.live_files, "{MISCOUNTED}");
         entry.set(SNAPSHOT_ID, entry.long(SNAPSHOT_ID).unwrap_or(inherited.snapshot_id));
         if is_added || inherited.sequence_number == 0 {
             for id in [SEQUENCE_NUMBER, FILE_SEQUENCE_NUMBER] {
@@ -144,7 +147,7 @@ pub fn for_each_live(
         each(file, entry, record)
     })?;
     // A manifest that was cut short after a block is still valid Avro.
-    ensure!(live == manifest.live_files, "A manifest has other files than its list counts");
+    ensure!(live == manifest.live_files, "{MISCOUNTED}");
     Ok(())
 }
 

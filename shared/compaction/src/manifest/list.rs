@@ -1,5 +1,6 @@
 //! Manifest lists.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -8,7 +9,7 @@ use serac_model::FileCounts;
 use super::ids::*;
 use super::schemas::{self, Extras};
 use crate::avro::{self, Datum, Record, damaged};
-use crate::limits::MANIFEST_BYTES;
+use crate::limits::{MANIFEST_BYTES, TABLE_MANIFESTS};
 use crate::run::{Run, compute};
 use crate::stop::{Result, ensure, leave};
 use crate::table::Table;
@@ -81,7 +82,13 @@ impl List {
         let file = run.read(path, 0, MANIFEST_BYTES).await?;
         let list = compute(move || {
             let (reader, mut manifests) = (avro::Reader::open(file)?, Vec::new());
-            reader.for_each(&[], |record| Manifest::new(record).map(|it| manifests.push(it)))?;
+            reader.for_each(&[], |record| {
+                let has_room = manifests.len() < TABLE_MANIFESTS;
+                ensure!(has_room, "The table has more than {TABLE_MANIFESTS} manifests");
+                Manifest::new(record).map(|it| manifests.push(it))
+            })?;
+            let paths: HashSet<_> = manifests.iter().map(|it| &it.key.path).collect();
+            ensure!(paths.len() == manifests.len(), "The manifest list names a manifest twice");
             Ok(Self { manifests, extras: Extras::of_list(&reader.schema) })
         });
         list.await.map_err(|stop| stop.with(path))

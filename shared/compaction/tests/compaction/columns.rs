@@ -147,6 +147,7 @@ async fn every_primitive_keeps_its_values_and_gets_its_default_and_bounds() {
     let decimals = [5, 6, 7].map(|at| columns[at].physical_type());
     assert_eq!(decimals, [Physical::INT32, Physical::INT64, Physical::FIXED_LEN_BYTE_ARRAY]);
     assert_eq!(columns[17].logical_type_ref(), Some(&LogicalType::Uuid));
+    assert!(footer.row_group(0).column(17).statistics().is_none());
     let orders = footer.file_metadata().column_orders().unwrap();
     assert!(orders.iter().all(|order| matches!(order, ColumnOrder::TYPE_DEFINED_ORDER(_))));
 }

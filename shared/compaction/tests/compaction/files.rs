@@ -1,10 +1,18 @@
 //! Which files are merged, and into what.
 
+use std::sync::Arc;
+
+use arrow_array::{Int64Array, RecordBatch, StringArray};
+use arrow_schema::Schema;
+use bytes::Bytes;
+use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::metadata::ParquetMetaDataReader;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use serac_model::{ErrorKind, FileCounts};
 use serde_json::json;
 
+use crate::rig::batches::column;
 use crate::rig::*;
 
 #[tokio::test(flavor = "multi_thread")]
@@ -170,4 +178,27 @@ async fn a_file_for_which_there_is_no_time_does_not_hold_up_other_partitions() {
     let compaction = table.try_start().await.unwrap();
     assert!(compaction.has_more);
     assert_eq!(table.finish(compaction.rewrite.unwrap()).await, Ok((2, 1)));
+}
+
+#[tokio::test]
+async fn a_file_whose_dictionary_hides_its_size_keeps_all_its_rows() {
+    let mut table = Table::new(2);
+    table.set_schema([optional(9, "trace", "string")]);
+    let (fields, columns): (Vec<_>, Vec<_>) = [
+        column(1, "id", Int64Array::from_iter_values(0..9000)),
+        column(9, "trace", StringArray::from_iter_values(vec!["x".repeat(1000); 9000])),
+    ]
+    .into_iter()
+    .unzip();
+    let batch = RecordBatch::try_new(Arc::new(Schema::new(fields)), columns).unwrap();
+    let properties = WriterProperties::builder().set_statistics_enabled(EnabledStatistics::None);
+    let mut writer =
+        ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.build())).unwrap();
+    writer.write(&batch).unwrap();
+    let body = Bytes::from(writer.into_inner().unwrap());
+    let files = (0..2).map(|_| table.file(Some(0), 9000, body.clone())).collect();
+    table.commit(files);
+    table.settings.target_file_bytes = 512 << 20;
+    assert_eq!(table.compact().await, (2, 1));
+    assert_eq!(table.only_file()["record_count"], 18_000);
 }

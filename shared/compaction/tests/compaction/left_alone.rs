@@ -69,7 +69,16 @@ fn int96(table: &mut Table) -> Json {
 
 #[tokio::test]
 async fn a_file_is_left_and_its_neighbours_are_merged() {
-    let cases: [Case<Json>; 12] = [
+    let cases: [Case<Json>; 13] = [
+        (
+            |table| {
+                let mut file = table.data(Some(0), &rows(0, 100..103));
+                let path = &mut file["data_file"]["file_path"];
+                *path = format!("{}.gone", text(path)).into();
+                file
+            },
+            "is missing",
+        ),
         (|table| changed(table, "file_format", json!("ORC")), "not Parquet"),
         (|table| changed(table, "key_metadata", json!([1])), "encrypted"),
         (|table| changed(table, "file_path", json!("s3://other/f")), "outside the table's"),

@@ -21,6 +21,7 @@ use crate::tables::{api_error, delete_unused};
 /// After this a run goes on to its other steps, even if there is more to compact.
 const LONGEST_COMPACTION: Duration = Duration::from_secs(3600);
 const ASK_ENGINE_EVERY: Duration = Duration::from_secs(24 * 3600);
+const GAVE_WAY: &str = "Its rewrite could not be committed, and will be made again.";
 
 /// The compactor's only way to storage. It reaches nothing outside the table's folders.
 struct TableFolders {
@@ -29,11 +30,17 @@ struct TableFolders {
     turn: Deadline,
 }
 
-/// A `replace` snapshot that has become the head of the main branch.
-struct Committed {
-    snapshot: Option<i64>,
-    removed: u64,
-    added: u64,
+/// What became of a rewrite.
+enum Commit {
+    /// Its `replace` snapshot became the head of the main branch.
+    Landed {
+        snapshot: Option<i64>,
+        removed: u64,
+        added: u64,
+    },
+    /// It does not fit the table any longer, for this reason.
+    Refused(String),
+    TurnedOff,
 }
 
 pub(super) async fn compact(
@@ -59,11 +66,14 @@ pub(super) async fn compact(
         }
         false => compactor.compact_manifests(io, metadata, view.settings.min_manifests()).await?,
     };
-    let mut dealt_with = head;
+    let (mut dealt_with, has_rewritten) = (head, rewrite.is_some());
     if let Some(rewrite) = rewrite {
-        let Some(Committed { snapshot, removed, added }) = commit(run, step, rewrite, head).await?
-        else {
-            return Ok(StepOutcome::Ended(None));
+        let (snapshot, removed, added) = match commit(run, step, rewrite, head).await? {
+            Commit::Landed { snapshot, removed, added } => (snapshot, removed, added),
+            Commit::Refused(reason) => {
+                return Ok(StepOutcome::Stuck(None, format!("{GAVE_WAY} {reason}")));
+            }
+            Commit::TurnedOff => return Ok(StepOutcome::Ended(None)),
         };
         dealt_with = snapshot;
         let count = run.note(|progress| {
@@ -86,8 +96,12 @@ pub(super) async fn compact(
     }
     if has_more {
         let started = view.state.running.as_ref().map_or(view.now, |it| it.run.started_at_ms);
-        let may_go_on = run.job.now() < started + LONGEST_COMPACTION;
-        return Ok(if may_go_on { StepOutcome::Paused } else { StepOutcome::Ended(None) });
+        // A turn that found only files to leave alone would find the same ones again.
+        let can_advance = has_rewritten || left_for_engine.is_empty();
+        if can_advance && run.job.now() < started + LONGEST_COMPACTION {
+            return Ok(StepOutcome::Paused);
+        }
+        dealt_with = dealt_with.filter(|_| !can_advance);
     }
     if left_for_engine.is_empty() {
         return Ok(StepOutcome::Ended(dealt_with));
@@ -97,22 +111,24 @@ pub(super) async fn compact(
     Ok(StepOutcome::Stuck(dealt_with, format!("This is left to an engine such as Spark. {reason}")))
 }
 
-/// `None` if a writer or a change of settings came first. Writers never wait for this commit: it is
-/// this one that starts again.
+/// Writers never wait for this commit: it is this one that starts again.
 async fn commit(
     run: &Run<'_>,
     step: MaintenanceStep,
     rewrite: Box<dyn Rewrite>,
     base: Option<i64>,
-) -> Result<Option<Committed>> {
+) -> Result<Commit> {
     let rewrite = Mutex::new(rewrite);
     let attempt = || async {
         let view = run.look_once().await?;
         if !view.allows(step) {
-            return Ok(None);
+            return Ok(Commit::TurnedOff);
         }
         let proposal = rewrite.lock().await.propose(view.file.document.json().clone()).await?;
-        let Proposal::Snapshot { json, removed, added } = proposal else { return Ok(None) };
+        let (json, removed, added) = match proposal {
+            Proposal::Snapshot { json, removed, added } => (json, removed, added),
+            Proposal::Conflict(reason) => return Ok(Commit::Refused(reason)),
+        };
         let change = view.metadata().advancing_main(&json).map_err(api_error)?;
         let file = view.open.writer().commit(&change).await?;
         // The files of commits that came between have yet to be looked at.
@@ -120,7 +136,7 @@ async fn commit(
             .metadata
             .current_snapshot_id()
             .filter(|_| view.metadata().current_snapshot_id() == base);
-        Ok(Some(Committed { snapshot, removed, added }))
+        Ok(Commit::Landed { snapshot, removed, added })
     };
     let outcome = run.job.retrying(attempt).await;
     if outcome.as_ref().err().is_none_or(|error| error.kind != ErrorKind::OutcomeUnknown)
