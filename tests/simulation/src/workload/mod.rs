@@ -99,7 +99,7 @@ pub fn simulate(plan: &Plan) -> anyhow::Result<Summary> {
             root.ok(request::create_namespace(namespace)).await;
         }
         let intruder = intruder::enrol(&root).await;
-        root.ok(request::keep_dropped_for(1)).await;
+        root.ok(request::keep_dropped_for(2)).await;
         *lock(&world.network.sabotage) = plan.sabotage;
         brew_storm(&world, &dice, &[4, 8, 8, 20, 100]);
 

@@ -93,7 +93,8 @@ impl Writer<'_> {
             Move::Drop => self.write("drop", request::drop_table(table)).await,
             Move::Revive if self.ledger.undrops => {
                 self.write("drop with purge", request::purge_table(table)).await;
-                self.dice.pause(0..1_500).await;
+                // Well within the window, or about as it ends.
+                self.dice.pause(0..*self.dice.pick(&[100, 3_000])).await;
                 self.write("undrop", request::undrop(table)).await
             }
             Move::Revive => {
