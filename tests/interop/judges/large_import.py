@@ -6,5 +6,3 @@ def run(trial: Trial) -> None:
     python = trial.python("pyiceberg", "boto3")
     trial.serac("--no-worker")
     trial.pytest(python, "test_large_import.py")
-    for figures in trial.folder.glob("figures.txt"):
-        print(figures.read_text())

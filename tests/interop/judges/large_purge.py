@@ -10,5 +10,3 @@ def run(trial: Trial) -> None:
     hurried.write_text((REPO / "template.yaml").read_text().replace("Timeout: 120", "Timeout: 30"))
     trial.gateway(f"--template={hurried}")
     trial.pytest(python, "test_large_purge.py")
-    for figures in trial.folder.glob("figures.txt"):
-        print(f"  {figures.read_text()}")

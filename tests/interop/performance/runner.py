@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from performance import baseline, chart
+from performance import baseline, chart, maintenance
 from rig.installs import REPO
 from rig.process import RigError
 from rig.stack import Stack
@@ -36,11 +36,13 @@ WARM_UPS = ["load,commit,create,list --rate 100", "load,commit --snapshots 1000 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="Time a release build of Serac.")
-    parser.add_argument("part", choices=["compare", "scale"])
+    parser.add_argument("part", choices=["compare", "scale", *maintenance.PARTS])
     parser.add_argument("--seconds", type=int, default=20, help="of each case (default: 20)")
     parser.add_argument("--chart", type=Path, help="where `compare` writes its SVG")
     args = parser.parse_args()
     try:
+        if args.part in maintenance.PARTS:
+            return _maintenance(args.part)
         if args.part == "scale":
             _scale(args.seconds)
         else:
@@ -86,6 +88,13 @@ def _scale(seconds: int) -> None:
                 print(f"| {tables} | {result['workload']} | {_times(result)} |", flush=True)
 
 
+def _maintenance(part: str) -> int:
+    with _trial() as trial:
+        maintenance.PARTS[part](trial)
+    print(*trial.tally.failed, sep="\n", file=sys.stderr)
+    return 1 if trial.tally.failed else 0
+
+
 def _times(result: dict[str, Any]) -> str:
     return f"{result['p50_ms']:.1f} | {result['p99_ms']:.1f}"
 
@@ -106,7 +115,7 @@ def _trial() -> Iterator[Trial]:
 def _release_binaries() -> Path:
     if given := os.environ.get("SERAC_BIN_DIR"):
         return Path(given).resolve()
-    build = ["cargo", "build", "--release", "--workspace", "--bin=serac"]
+    build = ["cargo", "build", "--release", "--workspace"]
     output = subprocess.check_output([*build, "--message-format=json-render-diagnostics"], cwd=REPO)
     built = (json.loads(line).get("executable") for line in output.splitlines())
     return Path(next(filter(None, built))).parent

@@ -7,8 +7,26 @@ from urllib.parse import urlsplit
 from botocore.auth import S3SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
+from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
+from pyiceberg.typedef import Record
 
 WRITERS = 8
+
+
+def append_files(table, locations):
+    """One snapshot that names the files. It does not look at them."""
+    with table.transaction() as transaction, transaction.update_snapshot().fast_append() as append:
+        for location in locations:
+            append.append_data_file(
+                DataFile.from_args(
+                    content=DataFileContent.DATA,
+                    file_path=location,
+                    file_format=FileFormat.PARQUET,
+                    partition=Record(),
+                    record_count=1,
+                    file_size_in_bytes=4,
+                )
+            )
 
 
 def put_all(stack, locations, content):

@@ -5,6 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+from rig.process import RigError
 from rig.realm import serac
 
 WEEK = 7 * 24 * 3600
@@ -43,6 +44,10 @@ class Maintained:
         self.serac("policy", "create", policy, *flags)
         self.serac("policy", "attach", policy, self.full_name)
 
+    def turn_off(self, *policy_types: str) -> None:
+        for policy_type in policy_types:
+            self.attach(policy_type, {"enable": False})
+
     def compact_eagerly(self) -> None:
         """Two files or manifests are then enough, so that a case needs few commits."""
         files = {"min_input_files": 2, "min_delete_files": 1}
@@ -65,7 +70,12 @@ class Maintained:
 
         def repeat() -> None:
             while not stop.is_set():
-                runs.append(self.run())
+                try:
+                    runs.append(self.run())
+                except RigError as error:
+                    # A compaction gives way to a statement that changes its files.
+                    if "will be made again" not in str(error):
+                        raise
 
         def compactions() -> int:
             if repeating.done():

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import boto3
 
+import figures
 from bulk import put_all
 from samples import create_orders
 
@@ -71,17 +72,15 @@ def measure(stack, source, *flags):
 
 def test_many_tables_are_imported_in_bounded_memory(stack, catalog, ns):
     create_source(stack, catalog, ns, TABLES)
-    figures = []
     for label, outcome, flags in [("import", "created", []), ("sync", "unchanged", ["--sync"])]:
         report, peak_mb = measure(stack, ns, *flags)
         assert report["counts"]["table"] == {outcome: TABLES}
         assert 0 < peak_mb < MEMORY_LIMIT_MB
         seconds = report["seconds"]
-        figures.append(
-            f"  {label}: {TABLES} tables in {seconds:.1f} s, {TABLES / seconds:.0f} a second, "
+        figures.report(
+            f"{label}: {TABLES} tables in {seconds:.1f} s, {TABLES / seconds:.0f} a second, "
             f"at most {peak_mb:.0f} MB"
         )
-    Path("figures.txt").write_text("\n".join(figures))
     assert sum(len(catalog.list_tables(f"{ns}_{n}")) for n in range(NAMESPACES)) == TABLES
 
 

@@ -1,11 +1,8 @@
 import os
 import time
-from pathlib import Path
 
-from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
-from pyiceberg.typedef import Record
-
-from bulk import put_all
+from bulk import append_files, put_all
+from figures import report
 from purging import dropped, files, impatient_catalog
 from samples import create_orders
 
@@ -14,29 +11,14 @@ FILES = int(os.environ.get("SERAC_PURGE_FILES", 100_000))
 SNAPSHOTS = 11
 
 
-def append(table, locations):
-    with table.transaction() as transaction, transaction.update_snapshot().fast_append() as append:
-        for location in locations:
-            append.append_data_file(
-                DataFile.from_args(
-                    content=DataFileContent.DATA,
-                    file_path=location,
-                    file_format=FileFormat.PARQUET,
-                    partition=Record(),
-                    record_count=1,
-                    file_size_in_bytes=4,
-                )
-            )
-
-
 def test_a_large_purge_spans_invocations_within_the_workers_memory(stack):
     catalog = impatient_catalog(stack)
     table = create_orders(catalog, "db.large")
     data = [f"{table.location()}/data/{n // 1000}/{n}.parquet" for n in range(FILES)]
     put_all(stack, data, lambda _: b"rows")
-    append(table, data[: FILES // 2])
+    append_files(table, data[: FILES // 2])
     for n in range(SNAPSHOTS - 1):
-        append(table, data[FILES // 2 + n :: SNAPSHOTS - 1])
+        append_files(table, data[FILES // 2 + n :: SNAPSHOTS - 1])
     assert len(files(stack, table)) > FILES
 
     catalog.purge_table("db.large")
@@ -47,7 +29,7 @@ def test_a_large_purge_spans_invocations_within_the_workers_memory(stack):
         # A new instance must find all that it needs in the table.
         stack.control("kill")
     peak_mb = invocations[-1]["peak_memory_mb"]
-    Path("figures.txt").write_text(
+    report(
         f"{FILES} files, {len(invocations)} invocations, "
         f"{time.monotonic() - started:.0f} s, at most {peak_mb} MB"
     )

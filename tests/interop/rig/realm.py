@@ -16,7 +16,7 @@ def serac(*words: str, typed: str = "") -> Any:
     env = {"AWS_EC2_METADATA_DISABLED": "true"}
     ran = subprocess.run(command, input=typed, env=env, capture_output=True, text=True, check=False)
     if ran.returncode != 0:
-        raise RigError(f"serac {words[0]} failed: {ran.stderr}")
+        raise RigError(f"serac {words[0]} failed: {ran.stderr}{ran.stdout}")
     return json.loads(ran.stdout)
 
 

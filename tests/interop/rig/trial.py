@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import textwrap
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -120,7 +121,7 @@ class Trial:
             self.tally.failed.append(f"{name}:\n{process.tail(log)}")
 
     def pytest(self, python_bin: Path, *files: str) -> None:
-        """Runs files of `python/` and counts their cases."""
+        """Runs files of `python/`, counts their cases, and prints what they reported."""
         reports = self.folder / f"{Path(files[0]).stem}-reports"
         command: Command = [
             *(python_bin / "python", "-m", "pytest", "-v", "-p", "no:cacheprovider"),
@@ -130,6 +131,9 @@ class Trial:
             *(INTEROP / "python" / file for file in files),
         ]
         self._run_cases(command, reports, {"PYTHONPATH": str(INTEROP)})
+        for figures in self.folder.glob("figures.txt"):
+            print(textwrap.indent(figures.read_text(), "  "), end="", flush=True)
+            figures.unlink()
 
     def junit(self, module: JavaModule, *jvm_options: str) -> None:
         """Runs a module's JUnit classes, named `*Test`, and counts their cases."""

@@ -8,7 +8,7 @@
     <version>0</version>
   </parent>
   <artifactId>storage</artifactId>
-  <description>Programs that use S3FileIO with remote signing, and with refreshed credentials.</description>
+  <description>Programs that write and read through S3FileIO.</description>
 
   <dependencies>
     <dependency>

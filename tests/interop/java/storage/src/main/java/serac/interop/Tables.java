@@ -30,7 +30,9 @@ final class Tables {
     properties.put("io-impl", "org.apache.iceberg.aws.s3.S3FileIO");
     RESTCatalog catalog = new RESTCatalog();
     catalog.initialize("serac", properties);
-    catalog.createNamespace(NAMESPACE);
+    if (!catalog.namespaceExists(NAMESPACE)) {
+      catalog.createNamespace(NAMESPACE);
+    }
     return catalog;
   }
 

@@ -1,0 +1,31 @@
+"""The benchmarks and the soak of maintenance. Each checks its result, and prints its figures."""
+
+from judges.spark import lend_spark
+from rig.installs import REPO
+from rig.trial import Trial
+
+
+def beside_spark(trial: Trial) -> None:
+    python = lend_spark(trial)
+    trial.lend_java("storage")
+    trial.serac()
+    trial.pytest(python, "bench_spark.py")
+
+
+def long_stream(trial: Trial) -> None:
+    python = trial.python("pyiceberg", "duckdb")
+    trial.lend_java("storage")
+    trial.serac()
+    trial.pytest(python, "bench_stream.py")
+
+
+def large_cleanup(trial: Trial) -> None:
+    python = trial.python("pyiceberg", "boto3")
+    # Short invocations, so that no machine is quick enough to need only one.
+    hurried = trial.folder / "hurried.yaml"
+    hurried.write_text((REPO / "template.yaml").read_text().replace("Timeout: 900", "Timeout: 45"))
+    trial.gateway(f"--template={hurried}")
+    trial.pytest(python, "bench_cleanup.py")
+
+
+PARTS = {"beside-spark": beside_spark, "long-stream": long_stream, "large-cleanup": large_cleanup}
