@@ -21,7 +21,9 @@ def test_a_million_files_are_cleaned_within_a_gigabyte(stack, catalog, t):
     bucket, folder = table.location().removeprefix("s3://").split("/", 1)
     keys = [f"{folder}/data/{n // 1000}/{n}.parquet" for n in range(FILES + FILES // 5)]
     with closing(sqlite3.connect(INDEX)) as index, index:
-        rows = ((bucket, key.encode(), f"absent-{n}", int(time.time())) for n, key in enumerate(keys))
+        rows = (
+            (bucket, key.encode(), f"absent-{n}", int(time.time())) for n, key in enumerate(keys)
+        )
         index.executemany("INSERT INTO objects VALUES (?, ?, ?, 4, '', ?, '{}', 'null')", rows)
 
     def append(keys):

@@ -59,7 +59,9 @@ def test_compaction(stack, catalog, ns, spark):
         spark.sql(f"""CREATE TABLE serac.{t.name} USING iceberg
             TBLPROPERTIES ('write.target-file-size-bytes' = '1')
             AS SELECT {columns} FROM range(0, {FILES * ROWS_PER_FILE}, 1, 2)""")
-        spark.sql(f"ALTER TABLE serac.{t.name} UNSET TBLPROPERTIES ('write.target-file-size-bytes')")
+        spark.sql(
+            f"ALTER TABLE serac.{t.name} UNSET TBLPROPERTIES ('write.target-file-size-bytes')"
+        )
         assert t.status()["size"]["data-files"] == FILES
     tables[-1].enable()
     compare(f"Compact {FILES} files", spark, "CALL serac.system.rewrite_data_files('{}')", tables)
