@@ -19,8 +19,9 @@ pub fn full_manifest_list(manifests: &[(String, i64, i32)]) -> Vec<u8> {
         "existing_files_count",
         "deleted_files_count",
     ];
-    let types = names.iter().zip(["string", "long", "long", "int", "int"]);
-    let fields: Vec<_> = types.map(|(name, kind)| json!({ "name": name, "type": kind })).collect();
+    let types = [("string", 500), ("long", 503), ("long", 515), ("int", 505), ("int", 506)];
+    let field = |(name, (kind, id))| json!({ "name": name, "type": kind, "field-id": id });
+    let fields: Vec<_> = names.iter().zip(types).map(field).collect();
     let entry = |(path, snapshot, existing): &(String, i64, i32)| {
         let values = [
             path.as_str().into(),

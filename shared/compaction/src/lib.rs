@@ -11,7 +11,6 @@
 //! | `data/` | Picks data files, applies their deletes, writes new files and validates the commit |
 //! | `small_manifests.rs` | Manifest compaction |
 
-mod avro;
 mod data;
 mod limits;
 mod manifest;

@@ -35,9 +35,6 @@ pub const DELETE_FILE_BYTES: u64 = 128 * MIB;
 pub const DELETES_IN_MEMORY_BYTES: u64 = 128 * MIB;
 
 pub const MANIFEST_BYTES: u64 = 64 * MIB;
-pub const AVRO_BLOCK_BYTES: u64 = 128 * MIB;
-/// A record takes up to 32 times its size when it is decoded.
-pub const AVRO_RECORD_BYTES: usize = 4 * MIB as usize;
 /// Manifests are kept from the plan to the commit up to this size in all, and else read again.
 pub const MANIFEST_CACHE_BYTES: u64 = 64 * MIB;
 

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use serac_iceberg::avro::Record;
+use serac_iceberg::avro::ids::{
+    MANIFEST_FIRST_ROW_ID, MANIFEST_SEQUENCE_NUMBER, MIN_SEQUENCE_NUMBER,
+};
 use serac_model::{Error, Proposal};
 use serde_json::{Map, json};
 
-use crate::avro::Record;
-use crate::manifest::ids::{MANIFEST_FIRST_ROW_ID, MANIFEST_SEQUENCE_NUMBER, MIN_SEQUENCE_NUMBER};
 use crate::manifest::{List, Manifest};
 use crate::run::Run;
 use crate::stop::{Result, Stop, ensure, leave};

@@ -5,6 +5,7 @@ use std::fmt::Display;
 
 use arrow_schema::ArrowError;
 use parquet::errors::ParquetError;
+use serac_iceberg::avro::Damaged;
 use serac_model::Error;
 
 pub type Result<T, E = Stop> = std::result::Result<T, E>;
@@ -54,6 +55,16 @@ impl Stop {
             });
         }
         self
+    }
+}
+
+pub fn damaged(cause: impl Display) -> Stop {
+    leave!("A manifest or manifest list is damaged, or of a form that Serac lacks").with(cause)
+}
+
+impl From<Damaged> for Stop {
+    fn from(cause: Damaged) -> Self {
+        damaged(cause)
     }
 }
 

@@ -10,7 +10,7 @@
 //! Request types borrow `serde_json`'s raw values, so they cannot be deserialized beneath
 //! `#[serde(flatten)]` or inside an untagged or internally tagged enum.
 
-mod avro;
+pub mod avro;
 mod collections;
 mod error;
 mod json;

@@ -1,20 +1,26 @@
 //! The files that manifest lists and manifests name. Both are Avro files.
 
-use apache_avro::types::Value;
+use bytes::Bytes;
 
 use crate::Result;
-use crate::avro::{self, Records};
+use crate::avro::ids::{
+    DATA_FILE, FILE_PATH, FILE_SIZE, MANIFEST_CONTENT, MANIFEST_LENGTH, MANIFEST_PATH, SPEC_ID,
+    STATUS,
+};
+use crate::avro::{Datum, Reader, Record, Records};
 use crate::error::invalid;
 
+/// Stands for every field that is not read.
+const OTHER: i32 = -1;
 /// How a file starts that Iceberg has encrypted as an AES GCM stream.
 const ENCRYPTED_MAGIC: &[u8] = b"AGS1";
 /// The `status` of a manifest's entry for a file that the manifest's snapshot removed.
 const DELETED: i64 = 2;
 
 /// The paths that one Avro file names, read as they are asked for.
-pub struct ListedFiles<'a> {
-    reader: Records<'a>,
-    read: fn(&Value) -> Result<ListedFile>,
+pub struct ListedFiles {
+    records: Records<'static>,
+    read: fn(Record) -> Result<ListedFile>,
 }
 
 /// A manifest in a manifest list, or a data or delete file in a manifest.
@@ -30,53 +36,75 @@ pub struct ListedFile {
     pub holds_deletes: bool,
 }
 
-impl<'a> ListedFiles<'a> {
+impl ListedFiles {
     /// Whether a manifest or manifest list is encrypted, so that only an engine can read it.
     pub fn is_encrypted(file: &[u8]) -> bool {
         file.starts_with(ENCRYPTED_MAGIC)
     }
 
     /// The manifests in a manifest list.
-    pub fn in_manifest_list(avro: &'a [u8]) -> Result<Self> {
-        let fields = ["manifest_path", "manifest_length", "partition_spec_id", "content"];
-        let read = |entry: &Value| {
+    pub fn in_manifest_list(avro: &Bytes) -> Result<Self> {
+        let fields = [
+            ("manifest_path", MANIFEST_PATH),
+            ("manifest_length", MANIFEST_LENGTH),
+            ("partition_spec_id", SPEC_ID),
+            ("content", MANIFEST_CONTENT),
+        ];
+        Self::open(avro, &fields, |entry| {
             Ok(ListedFile {
-                path: path(entry, &["manifest_path"])?,
-                bytes: size(entry, &["manifest_length"]),
+                path: path(&entry, MANIFEST_PATH)?,
+                bytes: entry.count(MANIFEST_LENGTH).unwrap_or(0),
                 is_removed: false,
-                spec_id: number(entry, &["partition_spec_id"]).and_then(|it| it.try_into().ok()),
-                holds_deletes: number(entry, &["content"]).is_some_and(|it| it != 0),
+                spec_id: entry.long(SPEC_ID).and_then(|it| it.try_into().ok()),
+                holds_deletes: entry.long(MANIFEST_CONTENT).is_some_and(|it| it != 0),
             })
-        };
-        Ok(Self { reader: avro::open(avro, &fields)?, read })
+        })
     }
 
     /// The data and delete files, whether their entries say added, existing or deleted.
-    pub fn in_manifest(avro: &'a [u8]) -> Result<Self> {
-        let fields = ["status", "data_file", "file_path", "file_size_in_bytes"];
-        let read = |entry: &Value| {
+    pub fn in_manifest(avro: &Bytes) -> Result<Self> {
+        let fields = [
+            ("status", STATUS),
+            ("data_file", DATA_FILE),
+            ("file_path", FILE_PATH),
+            ("file_size_in_bytes", FILE_SIZE),
+        ];
+        Self::open(avro, &fields, |entry| {
+            let Datum::Record(file) = entry.get(DATA_FILE) else {
+                return Err(invalid!("an entry has no data_file"));
+            };
             Ok(ListedFile {
-                path: path(entry, &["data_file", "file_path"])?,
-                bytes: size(entry, &["data_file", "file_size_in_bytes"]),
-                is_removed: number(entry, &["status"]) == Some(DELETED),
+                path: path(file, FILE_PATH)?,
+                bytes: file.count(FILE_SIZE).unwrap_or(0),
+                is_removed: entry.long(STATUS) == Some(DELETED),
                 ..ListedFile::default()
             })
+        })
+    }
+
+    /// Goes by name. All writers agree on these names, and so no other field needs an id.
+    fn open(
+        avro: &Bytes,
+        fields: &[(&str, i32)],
+        read: fn(Record) -> Result<ListedFile>,
+    ) -> Result<Self> {
+        let identify = |field: &serde_json::Value| {
+            Some(fields.iter().find(|(name, _)| field["name"] == *name).map_or(OTHER, |it| it.1))
         };
-        Ok(Self { reader: avro::open(avro, &fields)?, read })
+        Ok(Self { records: Reader::open_with(avro.clone(), &identify)?.records(&[OTHER]), read })
     }
 
     /// The same files, with more than their paths.
-    pub fn in_detail(mut self) -> impl Iterator<Item = Result<ListedFile>> + 'a {
+    pub fn in_detail(mut self) -> impl Iterator<Item = Result<ListedFile>> {
         std::iter::from_fn(move || self.next_file())
     }
 
     fn next_file(&mut self) -> Option<Result<ListedFile>> {
-        let entry = self.reader.next()?.map_err(|error| invalid!("damaged Avro: {error}"));
-        Some(entry.and_then(|entry| (self.read)(&entry)))
+        Some(self.records.next()?.map_err(Into::into).and_then(self.read))
     }
 }
 
-impl Iterator for ListedFiles<'_> {
+impl Iterator for ListedFiles {
     type Item = Result<String>;
 
     fn next(&mut self) -> Option<Result<String>> {
@@ -84,31 +112,8 @@ impl Iterator for ListedFiles<'_> {
     }
 }
 
-fn path(entry: &Value, names: &[&str]) -> Result<String> {
-    let Some(Value::Bytes(path)) = field(entry, names) else {
-        return Err(invalid!("an entry has no {}", names.join(".")));
-    };
-    String::from_utf8(path.clone()).map_err(|_| invalid!("a path in it is not UTF-8"))
-}
-
-fn size(entry: &Value, names: &[&str]) -> u64 {
-    number(entry, names).and_then(|it| it.try_into().ok()).unwrap_or(0)
-}
-
-pub fn number(entry: &Value, names: &[&str]) -> Option<i64> {
-    match field(entry, names)? {
-        Value::Int(number) => Some(i64::from(*number)),
-        Value::Long(number) => Some(*number),
-        _ => None,
-    }
-}
-
-fn field<'a>(entry: &'a Value, names: &[&str]) -> Option<&'a Value> {
-    names.iter().try_fold(entry, |record, name| {
-        let Value::Record(fields) = record else { return None };
-        match &fields.iter().find(|(field, _)| field == name)?.1 {
-            Value::Union(_, value) => Some(&**value),
-            value => Some(value),
-        }
-    })
+fn path(entry: &Record, id: i32) -> Result<String> {
+    let path = entry.get(id).as_text();
+    path.map(str::to_owned)
+        .ok_or_else(|| invalid!("an entry has no path, or one that is not UTF-8"))
 }

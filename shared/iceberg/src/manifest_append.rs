@@ -1,39 +1,14 @@
 //! Makes the manifest list of an append that is moved onto another parent.
 
-use apache_avro::types::Value;
-use apache_avro::{Codec, Schema, Writer};
+use bytes::Bytes;
 
 use crate::Result;
-use crate::avro::{self, not_avro};
+use crate::avro::ids::{
+    ADDED_SNAPSHOT_ID, DELETED_FILES, EXISTING_FILES, MANIFEST_CONTENT, MANIFEST_FIRST_ROW_ID,
+    MANIFEST_SEQUENCE_NUMBER,
+};
+use crate::avro::{Reader, Record, Writer};
 use crate::error::{ensure, invalid};
-use crate::manifest::number;
-
-/// The fields of a manifest list's entry. Version 1 had other names for three of them.
-const FIELDS: [&str; 23] = [
-    "manifest_path",
-    "manifest_length",
-    "partition_spec_id",
-    "content",
-    "sequence_number",
-    "min_sequence_number",
-    "added_snapshot_id",
-    "added_files_count",
-    "existing_files_count",
-    "deleted_files_count",
-    "added_data_files_count",
-    "existing_data_files_count",
-    "deleted_data_files_count",
-    "added_rows_count",
-    "existing_rows_count",
-    "deleted_rows_count",
-    "partitions",
-    "contains_null",
-    "contains_nan",
-    "lower_bound",
-    "upper_bound",
-    "key_metadata",
-    "first_row_id",
-];
 
 /// Where an append now stands in its table.
 pub struct Position {
@@ -47,71 +22,45 @@ pub struct Position {
 
 /// `parent`, followed by the manifests that the snapshot added in its `own` list. It fails unless
 /// those hold new data files and nothing else.
-pub fn append_manifests(parent: &[u8], own: &[u8], position: &Position) -> Result<Vec<u8>> {
-    let (mut header, rest) = avro::read_header(parent)?;
-    let text = |key: &str| match header.get(key) {
-        Some(Value::Bytes(text)) => str::from_utf8(text).ok(),
-        _ => None,
-    };
-    let schema = Schema::parse_str(text("avro.schema").unwrap_or_default()).map_err(not_avro)?;
-    let codec: Codec = text("avro.codec").unwrap_or("null").parse().map_err(not_avro)?;
-    let marker = *rest.first_chunk().ok_or_else(|| not_avro("it has no sync marker"))?;
-    for (key, value) in [
-        ("snapshot-id", Some(position.snapshot_id)),
-        ("parent-snapshot-id", Some(position.parent_id)),
-        ("sequence-number", Some(position.sequence_number)),
-        ("first-row-id", position.first_row_id),
-    ] {
-        if let Some((entry, value)) = header.get_mut(key).zip(value) {
-            *entry = Value::Bytes(value.to_string().into_bytes());
-        }
-    }
-    let file = [&avro::write_header(header)?, rest].concat();
-    let mut writer =
-        Writer::append_to_with_codec(&schema, file, codec, marker).map_err(not_avro)?;
+pub fn append_manifests(parent: &Bytes, own: &Bytes, position: &Position) -> Result<Bytes> {
+    let parent = Reader::open(parent.clone())?;
+    let header = parent.metadata().map(|(key, value)| {
+        let moved = match key {
+            "snapshot-id" => Some(position.snapshot_id),
+            "parent-snapshot-id" => Some(position.parent_id),
+            "sequence-number" => Some(position.sequence_number),
+            "first-row-id" => position.first_row_id,
+            _ => None,
+        };
+        (key, moved.map_or_else(|| value.to_owned(), |it| it.to_string()))
+    });
+    let mut writer = Writer::new(&parent.schema, header.collect(), parent.marker())?;
+    parent.records(&[]).try_for_each(|entry| writer.append(entry?))?;
     let mut added = 0;
-    for entry in avro::open(own, &FIELDS)? {
-        let entry = entry.map_err(not_avro)?;
-        let owner = number(&entry, &["added_snapshot_id"]);
+    for entry in Reader::open(own.clone())?.records(&[]) {
+        let entry = entry?;
+        let owner = entry.long(ADDED_SNAPSHOT_ID);
         if owner.ok_or_else(|| invalid!("a manifest names no snapshot"))? == position.snapshot_id {
-            writer
-                .append_value(moved(entry, position)?.resolve(&schema).map_err(not_avro)?)
-                .map_err(not_avro)?;
+            writer.append(moved(entry, position)?)?;
             added += 1;
         }
     }
     ensure!(added > 0, "the snapshot added no manifest");
-    writer.into_inner().map_err(not_avro)
+    Ok(writer.finish()?)
 }
 
 /// The manifest's files inherit their sequence number and their row ids from this entry.
-fn moved(entry: Value, position: &Position) -> Result<Value> {
-    let Value::Record(mut fields) = entry else { return Err(invalid!("an entry is no record")) };
-    for (name, value) in &mut fields {
-        *name = name.replace("_data_files_", "_files_");
-        match (name.as_str(), long(value)) {
-            ("sequence_number", _) => *value = Value::Long(position.sequence_number),
-            ("first_row_id", Some(first)) => {
-                *value = Value::Long(first.saturating_add(position.row_id_shift));
-            }
-            _ => {}
-        }
-    }
-    let entry = Value::Record(fields);
-    let is_zero = |name| number(&entry, &[name]) == Some(0);
+fn moved(mut entry: Record, position: &Position) -> Result<Record> {
     ensure!(
-        number(&entry, &["content"]).unwrap_or(0) == 0
-            && is_zero("existing_files_count")
-            && is_zero("deleted_files_count"),
+        entry.long(MANIFEST_CONTENT).unwrap_or(0) == 0
+            && [EXISTING_FILES, DELETED_FILES].map(|id| entry.long(id)) == [Some(0); 2],
         "a manifest holds more than new data files"
     );
-    Ok(entry)
-}
-
-fn long(value: &Value) -> Option<i64> {
-    match value {
-        Value::Union(_, value) => long(value),
-        Value::Long(number) => Some(*number),
-        _ => None,
+    if entry.long(MANIFEST_SEQUENCE_NUMBER).is_some() {
+        entry.set(MANIFEST_SEQUENCE_NUMBER, position.sequence_number);
     }
+    if let Some(first) = entry.long(MANIFEST_FIRST_ROW_ID) {
+        entry.set(MANIFEST_FIRST_ROW_ID, first.saturating_add(position.row_id_shift));
+    }
+    Ok(entry)
 }

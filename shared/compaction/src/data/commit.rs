@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use serac_iceberg::avro::Record;
 use serac_model::{Proposal, Rewrite};
 
 use super::deletes::Deletes;
@@ -21,7 +22,6 @@ use super::plan::Inventory;
 use super::reach::{DataFiles, Named};
 use super::read::Columns;
 use super::rewrite::Replacement;
-use crate::avro::Record;
 use crate::limits::WAVE_BYTES;
 use crate::manifest::{
     Content, File, FileKey, Manifest, ManifestKey, Merged, Merger, Scanner, Status, Writer,

@@ -10,13 +10,13 @@ use arrow_row::{RowConverter, SortField};
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use roaring::RoaringTreemap;
+use serac_iceberg::avro::ids::{DELETED_PATH, DELETED_POSITION};
 
 use super::arrays;
 use super::project::{Mapped, Missing};
 use super::reach::Named;
 use super::read::{self, Columns, Rows};
 use crate::limits::{DELETE_FILE_BYTES, DELETES_IN_MEMORY_BYTES, MIB, PARALLEL_READS};
-use crate::manifest::ids::{DELETED_PATH, DELETED_POSITION};
 use crate::manifest::{Content, File};
 use crate::run::{Run, compute, next_wave};
 use crate::stop::{Result, ensure, leave};

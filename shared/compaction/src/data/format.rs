@@ -9,13 +9,13 @@ use parquet::basic::{
 };
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::schema::types::{SchemaDescriptor, Type as ParquetType, TypePtr};
+use serac_iceberg::avro::ids::{LAST_UPDATED_SEQUENCE_NUMBER, ROW_ID};
 
 use super::arrays;
 use super::metrics::{self, Leaf};
 use super::read::Columns;
 use super::sort::Order;
 use crate::limits::{COLUMNS, MIB, ROW_GROUP_BYTES, SORT_BYTES};
-use crate::manifest::ids::{LAST_UPDATED_SEQUENCE_NUMBER, ROW_ID};
 use crate::stop::{Result, ensure, leave};
 use crate::table::{Field, NAME_MAPPING, Primitive, Table, Type, sanitize};
 

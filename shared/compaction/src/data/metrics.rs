@@ -4,11 +4,11 @@
 
 use arrow_array::{Array, RecordBatch};
 use parquet::file::metadata::ParquetMetaData;
+use serac_iceberg::avro::ids::*;
+use serac_iceberg::avro::{Datum, Record};
 
 use super::arrays::{self, Values};
 use super::sort::Order;
-use crate::avro::{Datum, Record};
-use crate::manifest::ids::*;
 use crate::stop::Result;
 use crate::table::{Field, Primitive, Scalar, Table, Type};
 

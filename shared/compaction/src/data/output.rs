@@ -9,6 +9,8 @@ use arrow_select::filter::filter_record_batch;
 use bytes::Bytes;
 use parquet::file::metadata::ParquetMetaDataReader;
 use roaring::RoaringTreemap;
+use serac_iceberg::avro::ids::{SORT_ORDER_ID, SPLIT_OFFSETS};
+use serac_iceberg::avro::{Datum, Record};
 
 use super::deletes::Deletes;
 use super::format::Format;
@@ -17,10 +19,8 @@ use super::project::Missing;
 use super::read::Rows;
 use super::sort::Sorter;
 use super::write::Encoder;
-use crate::avro::{Datum, Record};
 use crate::limits::BATCH_BYTES;
 use crate::manifest::File;
-use crate::manifest::ids::{SORT_ORDER_ID, SPLIT_OFFSETS};
 use crate::stop::{Result, ensure};
 use crate::table::Scalar;
 

@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use futures_util::{StreamExt, stream};
+use serac_iceberg::avro::Record;
+use serac_iceberg::avro::ids::{FILE_FORMAT, FILE_PATH, FILE_SIZE, RECORD_COUNT};
 use serac_model::{DataCompaction, ErrorKind};
 use tokio::sync::OnceCell;
 
@@ -14,9 +16,7 @@ use super::output::{Encoded, Output, Reading, Source};
 use super::plan::{Inventory, PartitionFiles, Rules};
 use super::reach::{DataFiles, Named};
 use super::read;
-use crate::avro::Record;
 use crate::limits::{FILES_PER_CALL, INPUT_FILE_BYTES, PARALLEL_READS, small_under};
-use crate::manifest::ids::{FILE_FORMAT, FILE_PATH, FILE_SIZE, RECORD_COUNT};
 use crate::manifest::{Content, File, List};
 use crate::run::{Run, compute, next_wave};
 use crate::stop::{Result, Stop, leave};

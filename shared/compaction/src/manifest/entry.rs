@@ -5,13 +5,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
+use serac_iceberg::avro::ids::*;
+use serac_iceberg::avro::{self, Datum, Record};
 
 use super::Manifest;
-use super::ids::*;
-use crate::avro::{self, Datum, Record, damaged};
 use crate::limits::{MANIFEST_CACHE_BYTES, PARALLEL_READS};
 use crate::run::{Run, compute};
-use crate::stop::{Result, ensure};
+use crate::stop::{Result, damaged, ensure};
 use crate::table::{Partition, Primitive, Scalar, Spec, Table};
 
 /// A live data file or delete file, with all that it inherits from its manifest.
@@ -95,7 +95,7 @@ const MISCOUNTED: &str = "A manifest has other files than its list counts";
 /// Calls `each` with every live file, its entry and the entry's `data_file`. The entry has what it
 /// inherits spelled out, and so means the same in another manifest.
 pub fn for_each_live(
-    reader: &avro::Reader,
+    reader: avro::Reader,
     manifest: &Manifest,
     spec: &Spec,
     unwanted: &[i32],
@@ -104,11 +104,12 @@ pub fn for_each_live(
     let inherited = &manifest.key;
     let mut next_row_id = inherited.first_row_id.filter(|_| !manifest.has_deletes);
     let (mut partitions, mut live) = (HashSet::<Arc<Partition>>::new(), 0);
-    reader.for_each(unwanted, |mut entry| {
+    for entry in reader.records(unwanted) {
+        let mut entry = entry?;
         let is_added = match entry.long(STATUS) {
             Some(0) => false,
             Some(1) => true,
-            Some(2) => return Ok(()),
+            Some(2) => continue,
             _ => return Err(damaged("an entry's status is unknown")),
         };
         live += 1;
@@ -144,8 +145,8 @@ pub fn for_each_live(
         if file.is_data() == manifest.has_deletes {
             return Err(damaged("it mixes data files and delete files"));
         }
-        each(file, entry, record)
-    })?;
+        each(file, entry, record)?;
+    }
     // A manifest that was cut short after a block is still valid Avro.
     ensure!(live == manifest.live_files, "{MISCOUNTED}");
     Ok(())
@@ -256,7 +257,7 @@ fn files(file: Bytes, manifest: &Manifest, table: &Table) -> Result<Vec<Arc<File
     // The bounds of a position delete file may name its data file.
     let unwanted = if manifest.has_deletes { &metrics[..4] } else { &metrics };
     let (reader, mut files) = (avro::Reader::open(file)?, Vec::new());
-    for_each_live(&reader, manifest, table.spec(manifest.spec_id)?, unwanted, |file, _, _| {
+    for_each_live(reader, manifest, table.spec(manifest.spec_id)?, unwanted, |file, _, _| {
         files.push(Arc::new(file));
         Ok(())
     })?;

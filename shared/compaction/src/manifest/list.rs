@@ -4,14 +4,14 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use serac_iceberg::avro::ids::*;
+use serac_iceberg::avro::{self, Datum, Record};
 use serac_model::FileCounts;
 
-use super::ids::*;
 use super::schemas::{self, Extras};
-use crate::avro::{self, Datum, Record, damaged};
 use crate::limits::{MANIFEST_BYTES, TABLE_MANIFESTS};
 use crate::run::{Run, compute};
-use crate::stop::{Result, ensure, leave};
+use crate::stop::{Result, damaged, ensure, leave};
 use crate::table::Table;
 
 #[derive(Clone)]
@@ -82,14 +82,15 @@ impl List {
         let file = run.read(path, 0, MANIFEST_BYTES).await?;
         let list = compute(move || {
             let (reader, mut manifests) = (avro::Reader::open(file)?, Vec::new());
-            reader.for_each(&[], |record| {
+            let extras = Extras::of_list(&reader.schema);
+            for record in reader.records(&[]) {
                 let has_room = manifests.len() < TABLE_MANIFESTS;
                 ensure!(has_room, "The table has more than {TABLE_MANIFESTS} manifests");
-                Manifest::new(record).map(|it| manifests.push(it))
-            })?;
+                manifests.push(Manifest::new(record?)?);
+            }
             let paths: HashSet<_> = manifests.iter().map(|it| &it.key.path).collect();
             ensure!(paths.len() == manifests.len(), "The manifest list names a manifest twice");
-            Ok(Self { manifests, extras: Extras::of_list(&reader.schema) })
+            Ok(Self { manifests, extras })
         });
         list.await.map_err(|stop| stop.with(path))
     }
@@ -131,6 +132,6 @@ impl List {
             }
             writer.append(record)?;
         }
-        writer.finish()
+        Ok(writer.finish()?)
     }
 }

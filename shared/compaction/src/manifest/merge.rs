@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
+use serac_iceberg::avro;
 
 use super::entry::for_each_live;
 use super::schemas::Extras;
 use super::{FileKey, Manifest, ManifestKey, Scanner, Status, Writer};
-use crate::avro;
 use crate::limits::{MANIFEST_BYTES, MIB, PARALLEL_READS, WAVE_BYTES};
 use crate::run::{Run, compute, next_wave};
 use crate::stop::Result;
@@ -93,7 +93,7 @@ impl Merger {
             }
         };
         let Open { writer, sources, .. } = &mut open[index];
-        for_each_live(&reader, manifest, spec, &[], |file, entry, record| {
+        for_each_live(reader, manifest, spec, &[], |file, entry, record| {
             let is_removed = self.removed.contains(&file.key());
             let status = if is_removed { Status::Deleted } else { Status::Existing };
             writer.add(status, &file, entry, record)

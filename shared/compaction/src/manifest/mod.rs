@@ -1,7 +1,6 @@
 //! Manifest lists and manifests.
 
 mod entry;
-pub mod ids;
 mod list;
 mod merge;
 mod schemas;

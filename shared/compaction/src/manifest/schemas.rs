@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
+use serac_iceberg::avro::ids::*;
 use serde_json::{Value as Json, json};
 
-use super::ids::*;
 use crate::stop::{Result, ensure};
 use crate::table::{Primitive, Spec, sanitize};
 

@@ -1,11 +1,12 @@
 //! Writes a manifest, and works out what its list says of it.
 
-use super::ids::*;
+use serac_iceberg::avro::ids::*;
+use serac_iceberg::avro::{self, Datum, Record};
+
 use super::schemas::{self, Extras};
 use super::{File, Manifest};
-use crate::avro::{self, Datum, Record, damaged};
 use crate::run::Run;
-use crate::stop::Result;
+use crate::stop::{Result, damaged};
 use crate::table::{Primitive, Scalar, Spec, Table};
 
 /// Version 1 requires a block size, which nothing reads.
@@ -118,11 +119,11 @@ impl Writer {
             let min = self.min_sequence_number.get_or_insert(file.sequence_number);
             *min = file.sequence_number.min(*min);
         }
-        self.avro.append(entry.with(DATA_FILE, record))
+        Ok(self.avro.append(entry.with(DATA_FILE, record))?)
     }
 
     pub fn has_reached(&mut self, bytes: u64) -> Result<bool> {
-        self.avro.has_reached(bytes)
+        Ok(self.avro.has_reached(bytes)?)
     }
 
     pub fn is_empty(&self) -> bool {

@@ -27,7 +27,7 @@ pub(super) async fn rebase(
             let name = format!("snap-{}-rebased-{}.avro", append.id(), context.new_uuid());
             let file = context.warehouse()?.admit(&folder.join(&name)?)?;
             let path = file.location().to_string();
-            head_list = rebase.move_append(&head_list, &own_list, &path).map_err(api_error)?.into();
+            head_list = rebase.move_append(&head_list, &own_list, &path).map_err(api_error)?;
             context.write_file(&file, head_list.clone()).await?;
         }
         Ok::<_, Error>(())

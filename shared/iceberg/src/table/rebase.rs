@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use bytes::Bytes;
 use serde::Deserialize;
 
 use super::snapshot::MAIN;
@@ -113,10 +114,10 @@ impl Rebase {
     /// manifest list, which must be written to `path`.
     pub fn move_append(
         &mut self,
-        head_list: &[u8],
-        own_list: &[u8],
+        head_list: &Bytes,
+        own_list: &Bytes,
         path: &str,
-    ) -> Result<Vec<u8>> {
+    ) -> Result<Bytes> {
         let update = self.waiting.pop().and_then(|place| self.change.updates.get_mut(place));
         let Some(TableUpdate::AddSnapshot { snapshot }) = update else {
             return Err(invalid!("no append is left to move"));

@@ -4,8 +4,10 @@ use std::collections::HashMap;
 
 use serde_json::Value as Json;
 
-use super::damaged;
-use crate::stop::Result;
+use super::{Result, damaged};
+
+/// Gives the number by which a field of the schema is known.
+pub type Identify<'a> = &'a dyn Fn(&Json) -> Option<i32>;
 
 #[derive(Debug, Clone)]
 pub enum Layout {
@@ -27,8 +29,8 @@ pub enum Layout {
 }
 
 impl Layout {
-    pub fn parse(schema: &Json) -> Result<Self> {
-        parse(schema, &mut HashMap::new())
+    pub fn parse(schema: &Json, identify: Identify<'_>) -> Result<Self> {
+        parse(schema, identify, &mut HashMap::new())
     }
 
     /// As the items of an array or map. Parts that take no bytes could fill any amount of memory.
@@ -53,18 +55,28 @@ impl Layout {
     }
 }
 
+pub fn field_id(field: &Json) -> Option<i32> {
+    field["field-id"].as_i64()?.try_into().ok()
+}
+
 /// `named` has the fixed and enum types so far, to which later fields may refer.
-fn parse<'a>(schema: &'a Json, named: &mut HashMap<&'a str, Layout>) -> Result<Layout> {
+fn parse<'a>(
+    schema: &'a Json,
+    identify: Identify<'_>,
+    named: &mut HashMap<&'a str, Layout>,
+) -> Result<Layout> {
     let kind = match schema {
         Json::Array(variants) => {
             let variants =
-                variants.iter().map(|it| parse(it, named)).collect::<Result<Vec<_>>>()?;
+                variants.iter().map(|it| parse(it, identify, named)).collect::<Result<Vec<_>>>()?;
             if variants.iter().filter(|it| !matches!(it, Layout::Null)).count() > 1 {
                 return Err(damaged("it has a union of several types"));
             }
             return Ok(Layout::Union(variants));
         }
-        Json::Object(_) if !schema["type"].is_string() => return parse(&schema["type"], named),
+        Json::Object(_) if !schema["type"].is_string() => {
+            return parse(&schema["type"], identify, named);
+        }
         Json::Object(_) => schema["type"].as_str(),
         _ => schema.as_str(),
     };
@@ -76,13 +88,13 @@ fn parse<'a>(schema: &'a Json, named: &mut HashMap<&'a str, Layout>) -> Result<L
         "float" => Layout::Float,
         "double" => Layout::Double,
         "bytes" | "string" => Layout::Bytes,
-        "array" => Layout::Array(parse(&schema["items"], named)?.repeated()?),
-        "map" => Layout::Map(parse(&schema["values"], named)?.repeated()?),
+        "array" => Layout::Array(parse(&schema["items"], identify, named)?.repeated()?),
+        "map" => Layout::Map(parse(&schema["values"], identify, named)?.repeated()?),
         "record" => {
             let fields = schema["fields"].as_array().into_iter().flatten().map(|field| {
-                let id = field["field-id"].as_i64().and_then(|id| id.try_into().ok());
+                let id = identify(field);
                 let id = id.ok_or_else(|| damaged(format!("field {} has no id", field["name"])))?;
-                Ok((id, parse(&field["type"], named)?))
+                Ok((id, parse(&field["type"], identify, named)?))
             });
             Layout::Record(fields.collect::<Result<_>>()?)
         }
@@ -114,7 +126,8 @@ mod tests {
 
     #[test]
     fn a_list_of_items_that_take_no_bytes_is_refused() {
-        let list = |items| Layout::parse(&json!({ "type": "array", "items": items }));
+        let list =
+            |items| Layout::parse(&json!({ "type": "array", "items": items }), &super::field_id);
         assert!(list(json!(["null", "long"])).is_ok());
         assert!(list(json!("null")).is_err());
         assert!(list(json!({ "type": "record", "fields": [] })).is_err());

@@ -2,9 +2,8 @@
 
 use bytes::{Buf, Bytes};
 
-use super::damaged;
 use super::layout::Layout;
-use crate::stop::{Result, Stop};
+use super::{Damaged, Result, damaged};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub enum Datum {
@@ -65,7 +64,7 @@ impl Record {
     }
 }
 
-fn missing(id: i32) -> Stop {
+fn missing(id: i32) -> Damaged {
     damaged(format!("field {id} is missing or invalid"))
 }
 
@@ -83,7 +82,7 @@ impl Datum {
     }
 
     /// The fields in `unwanted` are left out of every record.
-    pub fn decode(layout: &Layout, input: &mut Bytes, unwanted: &[i32]) -> Result<Self> {
+    pub(super) fn decode(layout: &Layout, input: &mut Bytes, unwanted: &[i32]) -> Result<Self> {
         Ok(match layout {
             Layout::Null => Self::Null,
             Layout::Boolean => Self::Bool(input.try_get_u8().map_err(damaged)? != 0),
@@ -113,7 +112,7 @@ impl Datum {
     }
 
     /// Fails rather than lose a value for which `layout` has no place.
-    pub fn encode(&self, layout: &Layout, out: &mut Vec<u8>) -> Result<()> {
+    pub(super) fn encode(&self, layout: &Layout, out: &mut Vec<u8>) -> Result<()> {
         match (layout, self) {
             (Layout::Null, Self::Null) => {}
             (Layout::Boolean, Self::Bool(value)) => out.push(u8::from(*value)),
@@ -143,7 +142,7 @@ impl Datum {
                 }
                 for (id, layout) in fields {
                     let field = record.get(*id).encode(layout, out);
-                    field.map_err(|stop| stop.with(format!("field {id}")))?;
+                    field.map_err(|cause| damaged(format!("field {id}: {cause}")))?;
                 }
             }
             (Layout::Union(variants), _) => {
@@ -158,7 +157,7 @@ impl Datum {
     }
 }
 
-fn wrong_type() -> Stop {
+fn wrong_type() -> Damaged {
     damaged("a value is missing, or has another type than Iceberg gives it")
 }
 

@@ -12,64 +12,71 @@ use serde_json::Value as Json;
 use super::datum::{
     read_bytes, read_fixed, read_items, read_long, write_bytes, write_items, write_long,
 };
-use super::layout::Layout;
-use super::{Datum, Record, damaged};
-use crate::limits::{AVRO_BLOCK_BYTES, AVRO_RECORD_BYTES};
-use crate::stop::Result;
+use super::layout::{Identify, Layout, field_id};
+use super::{Damaged, Datum, Record, Result, damaged};
 
 const MAGIC: &[u8] = b"Obj\x01";
 const BLOCK_BYTES: usize = 64 * 1024;
+/// Some writers put a whole manifest into one block.
+const MAX_BLOCK_BYTES: usize = 128 * 1024 * 1024;
+/// A record takes up to 32 times its size when it is decoded.
+const MAX_RECORD_BYTES: usize = 4 * 1024 * 1024;
 
 pub struct Reader {
     pub schema: Json,
+    header: Vec<(Bytes, Bytes)>,
     layout: Layout,
     codec: Bytes,
     marker: Bytes,
     blocks: Bytes,
 }
 
+/// A file's records, which are decoded as they are asked for. An error ends them.
+pub struct Records<'a> {
+    reader: Reader,
+    unwanted: &'a [i32],
+    block: Bytes,
+    left_in_block: i64,
+}
+
 impl Reader {
-    pub fn open(mut file: Bytes) -> Result<Self> {
-        if read_fixed(&mut file, MAGIC.len())? != MAGIC {
+    /// Knows fields by their Iceberg ids.
+    pub fn open(file: Bytes) -> Result<Self> {
+        Self::open_with(file, &field_id)
+    }
+
+    pub(crate) fn open_with(mut file: Bytes, identify: Identify<'_>) -> Result<Self> {
+        if !file.starts_with(MAGIC) {
             return Err(damaged("it is not an Avro file"));
         }
+        file.advance(MAGIC.len());
         let header = read_items(&mut file, |file| Ok((read_bytes(file)?, read_bytes(file)?)))?;
         let value = |key: &str| header.iter().find(|it| it.0 == key).map(|it| it.1.clone());
         let schema = value("avro.schema").unwrap_or_default();
         let schema = serde_json::from_slice(&schema).map_err(damaged)?;
         Ok(Self {
-            layout: Layout::parse(&schema)?,
+            layout: Layout::parse(&schema, identify)?,
             schema,
             codec: value("avro.codec").unwrap_or(Bytes::from_static(b"null")),
             marker: read_fixed(&mut file, 16)?,
             blocks: file,
+            header,
         })
     }
 
+    /// What its writer added to the header, as far as that is text.
+    pub(crate) fn metadata(&self) -> impl Iterator<Item = (&str, &str)> {
+        let own = self.header.iter().filter(|(key, _)| !key.starts_with(b"avro."));
+        own.filter_map(|(key, value)| str::from_utf8(key).ok().zip(str::from_utf8(value).ok()))
+    }
+
+    pub(crate) fn marker(&self) -> [u8; 16] {
+        self.marker.first_chunk().copied().unwrap_or_default()
+    }
+
     /// The fields in `unwanted` are left out.
-    pub fn for_each(
-        &self,
-        unwanted: &[i32],
-        mut each: impl FnMut(Record) -> Result<()>,
-    ) -> Result<()> {
-        let mut rest = self.blocks.clone();
-        while !rest.is_empty() {
-            let count = read_long(&mut rest)?;
-            let mut block = self.decompress(read_bytes(&mut rest)?)?;
-            for _ in 0..count {
-                let window = block.len().min(AVRO_RECORD_BYTES);
-                let mut unread = block.slice(..window);
-                match Datum::decode(&self.layout, &mut unread, unwanted)? {
-                    Datum::Record(record) => each(record)?,
-                    _ => return Err(damaged("it holds no records")),
-                }
-                block.advance(window - unread.len());
-            }
-            if !block.is_empty() || read_fixed(&mut rest, 16)? != self.marker {
-                return Err(damaged("a block does not end where it should"));
-            }
-        }
-        Ok(())
+    pub fn records(self, unwanted: &[i32]) -> Records<'_> {
+        Records { reader: self, unwanted, block: Bytes::new(), left_in_block: 0 }
     }
 
     fn decompress(&self, block: Bytes) -> Result<Bytes> {
@@ -78,7 +85,7 @@ impl Reader {
             b"deflate" => {
                 // A block that is cut short at the limit fails to decode.
                 let mut plain = Vec::new();
-                let mut decoder = DeflateDecoder::new(&block[..]).take(AVRO_BLOCK_BYTES);
+                let mut decoder = DeflateDecoder::new(&block[..]).take(MAX_BLOCK_BYTES as u64);
                 decoder.read_to_end(&mut plain).map_err(damaged)?;
                 return Ok(plain.into());
             }
@@ -86,10 +93,56 @@ impl Reader {
             b"zstandard" => Codec::Zstandard(Default::default()),
             _ => return Err(damaged("its codec is unknown")),
         };
+        apache_avro::util::max_allocation_bytes(MAX_BLOCK_BYTES);
         let mut block = block.to_vec();
         codec.decompress(&mut block).map_err(damaged)?;
         Ok(block.into())
     }
+}
+
+impl Records<'_> {
+    fn read(&mut self) -> Result<Option<Record>> {
+        let reader = &mut self.reader;
+        while self.left_in_block == 0 {
+            if !self.block.is_empty() {
+                return Err(block_ends_elsewhere());
+            } else if reader.blocks.is_empty() {
+                return Ok(None);
+            }
+            self.left_in_block = read_long(&mut reader.blocks)?;
+            let stored = read_bytes(&mut reader.blocks)?;
+            if self.left_in_block < 0 || read_fixed(&mut reader.blocks, 16)? != reader.marker {
+                return Err(block_ends_elsewhere());
+            }
+            self.block = reader.decompress(stored)?;
+        }
+        self.left_in_block -= 1;
+        let window = self.block.len().min(MAX_RECORD_BYTES);
+        let mut unread = self.block.slice(..window);
+        let datum = Datum::decode(&reader.layout, &mut unread, self.unwanted)?;
+        self.block.advance(window - unread.len());
+        match datum {
+            // Any number of records that take no bytes would fit a file.
+            Datum::Record(record) if unread.len() < window => Ok(Some(record)),
+            _ => Err(damaged("it holds no records")),
+        }
+    }
+}
+
+impl Iterator for Records<'_> {
+    type Item = Result<Record>;
+
+    fn next(&mut self) -> Option<Result<Record>> {
+        let record = self.read();
+        if record.is_err() {
+            (self.reader.blocks, self.block, self.left_in_block) = Default::default();
+        }
+        record.transpose()
+    }
+}
+
+fn block_ends_elsewhere() -> Damaged {
+    damaged("a block does not end where it should")
 }
 
 pub struct Writer {
@@ -112,7 +165,7 @@ impl Writer {
             Ok(())
         })?;
         file.extend(marker);
-        let layout = Layout::parse(schema)?;
+        let layout = Layout::parse(schema, &field_id)?;
         Ok(Self { layout, marker, file, block: Vec::new(), records_in_block: 0 })
     }
 
