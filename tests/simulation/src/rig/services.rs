@@ -123,6 +123,11 @@ impl FakeAws {
         (records, page["NextShardIterator"].as_str().map(str::to_owned))
     }
 
+    /// For a run that does not read it. Each write searches the whole stream for its end.
+    pub fn end_stream(&self) {
+        self.direct("UpdateTable", json!({ "StreamSpecification": { "StreamEnabled": false } }));
+    }
+
     /// Until this is called, expired items stay readable.
     pub fn remove_expired_items(&self) {
         self.database.sweep_ttl().expect("the sweep works");
@@ -148,6 +153,7 @@ impl FakeAws {
             "BatchWriteItem" => run(body, |it| database.batch_write_item(it)),
             "TransactWriteItems" => run(body, |it| database.transact_write_items(it)),
             "CreateTable" => run(body, |it| database.create_table(it)),
+            "UpdateTable" => run(body, |it| database.update_table(it)),
             "DescribeTable" => run(body, |it| database.describe_table(it)),
             "UpdateTimeToLive" => run(body, |it| database.update_time_to_live(it)),
             "DescribeStream" => run(body, |it| database.describe_stream(it)),

@@ -11,6 +11,8 @@ pub(super) async fn run(ledger: &Ledger<'_>, follows_stream: bool) {
     let stream = async {
         if follows_stream {
             follow(ledger).await;
+        } else {
+            ledger.world.network.services.end_stream();
         }
     };
     join3(sweep(ledger), sweep(ledger), stream).await;

@@ -79,6 +79,9 @@ pub fn simulate_maintenance(plan: &Plan) -> anyhow::Result<Summary> {
         brew_storm(&world, &dice, &[10, 30, 100, 300]);
 
         let (follows_stream, mut place) = (dice.one_in(4), None);
+        if !follows_stream {
+            lake.store().end_stream();
+        }
         while lake.operations() < plan.operations {
             round(&lake).await;
             if follows_stream {
