@@ -1,12 +1,15 @@
 //! The DynamoDB capacity units and other calls that each kind of request takes.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use async_trait::async_trait;
+use aws_credential_types::provider::ProvideCredentials;
 use bytes::Bytes;
 use http::{Request, Response};
-use serac_platform::{Dependency, HttpClient, Transport, TransportError};
+use serac_dev::REGION;
+use serac_model::sha256_hex;
+use serac_platform::{Dependency, HttpClient, Platform, Transport, TransportError, sigv4};
 use serac_tests::{AwsCall, Value};
 
 use crate::lake::{Lake, TABLES};
@@ -15,10 +18,16 @@ use crate::lake::{Lake, TABLES};
 #[derive(Default)]
 pub struct Meter {
     network: HttpClient,
+    /// Signs the calls that are changed. Until it is set, none is.
+    signer: OnceLock<Platform>,
     counts: Mutex<BTreeMap<String, f64>>,
 }
 
 impl Meter {
+    pub fn start(&self, lake: &Lake) {
+        self.signer.get_or_init(|| lake.stack.serac().platform().clone());
+    }
+
     pub fn take(&self) -> BTreeMap<String, f64> {
         std::mem::take(&mut self.counts.lock().unwrap())
     }
@@ -31,6 +40,7 @@ impl Meter {
 #[async_trait]
 impl Transport for Meter {
     async fn send(&self, mut request: Request<Bytes>) -> Result<Response<Bytes>, TransportError> {
+        let Some(signer) = self.signer.get() else { return self.network.send(request).await };
         let operation = AwsCall::of(&request).operation;
         let unit = match operation.as_str() {
             "GetItem" | "BatchGetItem" | "Query" => "read units",
@@ -42,11 +52,15 @@ impl Transport for Meter {
                 return self.network.send(request).await;
             }
         };
-        // The embedded DynamoDB does not check the signature that this breaks.
         let mut input: Value = serde_json::from_slice(request.body()).unwrap();
         input["ReturnConsumedCapacity"] = "TOTAL".into();
         *request.body_mut() = input.to_string().into();
-        request.headers_mut().remove("content-length");
+        for outdated in ["content-length", "authorization", "x-amz-date"] {
+            request.headers_mut().remove(outdated);
+        }
+        let keys = signer.aws.credentials_provider().unwrap().provide_credentials().await.unwrap();
+        let hash = sha256_hex(request.body());
+        sigv4::sign(signer, &mut request, &keys, "dynamodb", REGION, hash).unwrap();
         let response = self.network.send(request).await?;
         let output: Value = serde_json::from_slice(response.body()).unwrap();
         let consumed = output["ConsumedCapacity"].get(0).unwrap_or(&output["ConsumedCapacity"]);
@@ -60,7 +74,7 @@ pub async fn report() {
     let meter = Arc::<Meter>::default();
     let lake = Lake::start(meter.clone()).await;
     let (mut worker, path) = (lake.stack.worker(), format!("{TABLES}/t"));
-    meter.take();
+    meter.start(&lake);
     let show = |what: &str| println!("{what}: {:?}", meter.take());
 
     let mut history = lake.table("t", 0).await;

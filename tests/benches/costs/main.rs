@@ -7,7 +7,6 @@ mod function;
 mod lake;
 mod library;
 mod second_copy;
-mod tasks;
 mod tls;
 
 use std::path::Path;
@@ -30,9 +29,6 @@ async fn main() {
     }
     if wants("capacity") {
         capacity::report().await;
-    }
-    if wants("tasks") {
-        tasks::report().await;
     }
     if wants("copy") {
         second_copy::report().await;

@@ -66,6 +66,7 @@ pub async fn report() {
         let network = AwsDelays(meter.clone());
         let transport = Arc::new(SecondCopy { network, dynamodb: OnceLock::new() });
         let lake = Lake::start(transport.clone()).await;
+        meter.start(&lake);
         if copies {
             transport.dynamodb.get_or_init(|| JsonService::dynamodb(lake.stack.serac().platform()));
         }

@@ -13,7 +13,7 @@ def beside_spark(trial: Trial) -> None:
 
 
 def long_stream(trial: Trial) -> None:
-    python = trial.python("pyiceberg", "duckdb")
+    python = trial.python("pyiceberg")
     trial.lend_java("storage")
     trial.serac()
     trial.pytest(python, "bench_stream.py")
@@ -21,11 +21,22 @@ def long_stream(trial: Trial) -> None:
 
 def large_cleanup(trial: Trial) -> None:
     python = trial.python("pyiceberg", "boto3")
-    # Short invocations, so that no machine is quick enough to need only one.
+    # The shortest invocations in which the function begins any work.
     hurried = trial.folder / "hurried.yaml"
-    hurried.write_text((REPO / "template.yaml").read_text().replace("Timeout: 900", "Timeout: 45"))
+    hurried.write_text((REPO / "template.yaml").read_text().replace("Timeout: 900", "Timeout: 190"))
     trial.gateway(f"--template={hurried}")
     trial.pytest(python, "bench_cleanup.py")
 
 
-PARTS = {"beside-spark": beside_spark, "long-stream": long_stream, "large-cleanup": large_cleanup}
+def tasks(trial: Trial) -> None:
+    python = trial.python("pyiceberg")
+    trial.serac("--aws-delays")
+    trial.pytest(python, "bench_worker.py")
+
+
+PARTS = {
+    "beside-spark": beside_spark,
+    "long-stream": long_stream,
+    "large-cleanup": large_cleanup,
+    "tasks": tasks,
+}

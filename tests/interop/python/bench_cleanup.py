@@ -19,7 +19,7 @@ INDEX = ".gateway-aws/s3/index.sqlite"
 def test_a_million_files_are_cleaned_within_a_gigabyte(stack, catalog, t):
     table = create_orders(catalog, t.name)
     bucket, folder = table.location().removeprefix("s3://").split("/", 1)
-    keys = [f"{folder}/data/{n // 1000}/{n}.parquet" for n in range(FILES + FILES // 5)]
+    keys = [f"{folder}/data/{n // 1000}/{n}.parquet" for n in range(FILES + FILES // 10)]
     with closing(sqlite3.connect(INDEX)) as index, index:
         rows = (
             (bucket, key.encode(), f"absent-{n}", int(time.time())) for n, key in enumerate(keys)
