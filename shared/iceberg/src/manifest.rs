@@ -4,8 +4,8 @@ use bytes::Bytes;
 
 use crate::Result;
 use crate::avro::ids::{
-    DATA_FILE, FILE_PATH, FILE_SIZE, MANIFEST_CONTENT, MANIFEST_LENGTH, MANIFEST_PATH, SPEC_ID,
-    STATUS,
+    ADDED_FILES, DATA_FILE, EXISTING_FILES, FILE_PATH, FILE_SIZE, MANIFEST_CONTENT,
+    MANIFEST_LENGTH, MANIFEST_PATH, SPEC_ID, STATUS,
 };
 use crate::avro::{Datum, Reader, Record, Records};
 use crate::error::invalid;
@@ -34,6 +34,8 @@ pub struct ListedFile {
     pub spec_id: Option<i32>,
     /// For a manifest, whether its files are delete files.
     pub holds_deletes: bool,
+    /// For a manifest, how many files it has that are not removed. Version 1 may not count them.
+    pub live_files: u64,
 }
 
 impl ListedFiles {
@@ -49,6 +51,10 @@ impl ListedFiles {
             ("manifest_length", MANIFEST_LENGTH),
             ("partition_spec_id", SPEC_ID),
             ("content", MANIFEST_CONTENT),
+            ("added_files_count", ADDED_FILES),
+            ("added_data_files_count", ADDED_FILES),
+            ("existing_files_count", EXISTING_FILES),
+            ("existing_data_files_count", EXISTING_FILES),
         ];
         Self::open(avro, &fields, |entry| {
             Ok(ListedFile {
@@ -57,6 +63,8 @@ impl ListedFiles {
                 is_removed: false,
                 spec_id: entry.long(SPEC_ID).and_then(|it| it.try_into().ok()),
                 holds_deletes: entry.long(MANIFEST_CONTENT).is_some_and(|it| it != 0),
+                live_files: (entry.count(ADDED_FILES).unwrap_or(0))
+                    .saturating_add(entry.count(EXISTING_FILES).unwrap_or(0)),
             })
         })
     }
@@ -82,7 +90,7 @@ impl ListedFiles {
         })
     }
 
-    /// Goes by name. All writers agree on these names, and so no other field needs an id.
+    /// Goes by name, so that a file from a writer that leaves out ids can be read too.
     fn open(
         avro: &Bytes,
         fields: &[(&str, i32)],

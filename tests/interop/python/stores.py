@@ -49,6 +49,28 @@ def write_and_read_back(client, name: str) -> None:
     assert ids(client.load_table(name)) == [2, 3]
 
 
+def maintain(realm: Realm, client, name: str) -> None:
+    """Has the catalog `lake` compact a new table, and then delete all that it no longer needs."""
+    table = create_orders(client, name)
+    table.transaction().set_properties(
+        {"write.metadata.previous-versions-max": "1"}
+    ).commit_transaction()
+    first_metadata = table.metadata_location
+    for id in range(5):
+        table.append(orders(id))
+    replaced = [task.file.file_path for task in table.scan().plan_files()]
+    unneeded = [first_metadata, table.snapshots()[0].manifest_list, *replaced]
+    assert all(table.io.new_input(file).exists() for file in unneeded)
+
+    realm.as_root("catalog", "update", "lake", "--set=serac.undrop.retention-seconds=0")
+    realm.as_root("maintenance", "enable", f"lake.{name}", "--keep-days=0")
+    for _ in range(2):
+        realm.as_root("maintenance", "run", f"lake.{name}", "--start-timeout=60")
+    table = client.load_table(name)
+    assert ids(table) == list(range(5)) and len(table.scan().plan_files()) == 1
+    assert [file for file in unneeded if table.io.new_input(file).exists()] == []
+
+
 @contextmanager
 def token_service(token: str):
     """Stands in for Entra ID or Google's STS. Gives its URL and the forms that it is sent."""

@@ -15,7 +15,7 @@ from azure.storage.filedatalake import generate_directory_sas
 
 from rig.realm import Realm
 from samples import create_orders
-from stores import connect, token_service, write_and_read_back
+from stores import connect, maintain, token_service, write_and_read_back
 
 ACCOUNT = "devstoreaccount1"
 ACCOUNT_URL = f"{os.environ['SERAC_AZURITE']}/{ACCOUNT}"
@@ -64,7 +64,7 @@ def lake(stack, account):
         create = ("catalog", "create", "lake", f"{ROOT}/{name}", f"--tenant-id={TENANT}")
         realm.as_root(*create, *catalog_flags)
         local = {"adls.account-host": ACCOUNT_URL.removeprefix("https://")}
-        return connect(realm, "lake", **local)
+        return realm, connect(realm, "lake", **local)
 
     with token_service(Application().get_token().token) as (login, _):
         yield make
@@ -72,7 +72,7 @@ def lake(stack, account):
 
 @pytest.fixture(scope="module")
 def flat(lake):
-    client = lake("flat", ["--azure-container-scope=true"], [])
+    _, client = lake("flat", ["--azure-container-scope=true"], [])
     # Without a SAS, adlfs would go looking for an identity of its own.
     assert "adls.sas-token" in create_orders(client, "db.first").io.properties
     return client
@@ -80,6 +80,10 @@ def flat(lake):
 
 def test_pyiceberg_writes_and_reads(flat):
     write_and_read_back(flat, "db.orders")
+
+
+def test_maintenance(lake):
+    maintain(*lake("maintained", ["--azure-container-scope=true"], []), "db.orders")
 
 
 def test_a_sas_opens_its_own_container_to_the_metadata_that_serac_wrote(flat):
@@ -102,7 +106,7 @@ def test_serac_reads_what_a_client_wrote(flat, account):
 
 
 def test_a_directory_sas_is_what_the_sdk_makes(lake, account, monkeypatch):
-    client = lake("lake", [], ["--hierarchical"])
+    _, client = lake("lake", [], ["--hierarchical"])
     for number, folder in enumerate(["orders", "a b+c/%2F/销售"]):
         table = create_orders(client, f"db.t{number}", location=f"{ROOT}/lake/db/{folder}")
         ours = dict(parse_qsl(table.io.properties["adls.sas-token"]))

@@ -14,7 +14,7 @@ from google.oauth2 import service_account
 
 from rig.realm import Realm
 from samples import create_orders, read, write
-from stores import connect, token_service, write_and_read_back
+from stores import connect, maintain, token_service, write_and_read_back
 
 EMULATOR = os.environ["SERAC_GCS"]
 PROVIDER = "//iam.googleapis.com/projects/1/locations/global/workloadIdentityPools/p/providers/aws"
@@ -65,6 +65,11 @@ def sent_by(sdk_credentials):
 def test_pyiceberg_writes_and_reads(client):
     create(client, "db.first")
     write_and_read_back(client, "db.orders")
+
+
+def test_maintenance(realm, client):
+    create(client, "db.first")
+    maintain(realm, client, "db.orders")
 
 
 def test_serac_and_a_client_read_each_others_files(client):

@@ -141,6 +141,44 @@ async fn doubt_about_what_is_reachable_deletes_nothing_and_keeps_the_undo() {
 }
 
 #[tokio::test]
+async fn a_manifest_that_was_cut_short_does_not_make_its_files_unreachable() {
+    let lake = Lake::after_expiry().await;
+    let list = avro::full_manifest_list(&[(lake.path("metadata/m3.avro"), 3, 2)]);
+    lake.put("metadata/snap-3.avro", list).await;
+    lake.put("metadata/m3.avro", avro::manifest(&[lake.path("data/3")])).await;
+    lake.days_later(8).await;
+    assert_eq!(lake.files("data/").await, ALL_DATA);
+    assert!(lake.stuck("file-cleanup").await.contains("fewer files than its list counts"));
+}
+
+#[tokio::test]
+async fn a_damaged_manifest_holds_nothing_up_once_its_snapshot_has_expired() {
+    let lake = Lake::after_expiry().await;
+    lake.put("metadata/m1.avro", "damaged").await;
+    lake.days_later(8).await;
+    assert_eq!(lake.stuck("file-cleanup").await, "");
+    assert!(!lake.has("data/2").await && lake.has("data/3").await);
+}
+
+#[tokio::test]
+async fn an_unused_partition_spec_goes_only_after_the_window() {
+    let lake = Lake::empty().await;
+    let field = json!({ "source-id": 1, "name": "p", "transform": "identity" });
+    let updates = json!([
+        { "action": "add-spec", "spec": { "spec-id": 1, "fields": [field] } },
+        { "action": "set-default-spec", "spec-id": -1 },
+    ]);
+    lake.demo().post(T, json!({ "requirements": [], "updates": updates })).await.ok();
+    let specs = async || each(&lake.load().await["metadata"]["partition-specs"], "spec-id");
+    lake.enable(json!({})).await;
+    lake.run().await;
+    lake.days_later(6).await;
+    assert_eq!(specs().await, [0, 1]);
+    lake.days_later(2).await;
+    assert_eq!(specs().await, [1]);
+}
+
+#[tokio::test]
 async fn gc_disabled_or_a_disabled_switch_stops_the_deletes_that_were_waiting() {
     for is_property in [true, false] {
         let lake = Lake::after_expiry().await;

@@ -159,3 +159,30 @@ async fn an_imported_table_waits_until_an_administrator_says_that_it_has_no_othe
     lake.days_later(1).await;
     assert_eq!(lake.snapshots().await, [3]);
 }
+
+#[tokio::test]
+async fn a_restored_realm_waits_until_an_operator_says_that_it_owns_its_files() {
+    let lake = Lake::with_history().await;
+    lake.enable(json!({ "only-catalog": true })).await;
+    lake.rig.admin().set_shares_files("POLARIS", true).await.unwrap();
+    lake.days_later(6).await;
+    assert_eq!(lake.snapshots().await, [1, 2, 3]);
+
+    lake.rig.admin().set_shares_files("POLARIS", false).await.unwrap();
+    lake.days_later(2).await;
+    assert_eq!(lake.snapshots().await, [3]);
+}
+
+#[tokio::test]
+async fn a_policy_sets_how_often_a_step_is_taken() {
+    let lake = Lake::with_history().await;
+    let config = json!({ "min_interval_hours": 48 });
+    lake.attach("snapshot-expiry", json!({ "enable": true, "config": config })).await;
+    lake.enable(json!({ "keep-days": 0 })).await;
+    lake.days_later(1).await;
+    lake.write(4, &["kept"], &["3"]).await;
+    lake.days_later(1).await;
+    assert_eq!(lake.snapshots().await, [3, 4]);
+    lake.days_later(2).await;
+    assert_eq!(lake.snapshots().await, [4]);
+}

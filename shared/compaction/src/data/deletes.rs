@@ -69,7 +69,7 @@ impl Deletes {
             let bytes = if in_time { run.bytes_in_time()? } else { u64::MAX };
             let wave = next_wave(&mut queue, bytes, |files| files[0].bytes);
             let reads = stream::iter(wave).map(|files| async move {
-                let body = run.read(&files[0].path, files[0].bytes, DELETE_FILE_BYTES).await;
+                let body = read::fetch(run, &files[0], DELETE_FILE_BYTES).await;
                 body.map(|body| (files, body))
             });
             let wave: Vec<_> = reads.buffered(PARALLEL_READS).try_collect().await?;

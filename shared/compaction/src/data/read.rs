@@ -11,12 +11,13 @@ use parquet::arrow::arrow_reader::{
 use parquet::basic::Type as PhysicalType;
 use parquet::file::metadata::RowGroupMetaData;
 use parquet::schema::types::TypePtr;
+use serac_model::ErrorKind;
 
 use super::project::{Lookup, Mapped, Missing};
 use crate::limits::BATCH_BYTES;
 use crate::manifest::File;
 use crate::run::Run;
-use crate::stop::{Result, ensure, leave};
+use crate::stop::{Result, Stop, ensure, leave};
 use crate::table::Field;
 
 /// The columns to read.
@@ -45,6 +46,16 @@ pub fn check(run: &Run, file: &File, max_bytes: u64) -> Result<()> {
         return Err(leave!("A file is not Parquet").with(&file.path));
     }
     run.check_readable(&file.path, file.bytes, max_bytes)
+}
+
+pub async fn fetch(run: &Run, file: &File, max_bytes: u64) -> Result<Bytes> {
+    match run.read(&file.path, file.bytes, max_bytes).await {
+        // As a failure, it would keep every later partition from its turn.
+        Err(Stop::Failed(error)) if error.kind == ErrorKind::NotFound => {
+            Err(leave!("A file is missing").with(error))
+        }
+        body => body,
+    }
 }
 
 impl Columns {

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use futures_util::{StreamExt, stream};
 use serac_iceberg::avro::Record;
 use serac_iceberg::avro::ids::{FILE_FORMAT, FILE_PATH, FILE_SIZE, RECORD_COUNT};
-use serac_model::{DataCompaction, ErrorKind};
+use serac_model::DataCompaction;
 use tokio::sync::OnceCell;
 
 use super::deletes::Deletes;
@@ -19,7 +19,7 @@ use super::read;
 use crate::limits::{FILES_PER_CALL, INPUT_FILE_BYTES, PARALLEL_READS, small_under};
 use crate::manifest::{Content, File, List};
 use crate::run::{Run, compute, next_wave};
-use crate::stop::{Result, Stop, leave};
+use crate::stop::{Result, Stop};
 use crate::table::Table;
 
 /// A data file that is due, and whether any delete applies to it.
@@ -209,13 +209,7 @@ impl<'a> Rewriter<'a> {
     }
 
     async fn open(&self, file: &Arc<File>, reading: &Arc<Reading>) -> Result<Source> {
-        let body = match self.run.read(&file.path, file.bytes, INPUT_FILE_BYTES).await {
-            // As a failure, it would keep every later partition from its turn.
-            Err(Stop::Failed(error)) if error.kind == ErrorKind::NotFound => {
-                return Err(leave!("A data file is missing"));
-            }
-            body => body?,
-        };
+        let body = read::fetch(&self.run, file, INPUT_FILE_BYTES).await?;
         let (file, reading) = (file.clone(), reading.clone());
         compute(move || Source::open(file, body, reading)).await
     }

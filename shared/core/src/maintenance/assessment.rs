@@ -177,6 +177,7 @@ impl Assessment {
                 .into_iter()
                 .find(has_expired);
             times.extend(first.map(|it| it.min(self.now + DAY).max(rested(SnapshotExpiry))));
+            times.extend(self.retry_at(SnapshotExpiry));
         }
         if is_free(&FileCleanup) {
             let ripe = self.state.checkpoints.first().map(|it| it.at + self.settings.window);

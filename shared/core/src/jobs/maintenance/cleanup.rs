@@ -193,7 +193,7 @@ async fn delete_snapshots(
     deleter: &mut Deleter<'_>,
     snapshots: &[SnapshotView<'_>],
 ) -> Result<Finished> {
-    let open = deleter.view.open.clone();
+    let (open, skip) = (deleter.view.open.clone(), IfMissing::SkipEvenIfDamaged);
     let inline = snapshots.iter().flat_map(|it| it.inline_manifests());
     let mut manifests: Vec<_> = inline.map(|path| unsized_file(path.to_owned())).collect();
     let mut known: HashSet<String> = manifests.iter().map(|it| it.path.clone()).collect();
@@ -202,7 +202,7 @@ async fn delete_snapshots(
         .filter_map(|it| it.manifest_list())
         .filter(|it| is_unreachable(deleter, it));
     let lists: Vec<String> = lists.map(str::to_owned).collect();
-    let mut read = read_each(&open, lists, AvroFile::ManifestList, IfMissing::Skip, PARALLEL_LISTS);
+    let mut read = read_each(&open, lists, AvroFile::ManifestList, skip, PARALLEL_LISTS);
     let mut lists = Vec::new();
     while let Some((list, entries)) = read.next().await {
         let Some(entries) = entries? else { continue };
@@ -213,7 +213,7 @@ async fn delete_snapshots(
     manifests.retain(|it| is_unreachable(deleter, &it.path));
 
     let paths = manifests.iter().map(|it| it.path.clone()).collect();
-    let mut read = read_each(&open, paths, AvroFile::Manifest, IfMissing::Skip, PARALLEL_MANIFESTS);
+    let mut read = read_each(&open, paths, AvroFile::Manifest, skip, PARALLEL_MANIFESTS);
     let (mut files, mut emptied, mut queued) = (Vec::new(), Vec::new(), HashSet::new());
     for manifest in manifests {
         let Some(entries) = read.next().await.map(|(_, entries)| entries).transpose()?.flatten()

@@ -1,6 +1,6 @@
 //! The files that a table needs, or needed within the undrop window.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use futures_util::{StreamExt, stream};
@@ -33,6 +33,8 @@ pub(super) enum IfMissing {
     Stop,
     /// The table no longer names it, so an engine was free to delete it.
     Skip,
+    /// Its files are to be deleted. Those of one that cannot be read are left to become orphans.
+    SkipEvenIfDamaged,
 }
 
 #[derive(Clone, Copy)]
@@ -89,45 +91,49 @@ impl Reachable {
         snapshots: Vec<SnapshotView<'_>>,
         missing: IfMissing,
     ) -> Result<()> {
-        let (mut lists, mut manifests) = (HashSet::new(), HashSet::new());
+        // A file that was cut short after a block is still valid Avro, so each is held to a count.
+        let (mut lists, mut manifests) = (HashMap::new(), HashMap::new());
         for snapshot in snapshots {
             self.schemas.insert(snapshot.schema_id());
-            lists.extend(snapshot.manifest_list().map(str::to_owned));
+            lists.extend(snapshot.manifest_list().map(|list| (list.to_owned(), snapshot)));
             for manifest in snapshot.inline_manifests() {
                 self.specs.insert(None);
-                manifests.insert(manifest.to_owned());
+                manifests.insert(manifest.to_owned(), 0);
             }
         }
         let mut read =
-            read_each(open, self.unopened(lists), AvroFile::ManifestList, missing, PARALLEL_LISTS);
+            read_each(open, self.unopened(&lists), AvroFile::ManifestList, missing, PARALLEL_LISTS);
         while let Some((list, entries)) = read.next().await {
             self.add(&list)?;
             let Some(entries) = entries? else { continue };
+            if entries.is_empty() && lists[&list].summary_count("total-data-files") > Some(0) {
+                return Err(unreadable(&list, "is empty, although its snapshot has files"));
+            }
             for manifest in entries {
                 self.specs.insert(manifest.spec_id);
                 self.has_deletes |= manifest.holds_deletes;
-                manifests.insert(manifest.path);
+                manifests.insert(manifest.path, manifest.live_files);
             }
             self.opened.insert(list);
         }
-        let mut read = read_each(
-            open,
-            self.unopened(manifests),
-            AvroFile::Manifest,
-            missing,
-            PARALLEL_MANIFESTS,
-        );
+        let unopened = self.unopened(&manifests);
+        let mut read = read_each(open, unopened, AvroFile::Manifest, missing, PARALLEL_MANIFESTS);
         while let Some((manifest, entries)) = read.next().await {
             self.add(&manifest)?;
-            let Some(entries) = entries? else { continue };
-            entries.iter().filter(|it| !it.is_removed).try_for_each(|it| self.add(&it.path))?;
+            let Some(mut entries) = entries? else { continue };
+            entries.retain(|it| !it.is_removed);
+            if (entries.len() as u64) < manifests[&manifest] {
+                return Err(unreadable(&manifest, "has fewer files than its list counts"));
+            }
+            entries.iter().try_for_each(|it| self.add(&it.path))?;
             self.opened.insert(manifest);
         }
         Ok(())
     }
 
-    fn unopened(&self, paths: HashSet<String>) -> Vec<String> {
-        let mut paths: Vec<_> = paths.into_iter().filter(|it| !self.opened.contains(it)).collect();
+    fn unopened<T>(&self, files: &HashMap<String, T>) -> Vec<String> {
+        let mut paths: Vec<_> =
+            files.keys().filter(|it| !self.opened.contains(*it)).cloned().collect();
         paths.sort();
         paths
     }
@@ -154,11 +160,6 @@ async fn read_entries(
     kind: AvroFile,
     missing: IfMissing,
 ) -> Result<Option<Vec<ListedFile>>> {
-    let unreadable = |why: &str| {
-        Error::illegal(format!(
-            "{path} {why}, so Serac cannot tell which files are in use, and deletes none"
-        ))
-    };
     let file = open.context.warehouse()?.admit_table_file(&open.table.pointer.folders, path)?;
     let avro = match &file {
         Some(file) => open.context.read_file(file, limits::AVRO_BYTES).await?,
@@ -166,21 +167,29 @@ async fn read_entries(
     };
     let avro = match (avro, missing, file) {
         (Some(avro), ..) => avro,
-        (None, IfMissing::Skip, _) => return Ok(None),
-        (None, IfMissing::Stop, Some(_)) => return Err(unreadable("does not exist")),
+        (None, IfMissing::Skip | IfMissing::SkipEvenIfDamaged, _) => return Ok(None),
+        (None, IfMissing::Stop, Some(_)) => return Err(unreadable(path, "does not exist")),
         (None, IfMissing::Stop, None) => {
-            return Err(unreadable("lies outside the table's folders"));
+            return Err(unreadable(path, "lies outside the table's folders"));
         }
     };
-    if ListedFiles::is_encrypted(&avro) {
-        return Err(unreadable("is encrypted"));
-    }
     let entries = match kind {
         AvroFile::ManifestList => ListedFiles::in_manifest_list(&avro),
         AvroFile::Manifest => ListedFiles::in_manifest(&avro),
     };
     let entries = entries.and_then(|entries| entries.in_detail().collect::<Result<_, _>>());
-    entries.map(Some).map_err(|error| unreadable(&format!("cannot be read ({error})")))
+    match entries {
+        Ok(entries) => Ok(Some(entries)),
+        Err(_) if missing == IfMissing::SkipEvenIfDamaged => Ok(None),
+        Err(_) if ListedFiles::is_encrypted(&avro) => Err(unreadable(path, "is encrypted")),
+        Err(error) => Err(unreadable(path, &format!("cannot be read ({error})"))),
+    }
+}
+
+fn unreadable(path: &str, why: &str) -> Error {
+    Error::illegal(format!(
+        "{path} {why}, so Serac cannot tell which files are in use, and deletes none"
+    ))
 }
 
 /// The same for all the ways in which a manifest and a listing may spell one file: under another
