@@ -178,6 +178,7 @@ def test_signing_in_and_out_by_keyboard(visitor, stack):
     page.keyboard.press("Tab")
     expect(page.get_by_role("link", name="Skip to the content")).to_be_focused()
     page.keyboard.type("/roo\n")
+    page.wait_for_url(lambda url: "=roo" in url)
     expect(page.get_by_role("heading", name="1 principal", exact=True)).to_be_visible()
     assert page.context.cookies() and page.evaluate("() => document.cookie") == ""
 
@@ -253,7 +254,7 @@ def test_a_reader_sees_what_it_is_granted_and_no_more(page, visitor, stack, ns):
     open_catalog(reader, stack.catalog)
     expect(reader.locator(".names a")).to_have_text([ns])
     sections = reader.get_by_role("navigation", name="Sections").get_by_role("link")
-    expect(sections).to_have_text(["Catalogs", "Browse", "Dropped"])
+    expect(sections).to_have_text(["Catalogs", "Browse", "Health", "Dropped"])
     follow(reader, ns)
     expect(reader.locator(".names a")).to_have_text(["orders"])
     follow(reader, "orders")
