@@ -6,7 +6,7 @@ from rig.trial import Trial
 
 
 def beside_spark(trial: Trial) -> None:
-    python = lend_spark(trial)
+    python = lend_spark(trial, "boto3")
     trial.lend_java("storage")
     trial.serac()
     trial.pytest(python, "bench_spark.py")

@@ -1,4 +1,4 @@
-"""Serac and a warm Spark do the same work, each on its own copy of one table."""
+"""Serac and a warm Spark do the same work on one table, which is put back in between."""
 
 import time
 from collections.abc import Callable
@@ -6,19 +6,20 @@ from collections.abc import Callable
 import pytest
 
 from appends import append, empty_table
+from bulk import put_all
 from figures import report
 from maintained import Maintained
-from purging import files
+from purging import bucket, files
 from spark_client import connect
 
-SNAPSHOTS, FILES, ROWS_PER_FILE = 5_000, 2_000, 1_000
-#: Spark does the work twice, and its second time counts.
-COPIES = ("warm_up", "spark", "serac")
+SNAPSHOTS, KEPT = 5_000, 100
+FILES, ROWS_PER_FILE = 2_000, 1_000
 
 
 @pytest.fixture(scope="module")
 def spark(stack):
-    with connect(stack, **{"spark.driver.memory": "3g"}) as session:
+    settings = {"spark.driver.memory": "3g", "spark.sql.catalog.serac.cache-enabled": "false"}
+    with connect(stack, **settings) as session:
         yield session
 
 
@@ -28,45 +29,63 @@ def seconds(work: Callable[[], object]) -> float:
     return time.monotonic() - started
 
 
-def compare(what: str, spark, call: str, tables: list[Maintained]) -> None:
-    *sparks, ours = tables
-    times = [seconds(lambda t=t: spark.sql(call.format(t.name)).collect()) for t in sparks]
-    serac = seconds(ours.run)
-    report(f"{what}: Spark {times[-1]:.1f} s, Serac {serac:.1f} s, {times[-1] / serac:.1f} times")
+def keep(t: Maintained) -> Callable[[], None]:
+    """Gives a function that puts the table and its files back as they are now."""
+    table, store = t.load(), bucket(t.stack)
+    kept = {it: store.open_input_stream(it).read() for it in files(t.stack, table)}
+
+    def put_back() -> None:
+        gone = [f"s3://{it}" for it in kept.keys() - files(t.stack, table)]
+        put_all(t.stack, gone, lambda it: kept[it.removeprefix("s3://")])
+        body = {"name": t.identifier[1], "metadata-location": table.metadata_location}
+        route = f"/api/catalog/v1/demo/namespaces/{t.ns}/register"
+        t.stack.call("POST", route, body | {"overwrite": True})
+
+    return put_back
+
+
+def compare(what: str, t: Maintained, by_spark, enable, outcome: Callable[[], object]) -> None:
+    """Spark does the work twice, and its second time counts."""
+    put_back = keep(t)
+    for _ in range(2):
+        spark, expected = seconds(by_spark), outcome()
+        put_back()
+    enable()
+    serac = seconds(t.run)
+    report(f"{what}: Spark {spark:.1f} s, Serac {serac:.1f} s, {spark / serac:.1f} times")
+    assert outcome() == expected
 
 
 def test_expiry(stack, catalog, spark):
-    tables = [empty_table(stack, catalog, name) for name in COPIES]
-    for t in tables:
-        list(append(t, SNAPSHOTS + 1000, per_commit=100))
-    tables[-1].turn_off("data-compaction", "metadata-compaction")
-    # With no window, Serac deletes the files in the same run, as Spark does.
-    tables[-1].enable("--keep-days=0", "--keep-snapshots=1000", window=0)
-    call = "CALL serac.system.expire_snapshots('{}', TIMESTAMP '2100-01-01 00:00:00', 1000)"
-    compare(f"Expire {SNAPSHOTS} snapshots", spark, call, tables)
+    t = empty_table(stack, catalog, "t")
+    list(append(t, SNAPSHOTS + KEPT, per_commit=100))
+    t.turn_off("data-compaction", "metadata-compaction")
+    call = f"CALL serac.system.expire_snapshots('{t.name}', TIMESTAMP '2100-01-01', {KEPT})"
+    compare(
+        f"Expire {SNAPSHOTS} snapshots",
+        t,
+        lambda: spark.sql(call).collect(),
+        # With no window, Serac deletes the files in the same run, as Spark does.
+        lambda: t.enable("--keep-days=0", f"--keep-snapshots={KEPT}", window=0),
+        lambda: (t.snapshots(), {it for it in files(stack, t.load()) if it.endswith(".avro")}),
+    )
+    assert len(t.snapshots()) == KEPT
 
-    assert {len(t.snapshots()) for t in tables} == {1000}
-    left = {sum(it.endswith(".avro") for it in files(stack, t.load())) for t in tables}
-    assert len(left) == 1
 
-
-def test_compaction(stack, catalog, ns, spark):
-    tables = [Maintained(stack, catalog, ns, name) for name in COPIES]
-    columns = """id, id % 977 AS customer, sin(id) * 1000 AS amount, md5(string(id)) AS reference,
-        timestamp_seconds(id) AS at"""
-    for t in tables:
-        # Spark looks at a file's size after each thousand rows.
-        spark.sql(f"""CREATE TABLE serac.{t.name} USING iceberg
-            TBLPROPERTIES ('write.target-file-size-bytes' = '1')
-            AS SELECT {columns} FROM range(0, {FILES * ROWS_PER_FILE}, 1, 2)""")
-        spark.sql(
-            f"ALTER TABLE serac.{t.name} UNSET TBLPROPERTIES ('write.target-file-size-bytes')"
-        )
-        assert t.status()["size"]["data-files"] == FILES
-    tables[-1].enable()
-    compare(f"Compact {FILES} files", spark, "CALL serac.system.rewrite_data_files('{}')", tables)
-
-    spark.sql(f"REFRESH TABLE serac.{tables[-1].name}")
-    assert {t.status()["size"]["data-files"] for t in tables} == {1}
-    sums = {spark.sql(f"SELECT count(*), sum(hash(*)) FROM serac.{t.name}").first() for t in tables}
-    assert len(sums) == 1
+def test_compaction(t, spark):
+    # Spark looks at a file's size after each thousand rows.
+    spark.sql(f"""CREATE TABLE serac.{t.name} USING iceberg
+        TBLPROPERTIES ('write.target-file-size-bytes' = '1')
+        AS SELECT id, id % 977 AS customer, sin(id) * 1000 AS amount, md5(string(id)) AS reference,
+            timestamp_seconds(id) AS at
+        FROM range(0, {FILES * ROWS_PER_FILE}, 1, 2)""")
+    spark.sql(f"ALTER TABLE serac.{t.name} UNSET TBLPROPERTIES ('write.target-file-size-bytes')")
+    assert t.status()["size"]["data-files"] == FILES
+    compare(
+        f"Compact {FILES} files",
+        t,
+        lambda: spark.sql(f"CALL serac.system.rewrite_data_files('{t.name}')").collect(),
+        t.enable,
+        lambda: spark.sql(f"SELECT count(*), sum(hash(*)) FROM serac.{t.name}").first(),
+    )
+    assert t.status()["size"]["data-files"] == 1
