@@ -80,7 +80,7 @@ def test_compaction(t, spark):
             timestamp_seconds(id) AS at
         FROM range(0, {FILES * ROWS_PER_FILE}, 1, 2)""")
     spark.sql(f"ALTER TABLE serac.{t.name} UNSET TBLPROPERTIES ('write.target-file-size-bytes')")
-    assert t.status()["size"]["data-files"] == FILES
+    assert t.status()["data-files"] == FILES
     compare(
         f"Compact {FILES} files",
         t,
@@ -88,4 +88,4 @@ def test_compaction(t, spark):
         t.enable,
         lambda: spark.sql(f"SELECT count(*), sum(hash(*)) FROM serac.{t.name}").first(),
     )
-    assert t.status()["size"]["data-files"] == 1
+    assert t.status()["data-files"] == 1

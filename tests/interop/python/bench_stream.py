@@ -19,7 +19,7 @@ def test_the_writer_never_fails_and_its_table_stays_level(stack, catalog):
     report("| Commits | Snapshots | Metadata bytes | Data files | Files in the folder |")
     samples = []
     for commits in append(t, COMMITS, per_commit=1):
-        size = t.status()["size"]
+        size = t.status()
         sample = [size[it] for it in ("snapshots", "metadata-bytes", "data-files")]
         samples.append([*sample, len(files(stack, t.load()))])
         report(f"| {commits} | {' | '.join(map(str, samples[-1]))} |")
