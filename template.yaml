@@ -65,7 +65,7 @@ Parameters:
     Default: 1024
     MinValue: 512
     MaxValue: 10240
-    Description: Megabytes for the catalog function. Its share of a CPU grows with them.
+    Description: Megabytes for the catalog and console functions. Their share of a CPU grows with them.
   RequestsPerSecond:
     Type: Number
     Default: 500
@@ -299,9 +299,6 @@ Resources:
         Iceberg:
           Type: Api
           Properties: { RestApiId: !Ref Api, Method: ANY, Path: "/api/catalog/v1/{proxy+}" }
-        OwnRoutes:
-          Type: Api
-          Properties: { RestApiId: !Ref Api, Method: ANY, Path: "/api/catalog/serac/{proxy+}" }
         # The health check, and a 404 in Iceberg's format for the rest.
         CatchAll:
           Type: Api
@@ -342,8 +339,9 @@ Resources:
       BuildProperties:
         Binary: serac-console
     Properties:
-      Description: The web console and the MCP server
+      Description: Serac's own routes, the web console and the MCP server
       CodeUri: functions/console
+      MemorySize: !Ref MemorySize
       VpcConfig: *vpc
       Policies:
         - Statement:
@@ -352,6 +350,9 @@ Resources:
               Action: secretsmanager:GetSecretValue
               Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:serac/${Table}/*/signing-keys*
       Events:
+        OwnRoutes:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: ANY, Path: "/api/catalog/serac/{proxy+}" }
         Entrance:
           Type: Api
           Properties: { RestApiId: !Ref Api, Method: GET, Path: /console }
@@ -724,8 +725,8 @@ Resources:
   # The first catalog
 
   # No function can reach the bucket itself. Each session of this role is narrowed to the
-  # folders of one table, or of one catalog for Serac's own metadata files. Only the session
-  # with which Serac erases files has the actions on versions.
+  # folders of one table, or of one catalog for Serac's own metadata files. Only the sessions
+  # with which Serac erases and restores files have the actions on versions.
   StorageRole:
     Type: AWS::IAM::Role
     Properties:
@@ -756,6 +757,7 @@ Resources:
                   - s3:DeleteObject
                   - s3:DeleteObjectVersion
                   - s3:GetObject
+                  - s3:GetObjectVersion
                   - s3:ListMultipartUploadParts
                   - s3:PutObject
                   - s3:PutObjectTagging

@@ -15,8 +15,31 @@ paths:
   /serac/v1/changes:
     get:
       operationId: listRealmChanges
-      summary: Every change in the realm, newest first. Needs the role `service_admin`
+      summary: The changes in the realm, a catalog or a namespace, newest first
+      description: >-
+        The realm's need the role `service_admin`. A catalog's or namespace's need that, or
+        `TABLE_READ_PROPERTIES` on it.
       parameters:
+        - { name: catalog, in: query, schema: { type: string } }
+        - &inNamespace
+          name: namespace
+          in: query
+          description: Its levels, joined by `%1F`.
+          schema: { type: string }
+        - &byPrincipal { name: principal, in: query, schema: { type: string } }
+        - &since
+          name: since
+          in: query
+          description: RFC 3339, a date, or a span such as `2h ago`. With no offset it is in UTC.
+          schema: { type: string }
+        - &until { name: until, in: query, description: As `since`., schema: { type: string } }
+        - &byKind
+          name: kind
+          in: query
+          description: >-
+            With commas between them, any of `data`, `schema`, `properties`, `lifecycle`, `access`,
+            `maintenance` and `rollback`.
+          schema: { type: string }
         - $ref: "#/components/parameters/pageToken"
         - $ref: "#/components/parameters/pageSize"
       responses: &changes
@@ -51,6 +74,11 @@ paths:
       operationId: listDropped
       summary: The dropped tables and views on which the caller has `TABLE_LIST` or `VIEW_LIST`
       parameters:
+        - { name: order, in: query, schema: { type: string, enum: [name, newest], default: name } }
+        - name: filter
+          in: query
+          description: A part of the name with its namespace, in any letter case.
+          schema: { type: string }
         - $ref: "#/components/parameters/pageToken"
         - $ref: "#/components/parameters/pageSize"
       responses:
@@ -266,6 +294,9 @@ paths:
     post:
       operationId: undropTable
       summary: Brings a table back. Needs `TABLE_DROP` on it, and `TABLE_CREATE` where it goes
+      description: >-
+        It restores deleted files from the bucket's old versions. While there are more, it answers 503
+        `UnfinishedException`, and you send it again.
       parameters: &idempotent
         - $ref: "#/components/parameters/idempotency-key"
       requestBody: &undrop
@@ -292,7 +323,149 @@ paths:
                     properties:
                       id: { $ref: "#/components/schemas/Id" }
                       metadata-location: { type: string }
+                      restored-files: { type: integer }
+                      warning: { type: string, description: Names a file that could not be restored. }
         default: *error
+
+  /serac/v1/{prefix}/namespaces/{namespace}/tables/{table}/erase:
+    parameters: *table
+    post:
+      operationId: eraseTable
+      summary: >-
+        Begins to delete all that an undo could bring back of the tables that have or had the name.
+        Needs `CATALOG_MANAGE_ACCESS` or `service_admin`
+      responses:
+        "200":
+          description: It is queued.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [live, snapshots-kept, dropped]
+                properties:
+                  live: { type: boolean, description: A table has the name now. }
+                  snapshots-kept: { type: integer, description: Those that it still has. }
+                  dropped: { type: array, items: { $ref: "#/components/schemas/Id" } }
+        default: *error
+    get:
+      operationId: getErasure
+      summary: How far the erasure has come. Needs the same
+      responses:
+        "200":
+          description: It is whole once it has finished with no failures.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [finished, failures]
+                properties:
+                  finished: { type: boolean }
+                  failures: &strings { type: array, items: { type: string } }
+        default: *error
+
+  /serac/v1/{prefix}/protection:
+    description: With no parameter, it is the catalog's.
+    parameters:
+      - *prefix
+      - *inNamespace
+      - { name: table, in: query, schema: { type: string } }
+      - { name: view, in: query, schema: { type: string } }
+    get:
+      operationId: getProtection
+      summary: Whether it is protected. A table needs `TABLE_LIST`, and a view `VIEW_LIST`
+      responses: &protection
+        "200":
+          description: As it is now.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [protected, by]
+                properties:
+                  protected: { type: boolean }
+                  by:
+                    description: What is protected among it and those above it, outermost first.
+                    type: array
+                    items:
+                      type: object
+                      required: [kind, path]
+                      properties:
+                        kind: &scopeKind { type: string, enum: [catalog, namespace, table, view] }
+                        path: *strings
+        default: *error
+    put:
+      operationId: protect
+      summary: Protects it and all below it. Needs `CATALOG_MANAGE_ACCESS` or `service_admin`
+      responses: *protection
+    delete:
+      operationId: unprotect
+      summary: Lifts its own protection. Needs the same
+      responses: *protection
+
+  /serac/v1/{prefix}/rollbacks:
+    parameters: [*prefix]
+    post:
+      operationId: planRollback
+      summary: Starts a plan, which changes nothing
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              description: It has `to` or `to-snapshot`.
+              type: object
+              additionalProperties: false
+              properties:
+                path:
+                  description: The name within the catalog, level by level. Empty for the catalog.
+                  type: array
+                  items: { type: string }
+                kind: *scopeKind
+                to: { type: string, example: 2h ago }
+                to-snapshot: { type: integer, format: int64 }
+      responses: &rollback
+        "200":
+          description: The plan, with one page of its entries.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Rollback" }
+        default: *error
+
+  /serac/v1/{prefix}/rollbacks/{id}:
+    parameters: &plan
+      - *prefix
+      - { name: id, in: path, required: true, schema: { $ref: "#/components/schemas/Id" } }
+    get:
+      operationId: getRollback
+      summary: A plan that the caller made within the last day
+      parameters:
+        - $ref: "#/components/parameters/pageToken"
+        - $ref: "#/components/parameters/pageSize"
+      responses: *rollback
+
+  /serac/v1/{prefix}/rollbacks/{id}/plan:
+    parameters: *plan
+    post:
+      operationId: continueRollbackPlan
+      summary: Goes on planning. Send it for as long as the stage is `planning`
+      responses: *rollback
+
+  /serac/v1/{prefix}/rollbacks/{id}/apply:
+    parameters: *plan
+    post:
+      operationId: applyRollback
+      summary: Carries the plan out. Send it until the stage is `done`
+      description: It needs what the same commits, renames and undrops would need.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                skip-blocked: { type: boolean, default: false }
+                undo-streaming: { type: boolean, default: false }
+      responses: *rollback
 
   /serac/v1/{prefix}/namespaces/{namespace}/tables/{table}/history:
     parameters: *table
@@ -305,6 +478,14 @@ paths:
           in: query
           description: A dropped one, whatever has its name now.
           schema: { $ref: "#/components/schemas/Id" }
+        - name: inherited
+          in: query
+          description: Adds the grants on its namespaces and its catalog. Needs the right to list its grants.
+          schema: { type: boolean, default: false }
+        - *byPrincipal
+        - *since
+        - *until
+        - *byKind
         - $ref: "#/components/parameters/pageToken"
         - $ref: "#/components/parameters/pageSize"
       responses: *changes
@@ -334,7 +515,7 @@ paths:
                   allowed: { type: boolean }
                   reason: { type: string }
                   chains: { type: array, items: { $ref: "#/components/schemas/Chain" } }
-                  sufficient-privileges: &strings { type: array, items: { type: string } }
+                  sufficient-privileges: *strings
         default: *error
 
   /serac/v1/{prefix}/namespaces/{namespace}/tables/{table}/readers:
@@ -622,6 +803,9 @@ components:
             purge: { type: string, enum: [none, scheduled, running, stopped] }
             purge-error: { type: string }
             purge-leaves: { type: string }
+            rows: *int64
+            bytes: *int64
+            obstacle: { type: string, enum: [name-taken, namespace-gone] }
 
     Changes:
       type: object
@@ -645,6 +829,94 @@ components:
         metadata-location: { type: string }
         snapshot-id: *int64
         operation: { type: string, enum: [append, overwrite, delete, replace] }
+        differences: &differences { type: array, items: { $ref: "#/components/schemas/Difference" } }
+
+    Difference:
+      type: object
+      description: |
+        One thing that a change did. A field that is not known is absent. By `type`, the fields are:
+
+        - `snapshot-added`: `snapshot-id`, `branch`, `operation`, `added-rows`, `deleted-rows`, `total-rows`
+        - `snapshots-expired`, `snapshots-restored`: `count`
+        - `ref-moved`: `name`, `from`, `to`, `total-rows`
+        - `schema-set`: `schema-id`
+        - `column-added`, `column-dropped`: `column`, `column-type`
+        - `column-renamed`: `column`, `from`
+        - `column-retyped`: `column`, `from`, `to`
+        - `column-changed`: `column`, `how`
+        - `property-changed`: `key`, `from`, `to`
+        - `setting-changed`: `setting`, `from`, `to`
+        - `view-replaced`, `renamed`: `from`, `to`
+        - `granted`, `revoked`: `privilege`, `catalog-role`
+        - `more`: the `count` of those that were left out
+      required: [type]
+      properties:
+        type: { type: string }
+
+    Rollback:
+      type: object
+      required:
+        [id, kind, path, to, planned-at-ms, stage, changing, blocked, streaming, steps, steps-done, entries]
+      properties:
+        id: { $ref: "#/components/schemas/Id" }
+        kind: *scopeKind
+        path: *strings
+        to: { type: string, example: "2026-03-01T02:00:00.000Z" }
+        to-ms: *int64
+        to-snapshot: *int64
+        planned-at-ms:
+          description: A later rollback to this time undoes this one.
+          type: integer
+          format: int64
+        stage: { type: string, enum: [planning, planned, running, done] }
+        unexamined: { type: integer, description: The tables and views still to be looked at. }
+        changing: { type: integer, description: Those that it changes. }
+        blocked: { type: integer, description: Those that cannot go back. }
+        streaming: { type: integer, description: Those in which it undoes a streaming job's commits. }
+        steps: { type: integer, description: Each is atomic. }
+        steps-done: { type: integer }
+        notes: *strings
+        entries: { type: array, items: { $ref: "#/components/schemas/RollbackEntry" } }
+        next-page-token: { type: string }
+
+    RollbackEntry:
+      allOf:
+        - $ref: "#/components/schemas/Name"
+        - type: object
+          required: [id, kind, actions, differences, files-to-restore, streaming-writers, done]
+          properties:
+            id: { $ref: "#/components/schemas/Id" }
+            kind: { type: string, enum: [table, view] }
+            actions:
+              type: array
+              items: { type: string, enum: [undrop, rename, move-aside, drop, commit, leave] }
+            destination: { $ref: "#/components/schemas/Name" }
+            differences: *differences
+            files-to-restore: *int64
+            loses-checkpoints:
+              description: The expired snapshots with streaming jobs' checkpoints cannot come back.
+              type: boolean
+            streaming-writers:
+              type: array
+              items:
+                type: object
+                required: [writer, branch, offsets]
+                properties:
+                  writer: { type: string }
+                  branch: { type: string }
+                  offsets: { type: string }
+                  offsets-after: { type: string, nullable: true }
+            grants:
+              description: Those that come back with an undrop, if the caller may see them.
+              type: array
+              items:
+                type: object
+                required: [catalog-role, privileges]
+                properties:
+                  catalog-role: { type: string }
+                  privileges: *strings
+            blocked: { type: string, description: Why it cannot go back. }
+            done: { type: boolean }
 
     Chain:
       type: object

@@ -7,7 +7,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 use serac_client::text::{all_lines, decoded, next_line};
-use serac_model::Secret;
+use serac_model::{Millis, Secret};
 
 use crate::terminal::{is_hidden, prompt};
 
@@ -57,6 +57,18 @@ pub fn read_stdin_message() -> Result<Option<Vec<u8>>> {
 pub fn ask(question: &str) -> Result<String> {
     prompt(question);
     Ok(with_stdin(next_line)?.unwrap_or_default().trim().to_owned())
+}
+
+/// Fails unless the answer is yes.
+pub fn confirm(question: &str) -> Result<()> {
+    let answer = ask(&format!("{question} [y/N]"))?.to_lowercase();
+    ensure!(matches!(&*answer, "y" | "yes"), "nothing was changed: answer y, or give --yes");
+    Ok(())
+}
+
+/// For a flag that takes a time.
+pub fn time(text: &str) -> serac_model::Result<Millis> {
+    Millis::parse(text, Millis(jiff::Timestamp::now().as_millisecond()))
 }
 
 /// Reads a line from standard input, and does not show it on a terminal.

@@ -3,11 +3,15 @@
 use anyhow::Result;
 use clap::Args;
 use comfy_table::{Table, presets};
+use indicatif::DecimalBytes;
 use serac_client::{cell, is_loopback};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::terminal::{self, note, paragraph, printable, printable_json};
+
+/// Stands for a figure that is not known.
+pub const ABSENT: &str = "-";
 
 #[derive(Args, Clone, Copy)]
 #[command(next_help_heading = "Output")]
@@ -89,6 +93,16 @@ impl Report {
         self
     }
 
+    /// Shows the text of a plan before it is carried out. Standard output is kept for the one JSON value.
+    pub fn preview(&self, format: Format) -> Result<()> {
+        let text = self.blocks.join("\n\n") + "\n";
+        match format.json {
+            true => text.lines().for_each(note),
+            false => terminal::print(&text)?,
+        }
+        Ok(())
+    }
+
     pub fn print(&self, format: Format) -> Result<()> {
         let text = match format.json {
             true => printable_json(&format!("{:#}", self.json)),
@@ -108,6 +122,27 @@ pub fn moment(millis: &impl Serialize) -> String {
     let time =
         json!(millis).as_i64().and_then(|millis| jiff::Timestamp::from_millisecond(millis).ok());
     time.map(|time| format!("{time:.0}")).unwrap_or_default()
+}
+
+pub fn count(figure: Option<u64>) -> String {
+    figure.map_or(ABSENT.into(), |it| it.to_string())
+}
+
+pub fn bytes(figure: Option<u64>) -> String {
+    figure.map_or(ABSENT.into(), |it| DecimalBytes(it).to_string())
+}
+
+/// A row for each of `lines`, in the last column. Only the first row has the other cells.
+pub fn with_lines<const N: usize>(
+    row: [String; N],
+    lines: impl IntoIterator<Item = String>,
+) -> Vec<[String; N]> {
+    let mut rows = vec![row];
+    for (at, line) in lines.into_iter().enumerate() {
+        rows.resize(at + 1, std::array::from_fn(|_| String::new()));
+        rows[at][N - 1] = line;
+    }
+    rows
 }
 
 pub fn warn(message: &str) {

@@ -229,6 +229,7 @@ fn operation(request: &Request<Bytes>) -> &str {
         Method::HEAD => "HeadObject",
         Method::PUT => "PutObject",
         Method::DELETE => "DeleteObject",
+        Method::POST if query.starts_with("delete") => "DeleteObject",
         _ => request.method().as_str(),
     }
 }

@@ -70,6 +70,15 @@ impl S3 {
         locations(bucket, &self.send(Method::GET, target, Bytes::new()).await)
     }
 
+    /// The ids of one file's versions and delete markers.
+    pub async fn version_ids(&self, location: &str) -> Vec<String> {
+        let (bucket, key) = split(location);
+        let target = format!("{bucket}?versions&prefix={}", encode(key));
+        let xml = self.send(Method::GET, target, Bytes::new()).await.text();
+        let ids = xml.split("<VersionId>").filter_map(|rest| rest.split_once("</VersionId>"));
+        ids.map(|(id, _)| id.to_owned()).collect()
+    }
+
     /// Sends a request without a body for one version of a file.
     pub async fn on_version(&self, method: Method, location: &str, version: &str) -> Reply {
         self.send(method, format!("{}?versionId={version}", path(location)), Bytes::new()).await

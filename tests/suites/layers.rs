@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use regex_lite::Regex;
 
 /// Each of the core's modules may import only those before it.
-const LAYERS: [&str; 11] = [
+const LAYERS: [&str; 12] = [
     "keys",
     "context",
     "links",
@@ -15,6 +15,7 @@ const LAYERS: [&str; 11] = [
     "mounts",
     "authn",
     "authz",
+    "history",
     "ops",
     "jobs",
     "admin",
@@ -22,8 +23,11 @@ const LAYERS: [&str; 11] = [
 
 /// Calls that get around a permit, and the only places that may make them.
 const RESTRICTED: [(&str, &[&str]); 8] = [
-    (r"\b(Read)?Context::new\(", &["authz/lookup.rs", "authz/permit.rs", "jobs/job_context.rs"]),
-    (r"TableWriter::new\(", &["authz/permit.rs", "jobs/job_context.rs"]),
+    (
+        r"\b(Read)?Context::new\(",
+        &["authz/lookup.rs", "authz/permit.rs", "jobs/job_context.rs", "admin/recover/mod.rs"],
+    ),
+    (r"TableWriter::new\(", &["authz/permit.rs", "jobs/job_context.rs", "admin/recover/mod.rs"]),
     (r"Transaction::commit\(|\.swap\(", &["tables/writer.rs", "mounts/metastore.rs"]),
     (r"storage\s*\.(vend|sign)\(", &["authz/data_permit.rs"]),
     (r"TableFiles::of\(", &["authz/data_permit.rs", "tables/commit.rs"]),

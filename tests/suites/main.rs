@@ -22,6 +22,7 @@ mod management;
 mod mcp;
 mod outages;
 mod protocol;
+mod rollback;
 mod storage;
 mod template;
 mod tokens;

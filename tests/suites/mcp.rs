@@ -316,3 +316,19 @@ async fn the_status_of_maintenance_is_given_for_a_table_or_in_pages() {
     let no_namespace = json!({ "catalog": "demo", "name": "t" });
     refuses(&root, "maintenance_status", &no_namespace, "does not exist").await;
 }
+
+#[tokio::test]
+async fn history_is_filtered_says_what_changed_and_hides_what_looks_secret() {
+    let (rig, _) = with_table().await;
+    for (key, value) in [("owner", "finance"), ("db.password", "first"), ("db.password", "second")]
+    {
+        rig.demo.post(T, set(key, value)).await.ok();
+    }
+    rig.stack.worker().catch_up().await.unwrap();
+    let of_table = ask(&rig.root, "list_history", &on_t(json!({ "kinds": ["properties"] }))).await;
+    let in_db = json!({ "catalog": "demo", "namespace": ["db"], "kinds": ["properties"], "since": "1h ago" });
+    assert_eq!(ask(&rig.root, "list_changes", &in_db).await["changes"], of_table["changes"]);
+    assert_eq!(of_table["changes"][2]["differences"], json!([r#"set owner to "finance""#]));
+    assert!(!["first", "second"].iter().any(|it| of_table.to_string().contains(it)), "{of_table}");
+    refuses(&rig.root, "list_history", &on_t(json!({ "since": "noon" })), "not a time").await;
+}

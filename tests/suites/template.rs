@@ -59,7 +59,7 @@ fn by_default_the_accounts_logging_role_is_neither_replaced_nor_needed() {
 }
 
 #[test]
-fn the_bucket_keeps_old_versions_for_a_week_and_no_session_can_read_them() {
+fn the_bucket_keeps_old_versions_for_a_week_within_the_storage_roles_reach() {
     let template = template();
     let bucket = &template["Resources"]["Warehouse"]["Properties"];
     assert_eq!(bucket["VersioningConfiguration"]["Status"], "Enabled");
@@ -69,10 +69,14 @@ fn the_bucket_keeps_old_versions_for_a_week_and_no_session_can_read_them() {
     assert_eq!(rule["ExpiredObjectDeleteMarker"], true);
 
     let role = serde_yaml_ng::to_string(&template["Resources"]["StorageRole"]).unwrap();
-    for needed in ["s3:ListBucketVersions", "s3:DeleteObjectVersion", "s3:PutObjectTagging"] {
+    for needed in [
+        "s3:ListBucketVersions",
+        "s3:GetObjectVersion",
+        "s3:DeleteObjectVersion",
+        "s3:PutObjectTagging",
+    ] {
         assert!(role.contains(needed), "{needed}");
     }
-    assert!(!role.contains("s3:GetObjectVersion"));
 }
 
 #[test]

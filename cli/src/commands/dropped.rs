@@ -1,19 +1,27 @@
 //! `serac dropped` and `serac undrop`.
 
+use std::cmp::Reverse;
+
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 use serac_client::{ApiError, Client, FullName, ObjectName, Route, WithJson, cell, parse};
 use serac_model::Kind;
-use serac_protocol::{DroppedObject, PurgeState};
+use serac_protocol::{DroppedObject, PurgeState, Restored};
 use serde_json::json;
 
 use super::ApiCommand;
-use crate::output::{Report, moment};
+use crate::output::{Report, bytes, count, moment, warn};
+use crate::terminal::note;
 
 #[derive(Subcommand)]
 pub enum Action {
-    /// List the dropped tables and views that Serac still keeps, or is purging
-    List { catalog: String },
+    /// List the dropped tables and views that Serac still keeps, or is purging, newest first
+    List {
+        catalog: String,
+        /// Only those with this in their name or namespace
+        #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+        filter: String,
+    },
     /// Delete a dropped table's files, once it can no longer be undropped
     Purge(Purge),
     /// Take a role's grants off something dropped, so that they do not come back with it
@@ -65,6 +73,10 @@ pub struct DroppedSelector {
 }
 
 impl DroppedSelector {
+    pub fn is_given(&self) -> bool {
+        self.view || self.id.is_some()
+    }
+
     pub fn route(&self, name: &ObjectName) -> Route {
         name.own(if self.view { "views" } else { "tables" })
     }
@@ -73,23 +85,7 @@ impl DroppedSelector {
 impl ApiCommand for Action {
     async fn run(self, client: &Client) -> Result<Report> {
         match self {
-            Self::List { catalog } => {
-                let dropped = client.list(&Route::serac(&catalog).at("dropped"), "dropped").await?;
-                let headings = ["name", "kind", "id", "dropped", "by", "until", "purge"];
-                Ok(Report::listing(dropped, headings, |it: &WithJson<DroppedObject>| {
-                    let purge = it.purge_error.as_ref().map(|why| format!("stopped: {why}"));
-                    let leaves = it.purge_leaves.as_ref().map(|it| format!(", leaving {it}"));
-                    [
-                        FullName::of_identifier(&catalog, &it.name).to_string(),
-                        cell(&it.kind),
-                        cell(&it.id),
-                        moment(&it.dropped_at_ms),
-                        cell(&it.dropped_by),
-                        moment(&it.recoverable_until_ms),
-                        purge.unwrap_or_else(|| cell(&it.purge)) + &leaves.unwrap_or_default(),
-                    ]
-                }))
-            }
+            Self::List { catalog, filter } => list(client, &catalog, &filter).await,
             Self::Purge(purge) => purge.run(client).await,
             Self::Revoke { catalog, id, catalog_role, privilege } => {
                 // As typed, so that the server names a privilege that it does not know.
@@ -100,6 +96,31 @@ impl ApiCommand for Action {
             }
         }
     }
+}
+
+async fn list(client: &Client, catalog: &str, filter: &str) -> Result<Report> {
+    // By name, since each page in that order takes the server one read.
+    let route = Route::serac(catalog).at("dropped").query("filter", filter);
+    let mut dropped: Vec<WithJson<DroppedObject>> = client.list(&route, "dropped").await?;
+    dropped.sort_by_key(|it| Reverse(it.dropped_at_ms));
+    let headings =
+        ["name", "kind", "id", "rows", "size", "dropped", "by", "until", "purge", "note"];
+    Ok(Report::listing(dropped, headings, |it| {
+        let purge = it.purge_error.as_ref().map(|why| format!("stopped: {why}"));
+        let leaves = it.purge_leaves.as_ref().map(|it| format!(", leaving {it}"));
+        [
+            FullName::of_identifier(catalog, &it.name).to_string(),
+            cell(&it.kind),
+            cell(&it.id),
+            count(it.rows),
+            bytes(it.bytes),
+            moment(&it.dropped_at_ms),
+            cell(&it.dropped_by),
+            moment(&it.recoverable_until_ms),
+            purge.unwrap_or_else(|| cell(&it.purge)) + &leaves.unwrap_or_default(),
+            it.obstacle.map(|why| why.to_string()).unwrap_or_default(),
+        ]
+    }))
 }
 
 impl Purge {
@@ -176,7 +197,27 @@ impl ApiCommand for Undrop {
         );
         // The id goes as typed, for the server to judge.
         let body = json!({ "id": self.selector.id, "destination": to.identifier() });
-        let restored = client.post(&self.selector.route(&self.name).at("undrop"), &body).await?;
-        Ok(Report::new(restored).text(format!("Brought back {to}.")))
+        let route = self.selector.route(&self.name).at("undrop");
+        let is_unfinished = |error: &anyhow::Error| {
+            ApiError::of(error).is_some_and(|it| it.kind == "UnfinishedException")
+        };
+        let reply = loop {
+            let reply = client.post(&route, &body).await;
+            match reply.as_ref().is_err_and(is_unfinished) {
+                true => note("Restoring its deleted files."),
+                false => break reply?,
+            }
+        };
+        let Restored { restored_files, warning, .. } = parse(&reply)?;
+        if let Some(why) = warning {
+            warn(&format!("it cannot be read as it is. {why}"));
+        }
+        let text = match restored_files {
+            0 => format!("Brought back {to}."),
+            _ => {
+                format!("Brought back {to}, and its deleted files from the bucket's old versions.")
+            }
+        };
+        Ok(Report::new(reply).text(text))
     }
 }

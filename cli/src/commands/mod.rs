@@ -2,11 +2,13 @@
 
 mod access;
 mod api_command;
+mod backup;
 mod bench;
 mod catalog;
 mod dev;
 mod doctor;
 mod dropped;
+mod erase;
 mod generic_table;
 mod history;
 mod import;
@@ -18,9 +20,11 @@ mod namespace;
 mod object;
 mod policy;
 mod properties;
+mod protection;
 mod realm;
-mod recovery;
+mod recover;
 mod remote_catalog;
+mod rollback;
 mod table;
 mod token;
 mod view;
@@ -95,16 +99,26 @@ enum Command {
     Dropped(Group<dropped::Action>),
     /// Bring back a dropped table or view, with its grants and policies
     Undrop(Single<dropped::Undrop>),
-    /// Show who changed a table, a view or anything in the realm, and when
+    /// Show who changed what and when, in a table, a view, a namespace, a catalog or the realm
     History(Single<history::History>),
+    /// Take a table, view, namespace or catalog back to a moment: serac rollback demo.sales --to "2h ago"
+    Rollback(rollback::Rollback),
+    /// Keep something, and all that is in it, from being dropped, purged, replaced or renamed
+    Protect(Single<protection::Protect>),
+    /// Lift what `serac protect` set
+    Unprotect(Single<protection::Unprotect>),
+    /// Delete now all that an undo could still bring back of a table. This cannot be undone
+    Erase(erase::Erase),
     /// Realms and their settings, straight against the table. For operators
     Realm(realm::RealmCommand),
     /// Write a realm to a file while it stays in use. For operators
-    Backup(recovery::Backup),
+    Backup(backup::Backup),
     /// Make a realm from a backup. For operators
-    Restore(recovery::Restore),
+    Restore(backup::Restore),
+    /// After a restore, bring each table forward to its newest commit. For operators
+    Recover(recover::Recover),
     /// Look for damage in a realm, as after a point-in-time restore. For operators
-    Check(recovery::Check),
+    Check(backup::Check),
     /// Print a completion script: source <(serac completion bash)
     Completion { shell: clap_complete::Shell },
 }
@@ -139,9 +153,14 @@ impl Cli {
             Command::Dropped(command) => command.run().await,
             Command::Undrop(command) => command.run().await,
             Command::History(command) => command.run().await,
+            Command::Rollback(command) => Box::pin(command.run()).await,
+            Command::Protect(command) => command.run().await,
+            Command::Unprotect(command) => command.run().await,
+            Command::Erase(command) => Box::pin(command.run()).await,
             Command::Realm(command) => command.run().await,
             Command::Backup(command) => command.run().await,
             Command::Restore(command) => command.run().await,
+            Command::Recover(command) => Box::pin(command.run()).await,
             Command::Check(command) => command.run().await,
             Command::Completion { shell } => {
                 let mut script = Vec::new();

@@ -1,3 +1,4 @@
 fn main() -> std::process::ExitCode {
-    serac_api::lambda::run(serac_console::routes().into_iter().chain(serac_mcp::routes()).collect())
+    let own = serac_api::Slice::Console.routes().into_iter();
+    serac_api::lambda::run(own.chain(serac_console::routes()).chain(serac_mcp::routes()).collect())
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lambda_runtime::{LambdaEvent, service_fn};
+use serac_api::lambda::{Builder, run_with};
 use serac_compaction::ParquetCompactor;
 use serac_core::{Services, Worker};
 use serac_model::Millis;
@@ -16,7 +17,8 @@ use serde_json::{Value, json};
 const HAND_OVER: Duration = Duration::from_secs(2);
 
 fn main() -> ExitCode {
-    serac_api::lambda::run_with(async |platform, settings| {
+    // Its memory comes with two cores, and compaction can use both.
+    run_with(Builder::new_multi_thread(), async |platform, settings| {
         let bus = EventBus::from_variables(&platform, &|name| std::env::var(name).ok());
         let worker = Worker::new(Services::new(platform.clone(), settings), bus);
         lambda_runtime::run(service_fn(async |event: LambdaEvent<Value>| {

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use lambda_runtime::{LambdaEvent, service_fn};
+use serac_api::lambda::{Builder, run_with};
 use serac_core::{Services, Worker};
 use serac_model::Millis;
 use serac_platform::{Deadline, EventBus};
@@ -18,7 +19,7 @@ use crate::bootstrap::Bootstrap;
 const HAND_OVER: Duration = Duration::from_secs(2);
 
 fn main() -> ExitCode {
-    serac_api::lambda::run_with(async |platform, settings| {
+    run_with(Builder::new_current_thread(), async |platform, settings| {
         let bus = EventBus::from_variables(&platform, &|name| std::env::var(name).ok());
         let worker = Worker::new(Services::new(platform.clone(), settings.clone()), bus);
         let bootstrap = Bootstrap::new(&platform, settings);

@@ -27,17 +27,21 @@ pub use web::{Api, Base, Handle, Reply, Request, Route, shown_message};
 pub enum Slice {
     Auth,
     Catalog,
+    /// Serac's own routes. The console function serves them, so that engines' cold starts stay short.
+    Console,
     Governance,
     Management,
 }
 
 impl Slice {
-    pub const ALL: [Self; 4] = [Self::Auth, Self::Catalog, Self::Governance, Self::Management];
+    pub const ALL: [Self; 5] =
+        [Self::Auth, Self::Catalog, Self::Console, Self::Governance, Self::Management];
 
     pub fn routes(self) -> Vec<Route> {
         match self {
             Self::Auth => auth::routes(),
-            Self::Catalog => iceberg::routes().into_iter().chain(extensions::routes()).collect(),
+            Self::Catalog => iceberg::routes(),
+            Self::Console => extensions::routes(),
             Self::Governance => governance::routes(),
             Self::Management => management::routes(),
         }

@@ -20,7 +20,7 @@ use serac_api::{Base, Route};
 use crate::page_route::PageRoute;
 use crate::pages::{
     account, activity, browse, catalog_roles, catalogs, dropped, health, new_catalog,
-    principal_roles, principals, records, settings, sign_in, table, view,
+    principal_roles, principals, records, rollback, settings, sign_in, table, view,
 };
 use crate::web::assets;
 
@@ -44,6 +44,7 @@ pub fn routes() -> Vec<Route> {
         page!("policy", records::policy),
         page!("health", health::show, health::act),
         page!("dropped", dropped::show, dropped::act),
+        page!("rollback", rollback::show, rollback::act),
         page!("settings", settings::show, settings::act),
         page!("catalog-roles", catalog_roles::list, catalog_roles::create),
         page!("catalog-role", catalog_roles::show, catalog_roles::act),

@@ -12,6 +12,7 @@
 //! | `mounts` | Connections to remote catalogs, and the rules for their tables |
 //! | `authn` | Tokens and identity providers |
 //! | `authz` | Actions, grants, OPA and permits |
+//! | `history` | What a record means, and a table's name and file at a past moment |
 //! | `ops` | The operations of the API, by subject |
 //! | `jobs` | History, events, purges and maintenance |
 //! | `admin` | Realms, backups and checks |
@@ -20,6 +21,7 @@ mod admin;
 mod authn;
 mod authz;
 mod context;
+mod history;
 mod jobs;
 mod keys;
 mod links;
@@ -30,6 +32,7 @@ mod tables;
 
 pub use admin::archive::BackupTrailer;
 pub use admin::check::CheckOptions;
+pub use admin::recover::{RecoveryPlan, TableRecovery};
 pub use admin::{Admin, ROOT_CREDENTIALS};
 pub use authn::{Credentials, IssuedToken, ProviderSignIn, TokenError, TokenGrant};
 pub use authz::{

@@ -48,7 +48,7 @@ pub(crate) async fn clear_targets(
         for seen in context.store().nodes(&[id]).await? {
             let mut node = seen.value.clone();
             if let Some((action, detail)) = clear(&mut node) {
-                context.recorded_as(action).rewrite(id, &seen, &node, detail).await?;
+                context.recorded_as(action).rewrite_node(&seen, &node, detail).await?;
             }
         }
         Ok(())

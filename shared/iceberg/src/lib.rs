@@ -38,7 +38,7 @@ pub use sort::SortOrder;
 pub use table::{
     EncryptionKey, ExpiredSnapshots, ExpiryPlan, NewTable, PartitionStatisticsFile, Rebase,
     Retention, Snapshot, SnapshotRef, SnapshotView, StatisticsFile, TableChange, TableMetadata,
-    TableRequirement, TableUpdate,
+    TableRequirement, TableRollback, TableUpdate, UndoneWriter,
 };
 pub use totals::{Figure, TableTotals, Totals};
 pub use view::{NewView, ViewChange, ViewMetadata, ViewRequirement, ViewUpdate, ViewVersion};

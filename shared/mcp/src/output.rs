@@ -4,6 +4,7 @@ use serac_iceberg::Properties;
 use serac_model::{Error, Result, properties};
 use serde_json::{Map, Value};
 
+pub const HIDDEN: &str = "(hidden: it looks like a secret)";
 const TEXT_CHARS: usize = 1_000;
 const ENTRIES: usize = 100;
 const RESULT_BYTES: usize = 256 * 1024;
@@ -49,7 +50,7 @@ pub fn entries<'a, T>(
 pub fn redacted(all: &Properties) -> Value {
     const VALUE_CHARS: usize = 300;
     entries(all, |key, value| match value.as_str() {
-        value if properties::looks_secret(key, value) => "(hidden: it looks like a secret)".into(),
+        value if properties::looks_secret(key, value) => HIDDEN.into(),
         value => clipped(value, VALUE_CHARS).into(),
     })
 }

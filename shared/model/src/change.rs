@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Address, Checksum, Error, Id, Location, Millis, Table};
+use crate::{Address, Checksum, Difference, Error, Id, Location, Millis, Pointer, Table};
 
 /// Who changed an entity, when, and how. Every write but a commit carries one.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -15,6 +15,12 @@ pub struct Change {
     pub detail: String,
     pub catalog: Option<String>,
     pub table: Option<ChangedTable>,
+    /// What it changed, if that lies in a catalog and `table` does not name it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<Address>,
+    /// Those of a new metadata file are added by the worker.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub differences: Vec<Difference>,
     /// When this entry leaves history.
     pub until: Millis,
 }
@@ -26,12 +32,44 @@ pub struct ChangedTable {
     #[serde(deserialize_with = "Location::deserialize_metadata_file")]
     pub metadata_location: Location,
     pub added: Option<AddedSnapshot>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checksum: Option<Checksum>,
+    /// Absent for a create, in old records, and where the worker could not read a commit's file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before: Option<PreviousFile>,
+}
+
+/// The metadata file that a table or view had before a change. A rename or a drop leaves it the same.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PreviousFile {
+    #[serde(deserialize_with = "Location::deserialize_metadata_file")]
+    pub file: Location,
+    /// It became current no later than this.
+    pub committed_by: Millis,
+}
+
+impl PreviousFile {
+    pub fn of(pointer: &Pointer) -> Self {
+        Self { file: pointer.metadata_location.clone(), committed_by: pointer.committed }
+    }
+}
+
+impl Change {
+    /// The name that its entity had, if that lies in a catalog and the record has it.
+    pub fn address(&self) -> Option<&Address> {
+        self.table.as_ref().map(|table| &table.address).or(self.subject.as_ref())
+    }
 }
 
 impl ChangedTable {
-    pub fn of(table: &Table, added: Option<AddedSnapshot>) -> Self {
-        let metadata_location = table.pointer.metadata_location.clone();
-        Self { address: table.node.address.clone(), metadata_location, added }
+    pub fn of(Table { node, pointer }: &Table, added: Option<AddedSnapshot>) -> Self {
+        Self {
+            address: node.address.clone(),
+            metadata_location: pointer.metadata_location.clone(),
+            checksum: pointer.checksum(),
+            before: None,
+            added,
+        }
     }
 }
 

@@ -19,6 +19,23 @@ pub struct Dropped {
     pub until: Millis,
     /// Present if the drop, or a later request, asked to have the files deleted.
     pub purge: Option<Purge>,
+    /// Added by the worker, since a drop reads no file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub size: Option<DroppedSize>,
+    /// How far an unfinished undrop has come in restoring deleted files: the index of a folder, and
+    /// the key in it from which to go on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restored_to: Option<(usize, String)>,
+    /// And then in the current snapshot: how many manifests, and how many entries of the next.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checked_to: Option<(usize, usize)>,
+}
+
+/// Of a dropped table's current snapshot. A figure is absent unless its metadata gives it exactly.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct DroppedSize {
+    pub rows: Option<u64>,
+    pub bytes: Option<u64>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -27,6 +44,9 @@ pub struct Purge {
     pub storage: StorageConfig,
     /// Present from just before the first file is deleted.
     pub progress: Option<PurgeProgress>,
+    /// It also deletes the table's files that no metadata names, and all old versions in its folders.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub erases: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -40,6 +60,9 @@ pub struct PurgeProgress {
     pub stopped: Option<String>,
     #[serde(default)]
     pub left: Leftovers,
+    /// For a purge that erases: the index of a folder, and the key in it from which to go on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub erased_to: Option<(usize, String)>,
 }
 
 /// What a purge does not delete.

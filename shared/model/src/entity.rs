@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     AddedSnapshot, CommitChecksum, Error, ErrorKind, Id, Imported, Kind, Location,
-    MaintenanceSwitch, Millis, Mount, NamespacePath, ObjectName, PolicyType, Privileges,
-    Properties, Result, StorageConfig,
+    MaintenanceSwitch, Millis, Mount, NamespacePath, ObjectName, PolicyType, PreviousFile,
+    Privileges, Properties, Result, StorageConfig,
 };
 
 /// An entity's full name.
@@ -35,6 +35,9 @@ pub struct Node {
     pub policies: BTreeMap<PolicyType, Attachment>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub maintenance: Option<MaintenanceSwitch>,
+    /// Whether drops, purges, overwrites and renames are refused, here and below.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub protected: Option<bool>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -120,6 +123,8 @@ pub struct Pointer {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub encryption_key: Option<String>,
     pub committer: String,
+    /// Never earlier than the last commit to any table of the same transaction, whatever the
+    /// instances' clocks say. So the commits up to any moment form a state that the tables once had.
     pub committed: Millis,
     /// The snapshot that the last commit added, if any.
     pub added: Option<AddedSnapshot>,
@@ -138,6 +143,12 @@ pub struct Pointer {
     /// When it last moved to another namespace.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub moved: Option<Millis>,
+    /// The id of its last commit by a rollback.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rolled_back: Option<Id>,
+    /// For a view, whose metadata has no log: a commit's id, and the file that it replaced.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaced: Option<Box<(Id, PreviousFile)>>,
     /// Read it through [`Self::checksum`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sha256: Option<CommitChecksum>,
@@ -190,6 +201,15 @@ impl Address {
         Self { kind, catalog: self.catalog.clone(), path }
     }
 
+    /// Whether `other` is this, or lies anywhere below this catalog or namespace.
+    pub fn holds(&self, other: &Self) -> bool {
+        let is_below = matches!(self.kind, Kind::Catalog | Kind::Namespace)
+            && self.catalog == other.catalog
+            && other.path.len() > self.path.len()
+            && other.path.starts_with(&self.path);
+        is_below || self == other
+    }
+
     pub fn missing(&self) -> Error {
         let kind = match self.kind {
             Kind::Catalog => ErrorKind::NotFound,
@@ -230,7 +250,7 @@ impl fmt::Display for Address {
 impl Node {
     pub fn new(id: Id, parent: Id, address: Address) -> Self {
         let (grants, policies) = Default::default();
-        Self { id, parent, address, grants, policies, maintenance: None }
+        Self { id, parent, address, grants, policies, maintenance: None, protected: None }
     }
 }
 
@@ -316,6 +336,11 @@ impl Pointer {
     /// said that no other catalog uses its files. An import by an older Serac recorded no time.
     pub fn may_be_shared(&self, confirmed: Option<Millis>) -> bool {
         self.registered.or(self.imported.as_ref().map(|_| Millis(0))) > confirmed
+    }
+
+    /// Whether it has been neither committed to, renamed nor undropped after `moment`.
+    pub fn is_untouched_since(&self, moment: Millis) -> bool {
+        self.committed <= moment && self.recent.first().is_none_or(|last| *last == self.commit)
     }
 
     /// The write that raised the counter from `counter`, if it is still remembered.

@@ -59,6 +59,8 @@ pub enum ErrorKind {
     WriteFailed,
     Throttled,
     Unavailable,
+    /// The work takes more than one request. The same request goes on where this one stopped.
+    Unfinished,
 
     /// A write may have landed, so the client must keep its files.
     OutcomeUnknown,
@@ -81,6 +83,7 @@ impl ErrorKind {
                 | Self::WriteFailed
                 | Self::Throttled
                 | Self::Unavailable
+                | Self::Unfinished
                 | Self::OutcomeUnknown
                 | Self::AlreadyAnswered
                 | Self::Internal

@@ -6,6 +6,7 @@ mod claim;
 mod client_settings;
 mod compactor;
 mod connection;
+mod difference;
 mod dropped;
 mod entity;
 mod error;
@@ -25,6 +26,7 @@ mod policy_content;
 mod privilege;
 pub mod properties;
 mod realm;
+mod rollback;
 mod secret;
 mod session;
 mod storage_config;
@@ -37,7 +39,7 @@ mod vacated;
 mod vending;
 mod warehouse;
 
-pub use change::{AddedSnapshot, Change, ChangedTable, IdempotencyRecord, Outcome};
+pub use change::{AddedSnapshot, Change, ChangedTable, IdempotencyRecord, Outcome, PreviousFile};
 pub use checksum::{Checksum, CommitChecksum};
 pub use claim::{Claim, ClaimSpace, Holder, HolderRole, HolderState, Pending, Staging};
 pub use client_settings::{LEGACY_DATA_PATHS, is_client_setting, is_inherited_client_setting};
@@ -45,7 +47,8 @@ pub use compactor::{
     Compaction, Compactor, DataCompaction, FileCounts, Proposal, Rewrite, TableIo,
 };
 pub use connection::{Adoption, Authentication, Connection, Mount, Service, SigningRole};
-pub use dropped::{Dropped, Leftovers, Purge, PurgeProgress};
+pub use difference::{ChangeKind, Difference};
+pub use dropped::{Dropped, DroppedSize, Leftovers, Purge, PurgeProgress};
 pub use entity::{
     Address, Attachment, Catalog, CatalogKind, GenericTable, Grants, Namespace, Node, Pointer,
     Stub, Table, Version,
@@ -71,7 +74,11 @@ pub use policy::{Policy, PolicyType};
 pub use policy_content::{PolicyContent, PolicySetting};
 pub use privilege::{Privilege, Privileges};
 pub use properties::Properties;
-pub use realm::{PublicKey, Realm, RealmSettings};
+pub use realm::{PublicKey, Realm, RealmOrigin, RealmSettings};
+pub use rollback::{
+    EarlierState, Exit, FileCheck, ReturningGrant, Rollback, RollbackEntry, RollbackMove,
+    RollbackStage, RollbackTarget, StreamingWriter,
+};
 pub use secret::{Secret, SecretHash};
 pub use session::{FormOutcome, SignOut, Submission};
 pub use storage_config::{AzureConfig, AzureHost, Backend, GcsConfig, S3Config, StorageConfig};

@@ -27,4 +27,10 @@ pub const AVRO_BYTES: usize = 64 * 1024 * 1024;
 /// What fits Lambda's 6 MB response once it is in base64, with room for headers.
 pub const REPLY_BYTES: usize = 4_690_000;
 pub const TABLES_PER_TRANSACTION: usize = 50;
+/// The tables and views in the catalog or namespace that one rollback looks at.
+pub const TABLES_PER_ROLLBACK: usize = 20_000;
+/// Those of them that have changed since its moment.
+pub const CHANGED_PER_ROLLBACK: usize = 5_000;
+/// How many records of one table's history are followed back to a moment.
+pub const COMMITS_BACK: usize = 20_000;
 pub const ROLES_PER_PRINCIPAL: usize = 100;

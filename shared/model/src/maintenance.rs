@@ -66,6 +66,15 @@ pub struct TableMaintenance {
     pub checkpointed: Option<(Millis, Id)>,
     /// How often an undo or an overwrite has removed the checkpoints.
     pub restarts: u64,
+    /// How many batches of deletes have begun. While it stays the same, no file goes.
+    #[serde(default)]
+    pub batches: u64,
+    /// The number of the last request that asked for an erasure.
+    #[serde(default)]
+    pub erase_request: u64,
+    /// When a recovery found later metadata files that nothing proves to have been committed.
+    #[serde(default)]
+    pub unproven: Option<Millis>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -90,6 +99,8 @@ pub struct RunProgress {
     pub step: MaintenanceStep,
     /// [`TableMaintenance::requests`] when it began.
     pub answers: u64,
+    #[serde(default)]
+    pub erases: bool,
     /// How often the function has died in this step.
     pub cut_off: u32,
     /// Present from just before the first file is deleted.
@@ -106,6 +117,9 @@ pub struct CleanupProgress {
     pub folders_done: Vec<Location>,
     /// The folder that is being listed, and the store's token for its next page.
     pub page: Option<(Location, String)>,
+    /// For an erasure: the index of a folder, and the key in it from which to go on with old versions.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub erased_to: Option<(usize, String)>,
 }
 
 /// What one run did. The API shows it as it is.
@@ -194,7 +208,15 @@ impl TableMaintenance {
             checkpoints: Vec::new(),
             checkpointed: None,
             restarts: 0,
+            batches: 0,
+            erase_request: 0,
+            unproven: None,
         }
+    }
+
+    /// Whether the run that is under way is an erasure.
+    pub fn is_erasing(&self) -> bool {
+        self.running.as_ref().is_some_and(|run| run.erases)
     }
 
     pub fn can_undo(&self, expiry: &Expiry) -> bool {

@@ -27,6 +27,19 @@ pub struct Realm {
     /// Set by a restore: another realm may point at the same files, so this one deletes none.
     #[serde(default)]
     pub shares_files: bool,
+    /// Set by a restore.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<RealmOrigin>,
+}
+
+/// The backup that a realm was restored from.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct RealmOrigin {
+    pub realm: RealmId,
+    pub taken: Millis,
+    pub restored: Millis,
+    /// Whether `serac recover` has looked for the commits that came after the backup.
+    pub is_recovered: bool,
 }
 
 /// The public half of a token-signing key.

@@ -19,6 +19,29 @@ pub struct DroppedObject {
     pub purge_error: Option<String>,
     /// What the purge has found so far that it does not delete.
     pub purge_leaves: Option<String>,
+    /// These two are absent if they are not known, or the caller could not load the table.
+    pub rows: Option<u64>,
+    pub bytes: Option<u64>,
+    /// Why it cannot come back under its own name as things are.
+    pub obstacle: Option<UndropObstacle>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+pub enum UndropObstacle {
+    #[strum(to_string = "its name is taken, so give it another")]
+    NameTaken,
+    #[strum(to_string = "its namespace is gone, so create that again or choose another")]
+    NamespaceGone,
+}
+
+/// Which dropped tables and views to list, and in which order.
+#[derive(Debug, Clone, Default)]
+pub struct DroppedFilter {
+    /// A part of the name with its namespace, in any letter case.
+    pub text: String,
+    /// In place of the order of their names.
+    pub newest_first: bool,
 }
 
 /// How far the deletion of a dropped table's files has come.
@@ -60,6 +83,12 @@ pub struct Restored {
     #[serde(flatten)]
     pub name: ObjectName,
     pub metadata_location: Location,
+    /// The deleted files that this request brought back from the bucket's old versions.
+    #[serde(default)]
+    pub restored_files: u64,
+    /// Names a deleted file of the current snapshot that could not be restored.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
 }
 
 /// Takes one privilege, or all, on a dropped table or view from a catalog role.

@@ -22,6 +22,7 @@ mod stored_key;
 #[cfg(test)]
 mod tests;
 mod validate;
+mod versions;
 
 use serac_model::{Backend, CloudKind, ErrorKind, Result, Warehouse};
 use serac_platform::{Deadline, Platform, SecretStore};
@@ -34,6 +35,7 @@ pub use s3::aws_domain;
 pub use scope::{Access, Credential, Scope};
 pub use stored_key::StoredKey;
 pub use validate::{validate, validate_signing_role};
+pub use versions::{DeletedFile, VersionPage};
 
 use crate::cache::RealmCache;
 use crate::scope::ResolvedScope;

@@ -31,7 +31,15 @@ pub(crate) enum Operation {
     ListFiles(Option<String>),
     /// A page of a file's versions. It can include other files whose names start the same way.
     ListVersions(Marker),
+    /// A large page of the versions of all the files below a folder, from this token on.
+    ListFolderVersions(Option<String>),
     DeleteVersion(String),
+    /// These two are for S3 only.
+    ReadVersion {
+        id: String,
+        max_bytes: usize,
+    },
+    DeleteMany(Bytes),
 }
 
 impl Operation {
@@ -40,21 +48,33 @@ impl Operation {
             Self::Read { .. } | Self::Probe => "read",
             Self::Write(_) => "write",
             Self::Delete => "delete",
+            Self::DeleteMany(_) => "delete the files beside",
+            Self::ReadVersion { .. } => "read a version of",
             Self::List(_) | Self::ListFiles(_) => "list",
-            Self::ListVersions(_) => "list the versions of",
+            Self::ListVersions(_) | Self::ListFolderVersions(_) => "list the versions of",
             Self::DeleteVersion(_) => "delete a version of",
         };
         format!("{verb} {location}")
     }
 
+    pub fn only_on_s3(&self, location: &Location) -> Error {
+        Error::internal(format!("Only S3 can {}", self.describe(location)))
+    }
+
     pub fn body(&self) -> Bytes {
-        if let Self::Write(body) = self { body.clone() } else { Bytes::new() }
+        if let Self::Write(body) | Self::DeleteMany(body) = self {
+            body.clone()
+        } else {
+            Bytes::new()
+        }
     }
 
     pub fn max_bytes(&self) -> Option<usize> {
         match self {
-            Self::Read { max_bytes } => Some(*max_bytes),
-            Self::ListFiles(_) => Some(FILE_PAGE_BYTES),
+            Self::Read { max_bytes } | Self::ReadVersion { max_bytes, .. } => Some(*max_bytes),
+            Self::ListFiles(_) | Self::ListFolderVersions(_) | Self::DeleteMany(_) => {
+                Some(FILE_PAGE_BYTES)
+            }
             _ => None,
         }
     }
@@ -125,17 +145,25 @@ pub(crate) trait ObjectStore: Sync {
         operation: &Operation,
         location: &Location,
     ) -> Result<Option<Bytes>> {
-        use Operation::{Delete, DeleteVersion, ListVersions, Probe, Read};
+        use Operation::*;
         if response.status().is_success() {
             return Ok(Some(response.into_body()));
         }
         let failure = Failure::of(&response);
         let no_file = failure.status == StatusCode::NOT_FOUND
             && !matches!(failure.code.as_str(), "NoSuchBucket" | "ContainerNotFound");
-        if no_file && matches!(operation, Read { .. } | Probe | Delete | DeleteVersion(_)) {
+        if no_file
+            && matches!(
+                operation,
+                Read { .. } | ReadVersion { .. } | Probe | Delete | DeleteVersion(_)
+            )
+        {
             return Ok(None);
         }
-        let on_versions = matches!(operation, ListVersions(_) | DeleteVersion(_));
+        let on_versions = matches!(
+            operation,
+            ListVersions(_) | ListFolderVersions(_) | DeleteVersion(_) | ReadVersion { .. }
+        );
         let hint = if on_versions { Self::VERSIONS_HINT } else { Self::ACCESS_HINT };
         Err(failure.error(&operation.describe(location), hint))
     }

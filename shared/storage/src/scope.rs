@@ -35,11 +35,12 @@ pub struct Credential {
     pub expires: Millis,
 }
 
-/// What a key will be used for. Only the server's own erasing may touch old versions.
+/// What a key will be used for. Only the server's own erasing and restoring may touch old versions.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
     Access(Access),
     Erasing,
+    Restoring,
 }
 
 /// A checked scope: folders of one warehouse, none inside another.

@@ -18,7 +18,7 @@ pub(crate) const STAMP: &str = "stamp";
 pub(crate) const EXPIRES: &str = "expires";
 
 /// Which write an item was last changed by.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Revision {
     /// Rises with every write, and orders an entity's history.
     pub(crate) rev: u64,
@@ -27,6 +27,16 @@ pub struct Revision {
 }
 
 impl Revision {
+    /// Whether it is that of an item that has just been made.
+    pub fn is_first(self) -> bool {
+        self.rev == 1
+    }
+
+    /// For two revisions of one entity.
+    pub fn is_after(self, other: Self) -> bool {
+        self.rev > other.rev
+    }
+
     /// Whether the transaction with this id was the last to write the item.
     pub fn is_from(self, transaction: Id) -> bool {
         self.stamp == transaction
@@ -34,7 +44,7 @@ impl Revision {
 }
 
 /// A value with the revision at which it was read, so that a write can require that revision.
-#[derive(Debug, Clone, derive_more::Deref)]
+#[derive(Debug, Clone, Serialize, Deserialize, derive_more::Deref)]
 pub struct Stored<T> {
     #[deref]
     pub value: T,

@@ -10,11 +10,12 @@ use std::marker::PhantomData;
 
 use aws_sdk_dynamodb::types::AttributeValue;
 use serac_model::{
-    Address, Binding, CatalogRole, Claim, ClaimSpace, ClientId, Dropped, Expiry, Id,
+    Address, Binding, CatalogRole, Claim, ClaimSpace, ClientId, Dropped, Exit, Expiry, Id,
     IdempotencyRecord, Kind, Location, MaintenanceState, Millis, Node, Principal, PrincipalRole,
-    Queue, Realm, RealmId, SignOut, Staging, Submission, TableMaintenance, Task, VacatedFolder,
-    sha256_hex,
+    Queue, Realm, RealmId, Rollback, RollbackEntry, SignOut, Staging, Submission, TableMaintenance,
+    Task, VacatedFolder, sha256_hex,
 };
+use serde::{Deserialize, Serialize};
 
 use crate::{DroppedName, JournalEntry, Link, LinkKind, Place, Restoring};
 
@@ -29,7 +30,7 @@ const DROPPED_NAME_CHARS: usize = 200;
 pub(crate) const COUNT_SHARDS: u8 = 8;
 
 /// An item's key, untyped and without the realm's id, which the [`crate::Store`] adds.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct RawKey {
     pub partition: String,
     pub sort: String,
@@ -68,8 +69,31 @@ pub enum Listing {
 impl RawKey {
     pub const JOURNAL: &str = "journal";
 
+    /// Beside a history or the journal, the commits that changed only data. They are most of it, and
+    /// a search for anything else never reads them.
+    pub fn writes(partition: &str) -> String {
+        format!("{partition}#writes")
+    }
+
+    pub fn is_of_history_without_writes(&self) -> bool {
+        self.kind() == "history" && !self.partition.ends_with("#writes")
+    }
+
+    pub fn exits(catalog: Id) -> String {
+        format!("exit#{catalog}")
+    }
+
+    pub fn rollback_entries(rollback: Id) -> String {
+        format!("rollback#{rollback}#entries")
+    }
+
     pub fn new(partition: String, sort: impl Into<String>) -> Self {
         Self { partition, sort: sort.into() }
+    }
+
+    /// For a map on disk that is keyed by ids.
+    pub fn of_id(id: Id) -> Self {
+        Self::new(id.to_string(), "")
     }
 
     pub fn format() -> Self {
@@ -87,7 +111,12 @@ impl RawKey {
 
     /// The key of a history item. It is unique to one write, so it proves that write was applied.
     pub fn change(entity: Id, revision: u64, write: Id) -> Self {
-        Self::new(Self::history(entity), format!("{revision:020}#{write}"))
+        Self::new(Self::history(entity), format!("{}#{write}", Self::revision(revision)))
+    }
+
+    /// The sort key just before the records of this revision.
+    pub fn revision(revision: u64) -> String {
+        format!("{revision:020}")
     }
 
     pub fn history(entity: Id) -> String {
@@ -317,7 +346,27 @@ impl Key<DroppedName> {
 
 impl Key<JournalEntry> {
     pub(crate) fn entry(entry: &JournalEntry) -> Self {
-        Self::sorted(RawKey::JOURNAL.into(), format!("{}#{}", sortable(entry.change.at), entry.id))
+        let partition =
+            if entry.is_write { RawKey::writes(RawKey::JOURNAL) } else { RawKey::JOURNAL.into() };
+        Self::sorted(partition, format!("{}#{}", sortable(entry.change.at), entry.id))
+    }
+}
+
+impl Key<Exit> {
+    pub(crate) fn exit(exit: &Exit) -> Self {
+        Self::sorted(RawKey::exits(exit.catalog), format!("{}#{}", sortable(exit.at), exit.table))
+    }
+}
+
+impl Key<Rollback> {
+    pub fn rollback(id: Id) -> Self {
+        Self::alone(format!("rollback#{id}"))
+    }
+}
+
+impl Key<RollbackEntry> {
+    pub(crate) fn rollback_entry(entry: &RollbackEntry) -> Self {
+        Self::sorted(RawKey::rollback_entries(entry.rollback), entry.table.to_string())
     }
 }
 
@@ -348,7 +397,7 @@ impl Key<Expiry> {
     }
 }
 
-fn sortable(time: Millis) -> String {
+pub(crate) fn sortable(time: Millis) -> String {
     format!("{:015}", time.0.max(0))
 }
 

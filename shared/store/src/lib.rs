@@ -19,12 +19,13 @@ mod record;
 mod series;
 mod stream;
 mod transaction;
+mod whereabouts;
 mod write;
 
 use serac_model::RealmId;
 use serac_platform::Deadline;
 
-pub use backup::RealmRestore;
+pub use backup::{PastTable, RealmRestore, TableAt};
 pub use check::{CheckReport, Finding, Problem};
 pub use database::{Database, FORMAT_VERSION};
 pub use inventory::{ITEM_KINDS, ItemClass, Progress};
@@ -35,6 +36,7 @@ pub use record::{DroppedName, Entity, JournalEntry, Link, LinkKind, Place, Recor
 pub use series::{Series, Slice};
 pub use stream::{EventKind, StreamEvent};
 pub use transaction::Transaction;
+pub use whereabouts::Whereabouts;
 
 /// Reads and writes one realm's part of the table, for the length of one request.
 #[derive(Clone, derive_more::Deref)]

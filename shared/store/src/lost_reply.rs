@@ -7,14 +7,14 @@
 use std::time::Duration;
 
 use aws_sdk_dynamodb::types::AttributeValue;
-use serac_model::{ErrorKind, Id, Node, Pointer, Result, Table};
+use serac_model::{ErrorKind, Id, Pointer, Result, Table};
 use serac_platform::Backoff;
 
 use crate::failure::write_failed;
 use crate::item::{EXPIRES, expiry, fields};
 use crate::key::RawKey;
 use crate::transaction::{Action, Condition, Effect, WriteEvidence};
-use crate::{Key, Keys, Record, Revision, Store};
+use crate::{Record, Revision, Store, Whereabouts};
 
 /// Marks a change item that stands in for a write that never happened.
 pub(crate) const VOID: &str = "void";
@@ -95,17 +95,9 @@ impl Store {
 
     /// Follows a table through renames, and says whether it has been dropped.
     async fn pointer_by_id(&self, id: Id) -> Result<Option<(Pointer, bool)>> {
-        let (place, dropped) = (Key::place(id), Key::dropped(id));
-        let batch = self.read(Keys([place.raw.clone(), dropped.raw.clone()].into())).await?;
-        if let Some(dropped) = batch.get(&dropped)? {
-            return Ok(Some((dropped.value.table.pointer, true)));
-        }
-        let Some(place) = batch.get(&place)? else { return Ok(None) };
-        let key = Key::<Table>::at(&place.address);
-        let batch = self.read(Keys([key.raw.clone()].into())).await?;
-        if batch.get(&Key::<Node>::at(&place.address))?.is_none_or(|node| node.id != id) {
-            return Ok(None);
-        }
-        Ok(batch.get(&key)?.map(|table| (table.value.pointer, false)))
+        Ok(self.table_by_id(id).await?.map(|found| match found {
+            Whereabouts::Live(table) => (table.value.pointer, false),
+            Whereabouts::Dropped(dropped) => (dropped.value.table.pointer, true),
+        }))
     }
 }

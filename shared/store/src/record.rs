@@ -1,10 +1,10 @@
 //! The kinds of item.
 
 use serac_model::{
-    Address, Binding, Catalog, CatalogRole, Change, Claim, ClientId, Dropped, Expiry, GenericTable,
-    Id, IdempotencyRecord, MaintenanceState, Millis, Namespace, Node, Policy, Principal,
-    PrincipalRole, Realm, SignOut, Staging, Stub, Submission, Table, TableMaintenance, Task,
-    VacatedFolder,
+    Address, Binding, Catalog, CatalogRole, Change, Claim, ClientId, Dropped, Exit, Expiry,
+    GenericTable, Id, IdempotencyRecord, MaintenanceState, Millis, Namespace, Node, Policy,
+    Principal, PrincipalRole, Realm, Rollback, RollbackEntry, SignOut, Staging, Stub, Submission,
+    Table, TableMaintenance, Task, VacatedFolder,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -62,6 +62,15 @@ pub struct JournalEntry {
     /// The id of the event that was published for the change.
     pub id: String,
     pub change: Change,
+    /// Whether it is a commit that changed only data.
+    #[serde(default)]
+    pub is_write: bool,
+}
+
+impl From<JournalEntry> for Change {
+    fn from(entry: JournalEntry) -> Self {
+        entry.change
+    }
 }
 
 /// Marks a realm that is being restored, and says from which backup.
@@ -145,6 +154,9 @@ records! {
     MaintenanceState: |it| Key::maintenance_state(it.table);
     TableMaintenance: |it| Key::table_maintenance(it.table);
     Expiry: |it| Key::expiry(it);
+    Exit: |it| Key::exit(it), expires Some(it.until);
+    Rollback: |it| Key::rollback(it.id), expires Some(it.until);
+    RollbackEntry: |it| Key::rollback_entry(it), expires Some(it.until);
 }
 
 /// The common part of any entity in a catalog. Writing it leaves the rest of the item alone.

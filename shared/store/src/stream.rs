@@ -1,14 +1,14 @@
 //! Reads the records of the table's DynamoDB stream.
 
 use aws_sdk_dynamodb::types::AttributeValue;
-use serac_model::{Change, Error, Id, RealmId, Result, Table};
+use serac_model::{Change, Error, ErrorKind, Id, RealmId, Result, Table};
 use serde_json::{Map, Value};
 
 use crate::failure::Failure;
-use crate::item::{EXPIRES, decode, expiry, fields};
+use crate::item::{EXPIRES, decode, encode, expiry, fields};
 use crate::key::{PARTITION, RawKey};
 use crate::transaction::{Action, Condition, Effect};
-use crate::{Revision, Store};
+use crate::{JournalEntry, Record, Revision, Store};
 
 /// Marks a history item that the worker wrote, so that it ignores its own writes in the stream.
 pub(crate) const DERIVED: &str = "derived";
@@ -73,15 +73,52 @@ impl StreamEvent {
 }
 
 impl Store {
-    /// Writes a commit's history item, which the commit leaves to the worker to stay one write.
-    pub async fn record_commit(&self, revision: Revision, change: &Change) -> Result<()> {
+    /// Writes a commit's history item, which the commit leaves to the worker to stay one write. A
+    /// second delivery changes nothing, since it may know less than the first.
+    pub async fn record_commit(
+        &self,
+        revision: Revision,
+        change: &Change,
+        is_write: bool,
+    ) -> Result<()> {
+        let mut key = RawKey::change(change.entity, revision.rev, revision.stamp);
+        if is_write {
+            key.partition = RawKey::writes(&key.partition);
+        }
+        unless_present(self.put_change(key, revision, change, Condition::Absent).await)
+    }
+
+    /// Replaces the history item that a request wrote, to add what its metadata file changed.
+    pub async fn complete_change(&self, revision: Revision, change: &Change) -> Result<()> {
+        let key = RawKey::change(change.entity, revision.rev, revision.stamp);
+        self.put_change(key, revision, change, Condition::Always).await
+    }
+
+    /// As for a commit, a second delivery changes nothing.
+    pub async fn record_in_journal(&self, entry: JournalEntry) -> Result<()> {
+        let (key, effect) = (entry.key().raw, Effect::Put(encode(&entry)?));
+        let revision = Revision { rev: 1, stamp: self.database.platform.new_id() };
+        let put = Action { key, effect, condition: Condition::Absent };
+        unless_present(self.send(vec![put], revision).await.map_err(Failure::into_error))
+    }
+
+    async fn put_change(
+        &self,
+        key: RawKey,
+        revision: Revision,
+        change: &Change,
+        condition: Condition,
+    ) -> Result<()> {
         let mut item = fields(change)?;
         item.insert(EXPIRES.into(), expiry(Some(change.until)));
         item.insert(DERIVED.into(), AttributeValue::Bool(true));
-        let key = RawKey::change(change.entity, revision.rev, revision.stamp);
-        let put = Action { key, effect: Effect::Put(item), condition: Condition::Always };
+        let put = Action { key, effect: Effect::Put(item), condition };
         self.send(vec![put], revision).await.map_err(Failure::into_error)
     }
+}
+
+fn unless_present(written: Result<()>) -> Result<()> {
+    written.or_else(|error| if error.kind == ErrorKind::Contended { Ok(()) } else { Err(error) })
 }
 
 fn plain_map(attributes: &Map<String, Value>) -> Map<String, Value> {

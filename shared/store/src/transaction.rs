@@ -3,7 +3,7 @@
 use aws_sdk_dynamodb::types::AttributeValue;
 use serac_model::{Change, Id, Kind, Node, Pointer, Result, Stub, Table};
 
-use crate::item::{EXPIRES, Item, STAMP, encode, encode_over, expiry, fields, number, text};
+use crate::item::{EXPIRES, Item, REV, STAMP, encode, encode_over, expiry, fields, number, text};
 use crate::key::{COUNT_SHARDS, RawKey};
 use crate::{Entity, Key, Place, Record, Revision, Stored};
 
@@ -84,6 +84,27 @@ impl Transaction {
         let mut transaction = Self { id: next.commit, rev: 1, evidence, actions: Vec::new() };
         transaction.swap(table, next)?;
         Ok(transaction)
+    }
+
+    /// Makes `other`, which has the same id, a part of this transaction. DynamoDB takes one action
+    /// for each item, so two on the same item become one, as when a name passes between two tables.
+    pub fn absorb(&mut self, other: Self) {
+        for mut action in other.actions {
+            if let Effect::Put(item) = &mut action.effect {
+                item.insert(REV.into(), number(other.rev));
+            }
+            let Some(same) = self.actions.iter_mut().find(|it| it.key == action.key) else {
+                self.actions.push(action);
+                continue;
+            };
+            match (&mut same.effect, action.effect) {
+                (Effect::Count(sum), Effect::Count(step)) => *sum += step,
+                (Effect::Delete, put @ Effect::Put(_)) => same.effect = put,
+                (Effect::Put(_), Effect::Delete) => same.condition = action.condition,
+                // The write refuses that.
+                (_, effect) => self.actions.push(Action { effect, ..action }),
+            }
+        }
     }
 
     pub fn id(&self) -> Id {

@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from performance import baseline, chart, maintenance
+from performance import baseline, chart, maintenance, recovery
 from rig.installs import REPO
 from rig.process import RigError
 from rig.stack import Stack
@@ -32,17 +32,19 @@ CASES = [
 ]
 #: Enough calls of each hot path for Java's optimizing compiler.
 WARM_UPS = ["load,commit,create,list --rate 100", "load,commit --snapshots 1000 --rate 10"]
+#: The parts that are pytest cases.
+CHECKED = maintenance.PARTS | recovery.PARTS
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="Time a release build of Serac.")
-    parser.add_argument("part", choices=["compare", "scale", *maintenance.PARTS])
+    parser.add_argument("part", choices=["compare", "scale", *CHECKED])
     parser.add_argument("--seconds", type=int, default=20, help="of each case (default: 20)")
     parser.add_argument("--chart", type=Path, help="where `compare` writes its SVG")
     args = parser.parse_args()
     try:
-        if args.part in maintenance.PARTS:
-            return _maintenance(args.part)
+        if args.part in CHECKED:
+            return _checked(args.part)
         if args.part == "scale":
             _scale(args.seconds)
         else:
@@ -88,9 +90,9 @@ def _scale(seconds: int) -> None:
                 print(f"| {tables} | {result['workload']} | {_times(result)} |", flush=True)
 
 
-def _maintenance(part: str) -> int:
+def _checked(part: str) -> int:
     with _trial() as trial:
-        maintenance.PARTS[part](trial)
+        CHECKED[part](trial)
     print(*trial.tally.failed, sep="\n", file=sys.stderr)
     return 1 if trial.tally.failed else 0
 
@@ -109,7 +111,10 @@ def _bench(trial: Trial, stack: Stack, line: str) -> Any:
 def _trial() -> Iterator[Trial]:
     binaries = _release_binaries()
     with tempfile.TemporaryDirectory(prefix="serac-bench-") as folder, ExitStack() as cleanup:
-        yield Trial(Path(folder), lambda: binaries, cleanup, through_gateway=False)
+        trial = Trial(Path(folder), lambda: binaries, cleanup, through_gateway=False)
+        # Java is timed with its optimizing compiler, which the judges turn off.
+        del trial.env["JDK_JAVA_OPTIONS"]
+        yield trial
 
 
 def _release_binaries() -> Path:

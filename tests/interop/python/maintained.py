@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from rig.process import RigError
-from rig.realm import serac
+from undoing import as_root
 
 WEEK = 7 * 24 * 3600
 
@@ -24,11 +24,7 @@ class Maintained:
         return {snapshot.snapshot_id for snapshot in self.load().snapshots()}
 
     def serac(self, *words: str):
-        login = (
-            f"--client-id={self.stack.client_id}",
-            f"--client-secret={self.stack.client_secret}",
-        )
-        return serac(*words, f"--url={self.stack.url}", *login)
+        return as_root(self.stack, *words)
 
     def maintenance(self, action: str, *flags: str):
         return self.serac("maintenance", action, self.full_name, *flags)

@@ -9,8 +9,9 @@ import pytest
 from botocore.exceptions import ClientError
 
 from rig.realm import Realm
-from samples import create_orders
+from samples import create_orders, ids, orders
 from stores import check, connect, write_and_read_back
+from undoing import moment
 
 CEPH = json.loads(os.environ["SERAC_CEPH"])
 BUCKET = "warehouse"
@@ -92,7 +93,8 @@ def test_a_writer_may_tag_a_file_and_cannot_replace_the_metadata_file(realm):
         s3.put_object(Bucket=BUCKET, Key=key(table.metadata_location), Body=b"{}")
 
 
-def test_old_versions_are_out_of_a_writers_reach_and_go_with_a_purge(realm):
+def versioned_catalog(realm, name, *flags):
+    """Gives the client of the bucket's owner."""
     owner = botocore.session.Session().create_client(
         "s3",
         endpoint_url=CEPH["endpoint"],
@@ -103,13 +105,43 @@ def test_old_versions_are_out_of_a_writers_reach_and_go_with_a_purge(realm):
     owner.create_bucket(Bucket="versioned")
     owner.put_bucket_versioning(Bucket="versioned", VersioningConfiguration={"Status": "Enabled"})
     realm.as_root(
-        *("catalog", "create", "kept", "s3://versioned/lake", "--path-style", "--region=us-east-1"),
-        *(f"--endpoint={CEPH['endpoint']}", f"--role-arn={CEPH['role']}"),
-        "--property=serac.undrop.retention-seconds=0",
+        *("catalog", "create", name, f"s3://versioned/{name}", "--path-style"),
+        "--region=us-east-1",
+        *(f"--endpoint={CEPH['endpoint']}", f"--role-arn={CEPH['role']}", *flags),
     )
+    return owner
+
+
+def test_deleted_files_come_back_with_an_undrop_or_a_rollback_until_they_are_erased(realm):
+    owner, inside = versioned_catalog(realm, "undo"), {"Bucket": "versioned"}
+    inside["Prefix"] = "undo/db/a b+ё/"
+    client = connect(realm, "undo")
+    table = create_orders(client, "db.t", 1, location=f"s3://versioned/{inside['Prefix'][:-1]}")
+    before = moment()
+    table.overwrite(orders(2))
+
+    def purge_as_spark():
+        client.drop_table("db.t")
+        for file in owner.list_objects_v2(**inside)["Contents"]:
+            owner.delete_object(Bucket="versioned", Key=file["Key"])
+
+    purge_as_spark()
+    assert realm.as_root("undrop", "undo.db.t")["restored-files"] > 0
+    assert ids(client.load_table("db.t")) == [2]
+    purge_as_spark()
+    realm.as_root("rollback", "undo.db", f"--to={before}", "--yes")
+    assert ids(client.load_table("db.t")) == [1]
+    purge_as_spark()
+    realm.as_root("erase", "undo.db.t", "--yes")
+    assert "Versions" not in owner.list_object_versions(**inside)
+
+
+def test_old_versions_are_out_of_a_writers_reach_and_go_with_a_purge(realm):
+    no_window = "--property=serac.undrop.retention-seconds=0"
+    owner = versioned_catalog(realm, "kept", no_window)
     assert check(realm, "kept") == ["passed"] * 6
     client = connect(realm, "kept")
-    table = create_orders(client, "db.t", 1, location="s3://versioned/lake/db/a b+ё")
+    table = create_orders(client, "db.t", 1, location="s3://versioned/kept/db/a b+ё")
     [task] = table.scan().plan_files()
     file = {"Bucket": "versioned", "Key": task.file.file_path.removeprefix("s3://versioned/")}
     version = owner.head_object(**file)["VersionId"]
@@ -124,7 +156,7 @@ def test_old_versions_are_out_of_a_writers_reach_and_go_with_a_purge(realm):
     give_up = time.monotonic() + 120
     while (
         left := {"Versions", "DeleteMarkers"}
-        & owner.list_object_versions(Bucket="versioned").keys()
+        & owner.list_object_versions(Bucket="versioned", Prefix="kept/").keys()
     ):
         assert time.monotonic() < give_up, left
         time.sleep(0.5)

@@ -11,6 +11,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from rig.stack import Stack
+from undoing import moment
 
 MANAGEMENT = "/api/management/v1"
 MARKUP = "\"'><img src=x onerror=alert(1)><script>alert(2)</script>&amp;"
@@ -33,6 +34,8 @@ PAGES = {
     "generic-table": "generic-table?catalog=demo&ns=mountains&name=peaks_csv",
     "policy": "policy?catalog=demo&ns=weather&name=compact-small-files",
     "dropped": "dropped?catalog=demo",
+    "namespace-history": "browse?catalog=demo&ns=weather&tab=history",
+    "rollback": "rollback?catalog=demo&ns=weather&name=readings",
     "settings": "settings?catalog=demo",
     "catalog-roles": "catalog-roles?catalog=demo",
     "catalog-role": "catalog-role?catalog=demo&name=weather_readers",
@@ -282,6 +285,24 @@ def test_undropping_under_a_new_name(page, stack, ns):
     press(page, f"Undrop {ns}.orders")
     expect(page.get_by_role("heading", level=1)).to_have_text("old orders")
     assert iceberg(stack, "GET", f"/{ns}/tables/old%20orders")["metadata"] == before
+
+
+def test_rolling_a_namespace_back_from_its_history(page, stack, ns):
+    before = moment()
+    iceberg(stack, "DELETE", f"/{ns}/tables/orders")
+    create_table(stack, ns, "orders", MARKUP)
+    open_catalog(page, stack.catalog)
+    follow(page, ns, "History", "Roll back")
+    page.get_by_label("The moment to go back to").fill(before)
+    press(page, "Make a plan")
+    plan = page.get_by_role("region", name="The plan")
+    expect(plan).to_contain_text("undrop")
+    expect(plan).to_contain_text("move aside")
+    page.screenshot(path="pictures/rollback-plan.png", full_page=True)
+    press(page, "Roll back")
+    expect(page.get_by_role("status")).to_have_text("Rolled back.")
+    (schema,) = iceberg(stack, "GET", f"/{ns}/tables/orders")["metadata"]["schemas"]
+    assert schema["fields"][0]["name"] == "id"
 
 
 def test_a_double_click_and_a_reload_show_one_secret(page, visitor, stack, ns):

@@ -4,6 +4,7 @@ import pytest
 
 from duckdb_client import connect
 from guides import SCHEMA, Guide
+from undoing import moment, roll_back
 
 SUMMARY = "SELECT station, readings FROM serac.analytics.station_summary ORDER BY 1"
 SOURCE = "SELECT station, count(*) FROM serac.weather.readings GROUP BY 1 ORDER BY 1"
@@ -35,6 +36,23 @@ def test_a_rebuild_replaces_the_table_and_leaves_no_other(guide, stack, duck):
     guide.administer("undrop", "demo.analytics.station_summary__dbt_backup")
     old = SUMMARY.replace("station_summary", "station_summary__dbt_backup")
     assert duck.sql(old).fetchall() == before
+    guide.administer("table", "drop", "demo.analytics.station_summary__dbt_backup")
+
+
+def test_a_rebuild_is_rolled_back_and_forward(guide, stack, duck):
+    earlier, before = duck.sql(SUMMARY).fetchall(), moment()
+    duck.execute("INSERT INTO serac.weather.readings FROM serac.weather.readings LIMIT 1")
+    guide.succeeds()
+    later, after = duck.sql(SUMMARY).fetchall(), moment()
+
+    roll_back(stack, "analytics", before)
+    assert duck.sql(SUMMARY).fetchall() == earlier != later
+    guide.succeeds()
+    assert duck.sql(SUMMARY).fetchall() == later
+    roll_back(stack, "analytics", before)
+    assert duck.sql(SUMMARY).fetchall() == earlier
+    roll_back(stack, "analytics", after)
+    assert duck.sql(SUMMARY).fetchall() == later
 
 
 def test_the_principal_can_do_nothing_else(guide):

@@ -2,10 +2,8 @@
 
 import json
 import os
-import re
 import signal
 import subprocess
-import time
 import uuid
 from pathlib import Path
 
@@ -13,6 +11,7 @@ import boto3
 
 import figures
 from bulk import put_all
+from memory import peak_megabytes
 from samples import create_orders
 
 TABLES = int(os.environ.get("SERAC_IMPORT_TABLES", 10_000))
@@ -60,14 +59,8 @@ def start(stack, source, *flags, **streams):
 
 def measure(stack, source, *flags):
     """The report, and the most megabytes that the command had resident."""
-    child, peak_kb = start(stack, source, *flags), 0
-    # The kernel's own account of a child includes what its parent had at the fork.
-    while child.poll() is None:
-        peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text())
-        peak_kb = int(peak[1]) if peak else peak_kb
-        time.sleep(0.01)
-    assert child.returncode == 0
-    return json.loads(Path("report.json").read_text()), peak_kb / 1024
+    megabytes = peak_megabytes(start(stack, source, *flags))
+    return json.loads(Path("report.json").read_text()), megabytes
 
 
 def test_many_tables_are_imported_in_bounded_memory(stack, catalog, ns):

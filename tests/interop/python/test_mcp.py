@@ -132,6 +132,14 @@ async def use_every_tool(stack, client):
     await call("undrop_table", **t)
     assert (await call("list_history", **t, limit=1))["changes"][0]["action"] == "UNDROP_TABLE"
 
+    async def has_the_comment():
+        found = (await call("list_changes", **inside, kinds=["properties"]))["changes"]
+        return any('set comment to "Penguins"' in it["differences"] for it in found)
+
+    if "control_url" in stack.settings:
+        stack.control("stream")
+    await until(has_the_comment)
+
     assert called == set(tools)
     with pytest.raises(MCPError, match="There is no tool"):
         await client.call_tool("absent", {})

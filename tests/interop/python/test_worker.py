@@ -14,7 +14,9 @@ import maintenance_checks as checks
 from gateway.patterns import matches
 from purging import bucket, dropped, files, impatient_catalog
 from rig.installs import REPO
+from rig.process import RigError
 from samples import create_orders, ids, orders
+from undoing import moment, roll_back
 
 RULES = json.loads(os.environ["SERAC_EXAMPLE_RULES"])
 OWN = "/api/catalog/serac/v1/demo"
@@ -253,3 +255,24 @@ def principal_with(stack, ns, privilege):
     grant = {"type": "namespace", "namespace": [ns], "privilege": privilege}
     manage("PUT", f"catalogs/demo/catalog-roles/{ns}/grants", {"grant": grant})
     return {"client_id": credentials["clientId"], "client_secret": credentials["clientSecret"]}
+
+
+def test_a_rollback_restores_deleted_files_and_an_erasure_ends_that(stack, catalog, ns):
+    table = create_orders(catalog, f"{ns}.t", 1, 2)
+    before, s3 = moment(), bucket(stack)
+    table.overwrite(orders(3))
+    purged = files(stack, table)
+    catalog.drop_table(f"{ns}.t")
+    for file in purged:
+        s3.delete_file(file)
+    work(stack)
+    roll_back(stack, ns, before)
+    assert ids(catalog.load_table(f"{ns}.t")) == [1, 2]
+
+    catalog.drop_table(f"{ns}.t")
+    stack.call("POST", f"{OWN}/namespaces/{ns}/tables/t/erase")
+    work(stack)
+    status = stack.call("GET", f"{OWN}/namespaces/{ns}/tables/t/erase")
+    assert status == {"finished": True, "failures": []}
+    with pytest.raises(RigError, match="cannot go back"):
+        roll_back(stack, ns, before)

@@ -11,7 +11,7 @@ from pathlib import Path
 Command = Sequence[str | Path]
 Env = Mapping[str, str]
 
-COMMAND_TIMEOUT_SECONDS = 1800
+COMMAND_TIMEOUT_SECONDS = 3600
 STOP_GRACE_SECONDS = 10
 #: No run is long enough for the optimizing compiler or a parallel collector to pay for itself.
 QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"

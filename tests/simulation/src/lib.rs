@@ -5,7 +5,8 @@
 //! of randomness, so a seed replays exactly and a time-out costs nothing.
 //!
 //! [`simulate`] races random operations through that, and [`simulate_maintenance`] races them
-//! with maintenance on tables that have real files. The tests force chosen interleavings.
+//! with maintenance on tables that have real files. [`simulate_transfers`] races transactions
+//! with rollbacks and backups. The tests force chosen interleavings.
 
 pub mod rig;
 mod workload;
@@ -14,4 +15,5 @@ mod workload;
 mod tests;
 
 pub use workload::maintenance::simulate_maintenance;
+pub use workload::transfers::simulate_transfers;
 pub use workload::{Plan, Summary, simulate};

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use clap::Parser;
 use serac_simulation::rig::Sabotage;
-use serac_simulation::{Plan, Summary, simulate, simulate_maintenance};
+use serac_simulation::{Plan, Summary, simulate, simulate_maintenance, simulate_transfers};
 
 #[derive(Parser)]
 #[command(about = "Races operations under faults, and checks Serac's invariants")]
@@ -13,6 +13,9 @@ struct Options {
     /// Race maintenance with the writers of tables that have real files
     #[arg(long)]
     maintenance: bool,
+    /// Race transfers between tables with rollbacks and backups
+    #[arg(long, conflicts_with = "maintenance")]
+    transfers: bool,
     /// The first seed
     #[arg(long, default_value_t = 0)]
     seed: u64,
@@ -30,9 +33,10 @@ struct Options {
 fn main() -> ExitCode {
     let options = Options::parse();
     let (started, mut total) = (Instant::now(), Summary::default());
-    let (workload, flag): (fn(&Plan) -> _, _) = match options.maintenance {
-        true => (simulate_maintenance, "--maintenance "),
-        false => (simulate, ""),
+    let (workload, flag): (fn(&Plan) -> _, _) = match options {
+        Options { maintenance: true, .. } => (simulate_maintenance, "--maintenance "),
+        Options { transfers: true, .. } => (simulate_transfers, "--transfers "),
+        _ => (simulate, ""),
     };
     for seed in options.seed.. {
         let plan = Plan { sabotage: options.without, trace: options.trace, ..Plan::new(seed) };

@@ -143,7 +143,7 @@ async fn bad_arguments_are_named() {
         ("enable demo.db.v", "not for view demo.db.v"),
         ("status demo.db.absent", "nothing is named"),
         ("undo demo.db", "CATALOG.NAMESPACE.NAME"),
-        ("undo demo.db.t --since yesterday", "write it as"),
+        ("undo demo.db.t --since yesterday", "Write it as"),
         ("undo demo.db.t", "nothing to undo"),
     ] {
         shell.fails(&format!("maintenance {line}"), words).await;

@@ -10,6 +10,7 @@ mod mcp;
 mod mount;
 mod realm;
 mod recovery;
+mod rollback;
 mod text;
 mod undrop;
 

@@ -1,8 +1,10 @@
 use std::os::unix::fs::PermissionsExt;
 
-use serac_tests::{Rig, json};
+use serac_tests::{Client, Rig, json};
 
 use super::Shell;
+use crate::iceberg::fixtures::*;
+use crate::rollback::{moment, own, record, with_written, write};
 
 #[tokio::test]
 async fn a_backup_restores_as_a_realm_that_works() {
@@ -68,7 +70,6 @@ async fn reset_root_is_the_way_back_into_a_catalog_with_no_administrator() {
 
 #[tokio::test]
 async fn a_restored_realm_deletes_nothing_until_it_owns_its_files() {
-    use crate::iceberg::fixtures::{T, TABLES, definition, file, set, with_namespace};
     let rig = with_namespace().await;
     let shell = Shell::beside(&rig);
     let prunes = json!({
@@ -106,4 +107,81 @@ async fn a_restored_realm_deletes_nothing_until_it_owns_its_files() {
     shell.ok("realm own-files copy").await;
     a_week_later().await;
     assert_eq!(rig.s3().get(file(&last)).await.status, 404);
+}
+
+/// A backup of `db.a` and `db.b` at snapshot 1, which both then go on to 2.
+async fn outdated_backup() -> (Rig, Shell) {
+    let rig = with_written(&["a", "b"]).await;
+    rig.principal("bi", &[]).await;
+    let shell = Shell::beside(&rig);
+    shell.ok("backup realm.jsonl").await;
+    moment(&rig);
+    write(&rig, "a", 2).await;
+    write(&rig, "b", 2).await;
+    (rig, shell)
+}
+
+async fn copy_of(rig: &Rig) -> Client {
+    rig.anonymous.with_header("Polaris-Realm", "copy").log_in(rig.stack.root()).await
+}
+
+#[tokio::test]
+async fn a_recovery_advances_to_what_was_committed_and_lists_what_to_repeat() {
+    let (rig, shell) = outdated_backup().await;
+    let (a, s3) = (rig.demo.get(table("a")).await.ok(), rig.s3());
+    // As a commit that failed would leave it.
+    s3.put(&file(&a).replace("/00002-", "/00003-"), s3.get(file(&a)).await.body).await;
+    rig.management.delete("principals/bi").await.expect(204);
+    rig.demo.create_table(&["db"], "later").await;
+    record(&rig).await;
+    moment(&rig);
+    shell.ok("restore realm.jsonl --realm copy").await;
+    let copy = copy_of(&rig).await.demo();
+
+    let plan = shell.json("recover --realm copy --dry-run").await;
+    assert_eq!(each(&plan["to-repeat"], "action"), ["DELETE_PRINCIPAL"]);
+    assert_eq!(each(&plan["created-since"], "name"), ["later"]);
+    shell.fails("recover --realm copy", "nothing was changed").await;
+    assert_eq!(snapshot_ids(&copy.get(table("a")).await.ok()), [1]);
+    assert!(shell.ok("recover --realm copy --yes").await.contains("in realm copy: 2."));
+    assert_eq!(file(&copy.get(table("a")).await.ok()), file(&a));
+    assert_eq!(shell.json("recover --realm copy --yes").await["tables"], json!([]));
+    shell.ok("check --realm copy").await;
+}
+
+#[tokio::test]
+async fn with_no_original_it_only_lists_candidates_and_their_tables_keep_their_orphans() {
+    let (rig, shell) = outdated_backup().await;
+    let newer = file(&rig.demo.get(table("a")).await.ok()).to_owned();
+    rig.admin().close_realm("POLARIS").await.unwrap();
+    rig.clock.advance(std::time::Duration::from_secs(600));
+    rig.admin().erase_realm("POLARIS", &|_| ()).await.unwrap();
+    shell.ok("restore realm.jsonl --realm copy").await;
+
+    let plan = shell.json("recover --realm copy --yes").await;
+    assert_eq!(
+        (&plan["has-original"], &plan["tables"][0]["candidates"]),
+        (&json!(false), &json!([newer]))
+    );
+    shell.ok("realm own-files copy").await;
+    rig.clock.advance(std::time::Duration::from_secs(600));
+    let copy = copy_of(&rig).await;
+    assert_eq!(snapshot_ids(&copy.demo().get(table("a")).await.ok()), [1]);
+    let maintenance = format!("{}/maintenance", table("a"));
+    own(&copy).put(&maintenance, json!({})).await.ok();
+    let stuck = own(&copy).get(&maintenance).await.ok()["stuck"].take();
+    assert!(stuck.to_string().contains("A recovery found later metadata files"), "{stuck}");
+}
+
+#[tokio::test]
+async fn a_table_that_was_written_after_the_restore_is_not_overwritten() {
+    let (rig, shell) = outdated_backup().await;
+    moment(&rig);
+    shell.ok("restore realm.jsonl --realm copy").await;
+    let copy = copy_of(&rig).await.demo();
+    rig.clock.advance(std::time::Duration::from_secs(60));
+    let written = copy.post(table("a"), set("k", "v")).await.ok();
+    shell.fails("recover --realm copy --yes", "not recovered: 1").await;
+    assert_eq!(file(&copy.get(table("a")).await.ok()), file(&written));
+    assert_eq!(snapshot_ids(&copy.get(table("b")).await.ok()), [1, 2]);
 }

@@ -83,12 +83,15 @@ async fn dropped_tables_are_purged_by_name_by_id_or_all_below_a_name() {
     rig.demo.create_namespace(&["db2"]).await;
     rig.demo.create_table(&["db2"], "t").await;
     shell.ok("table drop demo.db2.t").await;
-    let purges = async || each(&shell.json("dropped list demo").await, "purge");
+    let oldest_first = async |field| {
+        Vec::from_iter(each(&shell.json("dropped list demo").await, field).into_iter().rev())
+    };
+    let purges = async || oldest_first("purge").await;
 
     shell.fails("dropped purge demo.db", "add --all").await;
     shell.fails("dropped purge demo.db.u", "no dropped table demo.db.u").await;
     shell.fails("dropped purge demo.db.t", "unregistered").await;
-    let id = shell.json("dropped list demo").await[1]["id"].as_str().unwrap().to_owned();
+    let id = oldest_first("id").await[1].as_str().unwrap().to_owned();
     shell.fails(&format!("dropped purge demo.db2.t --id {id}"), "with the id").await;
     assert!(shell.ok(&format!("dropped purge demo.db.t --id {id}")).await.contains("after 20"));
     assert_eq!(purges().await, ["none", "scheduled", "none", "none", "none", "none"]);

@@ -5,6 +5,7 @@ mod forms;
 mod maintenance;
 mod pages;
 mod repeats;
+mod rollback;
 mod scale;
 mod session;
 

@@ -52,7 +52,7 @@ async fn the_sample_reaches_every_page_and_every_link_opens() {
     for (tab, words) in [
         ("", "<dt>Rows</dt><dd>2,880</dd>"),
         ("", "<dt>Partitioned by</dt><dd>station</dd>"),
-        ("schema", "renamed from temp"),
+        ("schema", "renamed column temp to temperature"),
         ("snapshots&ref=audit", "Rows on audit</span><b>1,824</b>"),
         ("history", "replace"),
         ("policies", "Inherited"),

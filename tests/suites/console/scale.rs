@@ -43,7 +43,7 @@ async fn ten_thousand_tables_are_paged_and_filtered() {
     let rig = rig_with_table().await;
     list_many_tables(&rig).await;
     let browser = &mut Browser::root(&rig).await;
-    let all = open(&rig, browser, "browse?catalog=demo&ns=db", 13).await;
+    let all = open(&rig, browser, "browse?catalog=demo&ns=db", 14).await;
     assert_eq!(links(&all, "Show all"), [TABLES]);
     let first = open(&rig, browser, TABLES, 3).await;
     let second = open(&rig, browser, &links(&first, "Next")[0], 3).await;
@@ -78,15 +78,15 @@ async fn ten_thousand_snapshots_and_a_thousand_tags_are_drawn_a_page_at_a_time()
     assert_eq!(commit.header("accept-encoding", "gzip").await.status, 200);
 
     let browser = &mut Browser::root(&rig).await;
-    assert!(open(&rig, browser, TABLE, 2).await.contains("<dt>Snapshots</dt><dd>10,000</dd>"));
-    let newest = open(&rig, browser, &format!("{TABLE}&tab=snapshots"), 2).await;
+    assert!(open(&rig, browser, TABLE, 3).await.contains("<dt>Snapshots</dt><dd>10,000</dd>"));
+    let newest = open(&rig, browser, &format!("{TABLE}&tab=snapshots"), 5).await;
     assert!(newest.contains(&history.head().unwrap().to_string()));
-    let oldest = open(&rig, browser, links(&newest, "Last").last().unwrap(), 2).await;
+    let oldest = open(&rig, browser, links(&newest, "Last").last().unwrap(), 5).await;
     assert!(oldest.contains("9,951 to 10,000 of 10,000") && oldest.contains("The tag tag-1\""));
     for page in [newest, oldest] {
         assert_eq!(page.matches("<circle class=\"lane-0").count(), 50);
     }
-    let tagged = open(&rig, browser, &format!("{TABLE}&tab=snapshots&ref=tag-21"), 2).await;
+    let tagged = open(&rig, browser, &format!("{TABLE}&tab=snapshots&ref=tag-21"), 5).await;
     assert_eq!(tagged.matches("<circle class=\"lane-0").count(), 11);
 }
 
@@ -107,7 +107,7 @@ async fn a_wide_table_is_shown_in_part() {
         .await
         .ok();
     let browser = &mut Browser::root(&rig).await;
-    assert!(open(&rig, browser, TABLE, 2).await.contains("1 to 100 of 5,000"));
-    let schema = open(&rig, browser, &format!("{TABLE}&tab=schema&q=c4999"), 2).await;
-    assert!(schema.contains("<b>c4999</b>") && schema.contains("And 4,971 more changes"));
+    assert!(open(&rig, browser, TABLE, 3).await.contains("1 to 100 of 5,000"));
+    let schema = open(&rig, browser, &format!("{TABLE}&tab=schema&q=c4999"), 5).await;
+    assert!(schema.contains("<b>c4999</b>") && schema.contains("and 4971 more"));
 }

@@ -3,6 +3,7 @@
 
 mod cleanup;
 mod compaction;
+mod erase;
 mod expiry;
 mod health;
 mod undo;
@@ -51,7 +52,7 @@ impl Lake {
         lake
     }
 
-    fn demo(&self) -> Client {
+    pub fn demo(&self) -> Client {
         self.root.lock().unwrap().demo()
     }
 
@@ -59,11 +60,11 @@ impl Lake {
         self.root.lock().unwrap().at(OWN)
     }
 
-    fn path(&self, below: &str) -> String {
+    pub fn path(&self, below: &str) -> String {
         format!("{}/{below}", self.folder)
     }
 
-    async fn load(&self) -> Value {
+    pub async fn load(&self) -> Value {
         self.demo().get(T).await.ok()
     }
 
@@ -71,11 +72,11 @@ impl Lake {
         snapshot_ids(&self.load().await)
     }
 
-    async fn put(&self, below: &str, body: impl Into<Vec<u8>>) {
+    pub async fn put(&self, below: &str, body: impl Into<Vec<u8>>) {
         assert_eq!(self.rig.s3().put(&self.path(below), body.into()).await.status, 200);
     }
 
-    async fn has(&self, below: &str) -> bool {
+    pub async fn has(&self, below: &str) -> bool {
         self.rig.s3().get(&self.path(below)).await.status == 200
     }
 
@@ -86,7 +87,7 @@ impl Lake {
     }
 
     /// Commits a snapshot with a manifest of its own. The names are of files in `data/`.
-    async fn write(&self, id: i64, live: &[&str], removed: &[&str]) {
+    pub async fn write(&self, id: i64, live: &[&str], removed: &[&str]) {
         for name in live {
             self.put(&format!("data/{name}"), "rows").await;
         }
@@ -108,7 +109,7 @@ impl Lake {
         self.demo().post(T, json!({ "requirements": [], "updates": [update] })).await.ok()
     }
 
-    async fn enable(&self, settings: Value) -> Value {
+    pub async fn enable(&self, settings: Value) -> Value {
         self.own().put(MAINTENANCE, settings).await.ok()
     }
 
@@ -125,13 +126,13 @@ impl Lake {
     }
 
     /// Why the step is stuck, or nothing.
-    async fn stuck(&self, step: &str) -> String {
+    pub async fn stuck(&self, step: &str) -> String {
         let health = self.health().await;
         let stuck = health["stuck"].as_array().unwrap().iter().find(|it| it["step"] == step);
         stuck.map(|it| text(it, "/reason").to_owned()).unwrap_or_default()
     }
 
-    fn undo(&self) -> Pending {
+    pub fn undo(&self) -> Pending {
         self.own().post(format!("{MAINTENANCE}/undo"), json!({}))
     }
 
@@ -142,7 +143,7 @@ impl Lake {
     }
 
     /// Lets the days pass, and then does what has become due.
-    async fn days_later(&self, days: u32) {
+    pub async fn days_later(&self, days: u32) {
         self.wait(HOUR * 24 * days).await;
         self.work().await;
     }
@@ -161,7 +162,7 @@ impl Lake {
     }
 
     /// Asks for a run, and gives what it came to.
-    async fn run(&self) -> Value {
+    pub async fn run(&self) -> Value {
         let path = format!("{MAINTENANCE}/run");
         assert_eq!(self.own().post(&path, json!({})).await.ok()["finished"], false);
         self.work().await;
@@ -171,6 +172,6 @@ impl Lake {
     }
 }
 
-fn set_ref(name: &str, kind: &str, snapshot: i64) -> Value {
+pub fn set_ref(name: &str, kind: &str, snapshot: i64) -> Value {
     json!({ "action": "set-snapshot-ref", "ref-name": name, "type": kind, "snapshot-id": snapshot })
 }

@@ -5,7 +5,7 @@ mod status;
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::{Args, Subcommand};
 use serac_client::{Client, ObjectName, Route, Session, parse};
 use serac_model::{Kind, Millis};
@@ -14,6 +14,7 @@ use serde_json::json;
 
 use super::object::{Object, ObjectArgs};
 use crate::connection::ConnectionArgs;
+use crate::input::time;
 use crate::output::{Format, Report, warn};
 
 #[derive(Args)]
@@ -61,7 +62,7 @@ enum Action {
     Undo {
         /// CATALOG.NAMESPACE.NAME
         table: ObjectName,
-        /// Only those that expired from this time on, such as 2026-03-01T12:00:00Z or 2026-03-01
+        /// Only those that expired from this time on, such as 2026-03-01T12:00:00Z or "2h ago"
         #[arg(long, value_name = "TIME", value_parser = time)]
         since: Option<Millis>,
     },
@@ -189,19 +190,4 @@ fn days(text: &str) -> Result<f64> {
     let days: f64 = text.parse()?;
     ensure!(days.is_finite(), "it must be a finite number");
     Ok(days)
-}
-
-/// A time with no offset is in UTC, like those that the command prints.
-fn time(text: &str) -> Result<Millis> {
-    let in_utc = |_| jiff::tz::Offset::UTC.to_timestamp(text.parse()?);
-    let time = text.parse::<jiff::Timestamp>().or_else(in_utc).ok();
-    Ok(Millis(time.context("write it as 2026-03-01T12:00:00Z, or 2026-03-01")?.as_millisecond()))
-}
-
-#[cfg(test)]
-#[test]
-fn a_time_is_in_utc_unless_it_has_an_offset() {
-    for text in ["1970-01-02", "1970-01-02 00:00", "1970-01-02T00:00:00Z", "1970-01-02T02:00+02"] {
-        assert_eq!(time(text).unwrap(), Millis(86_400_000), "{text}");
-    }
 }

@@ -10,10 +10,10 @@ use serac_model::TableSize;
 use serac_protocol::RunStatus;
 use serde_json::{Value, json};
 
-use super::status::{ABSENT, Table, bytes, count, with_reasons};
+use super::status::{Table, with_reasons};
 use super::table_route;
 use crate::commands::object::Object;
-use crate::output::{Report, warn};
+use crate::output::{ABSENT, Report, bytes, count, warn};
 use crate::terminal::note;
 
 const PARALLEL_RUNS: usize = 8;
@@ -105,7 +105,7 @@ impl Waiter<'_> {
                 None => self.check_idle_time()?,
             }
             // A short run is seen to end at once, and a long one costs few requests.
-            tokio::time::sleep((asked_at.elapsed() / 10).clamp(SHORTEST_POLL, LONGEST_POLL)).await;
+            tokio::time::sleep((asked_at.elapsed() / 40).clamp(SHORTEST_POLL, LONGEST_POLL)).await;
             status = parse(&self.session.get(&route.at("run")).await?)?;
         }
         self.idle_since.set(Instant::now());

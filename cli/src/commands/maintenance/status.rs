@@ -8,9 +8,8 @@ use serac_protocol::{MaintenanceWork, TableHealth};
 use serde_json::Value;
 
 use crate::commands::object::Object;
-use crate::output::{Report, moment};
+use crate::output::{ABSENT, Report, bytes, count, moment};
 
-pub const ABSENT: &str = "-";
 const ESTIMATES: &str = "~ marks an estimate from the table's metadata.";
 
 pub struct Table {
@@ -151,12 +150,4 @@ pub fn with_reasons<'a, Rows: Iterator<Item = [String; 4]>>(
 
 fn report_of(tables: &[Table]) -> Report {
     Report::new(Value::from_iter(tables.iter().map(Table::json)))
-}
-
-pub fn count(figure: Option<u64>) -> String {
-    figure.map_or(ABSENT.into(), |it| it.to_string())
-}
-
-pub fn bytes(figure: Option<u64>) -> String {
-    figure.map_or(ABSENT.into(), |it| DecimalBytes(it).to_string())
 }

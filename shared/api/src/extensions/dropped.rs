@@ -1,14 +1,23 @@
 //! The routes of dropped tables and views.
 
 use serac_core::{Caller, DroppedRef};
-use serac_model::{Address, Result};
-use serac_protocol::{RevokeDroppedRequest, UndropRequest};
+use serac_model::{Address, Error, Result};
+use serac_protocol::{DroppedFilter, RevokeDroppedRequest, UndropRequest};
 
 use super::id;
 use crate::{Reply, Request};
 
 pub async fn list_dropped(caller: &Caller, request: &Request) -> Result<Reply> {
-    Reply::json(&caller.list_dropped(&request.catalog()?, &request.paging()?).await?)
+    let newest_first = match request.given("order") {
+        None | Some("name") => false,
+        Some("newest") => true,
+        Some(other) => {
+            return Err(Error::illegal(format!("order must be name or newest, not {other:?}")));
+        }
+    };
+    let filter =
+        DroppedFilter { text: request.query("filter").unwrap_or_default().into(), newest_first };
+    Reply::json(&caller.list_dropped(&request.catalog()?, &filter, &request.paging()?).await?)
 }
 
 pub async fn purge_dropped(caller: &Caller, request: &Request) -> Result<Reply> {

@@ -1,7 +1,8 @@
 //! The routes that say who changed what.
 
 use serac_core::Caller;
-use serac_model::{Address, Result};
+use serac_model::{Address, Error, NamespacePath, Result};
+use serac_protocol::ChangeFilter;
 
 use super::id;
 use crate::{Reply, Request};
@@ -15,10 +16,23 @@ pub async fn view_history(caller: &Caller, request: &Request) -> Result<Reply> {
 }
 
 pub async fn list_realm_changes(caller: &Caller, request: &Request) -> Result<Reply> {
-    Reply::json(&caller.realm_changes(&request.paging()?).await?)
+    let levels = request.given("namespace").map(NamespacePath::split);
+    let scope = match (request.given("catalog"), levels) {
+        (None, Some(_)) => return Err(Error::illegal("A namespace needs its catalog")),
+        (catalog, levels) => catalog.map(|it| Address::namespace(it, &levels.unwrap_or_default())),
+    };
+    let filter = filter(caller, request)?;
+    Reply::json(&caller.changes(scope.as_ref(), &filter, &request.paging()?).await?)
 }
 
 async fn history(caller: &Caller, request: &Request, address: Address) -> Result<Reply> {
     let dropped = request.query("id").map(id).transpose()?;
-    Reply::json(&caller.history(&address, dropped, &request.paging()?).await?)
+    let filter = ChangeFilter { inherited: request.flag("inherited")?, ..filter(caller, request)? };
+    Reply::json(&caller.history(&address, dropped, &filter, &request.paging()?).await?)
+}
+
+fn filter(caller: &Caller, request: &Request) -> Result<ChangeFilter> {
+    let parts =
+        ["principal", "since", "until", "kind"].map(|it| request.query(it).unwrap_or_default());
+    ChangeFilter::parse(parts, caller.now())
 }

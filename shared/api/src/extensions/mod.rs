@@ -6,6 +6,8 @@ mod history;
 mod import;
 mod maintenance;
 mod mounts;
+mod protection;
+mod rollback;
 
 use serac_core::Caller;
 use serac_model::{Error, Id, Result};
@@ -23,12 +25,21 @@ pub fn routes() -> Vec<Route> {
         api.post("/serac/v1/{prefix}/dropped/{id}/purge", dropped::purge_dropped),
         api.post("/serac/v1/{prefix}/dropped/{id}/revoke", dropped::revoke_dropped),
         api.post("/serac/v1/{prefix}/import", import::import),
+        api.get("/serac/v1/{prefix}/protection", protection::get_protection),
+        api.put("/serac/v1/{prefix}/protection", protection::protect),
+        api.delete("/serac/v1/{prefix}/protection", protection::unprotect),
+        api.post("/serac/v1/{prefix}/rollbacks", rollback::plan_rollback),
+        api.get("/serac/v1/{prefix}/rollbacks/{id}", rollback::get_rollback),
+        api.post("/serac/v1/{prefix}/rollbacks/{id}/plan", rollback::continue_rollback_plan),
+        api.post("/serac/v1/{prefix}/rollbacks/{id}/apply", rollback::apply_rollback),
         api.put("/serac/v1/{prefix}/namespaces/{namespace}/mount", mounts::put_mount),
         api.get("/serac/v1/{prefix}/namespaces/{namespace}/mount", mounts::get_mount),
         api.delete("/serac/v1/{prefix}/namespaces/{namespace}/mount", mounts::delete_mount),
         api.post("/serac/v1/{prefix}/namespaces/{namespace}/mount/adoption", mounts::adopt_mount),
         api.delete("/serac/v1/{prefix}/namespaces/{namespace}/mount/adoption", mounts::cancel_adoption),
         api.post("/serac/v1/{prefix}/namespaces/{namespace}/tables/{table}/undrop", dropped::undrop_table).idempotent(),
+        api.post("/serac/v1/{prefix}/namespaces/{namespace}/tables/{table}/erase", protection::erase_table),
+        api.get("/serac/v1/{prefix}/namespaces/{namespace}/tables/{table}/erase", protection::get_erasure),
         api.get("/serac/v1/{prefix}/namespaces/{namespace}/tables/{table}/history", history::table_history),
         api.get("/serac/v1/{prefix}/namespaces/{namespace}/tables/{table}/access", access::explain_access),
         api.get("/serac/v1/{prefix}/namespaces/{namespace}/tables/{table}/readers", access::list_readers),

@@ -11,6 +11,7 @@ use lambda_http::service_fn;
 use serac_core::{Services, Settings};
 use serac_model::{Error, ErrorKind, Millis};
 use serac_platform::{Deadline, Platform};
+pub use tokio::runtime::Builder;
 
 pub use self::event::ProxyRequest;
 use self::event::to_proxy_response;
@@ -23,7 +24,7 @@ const HAND_OVER: Duration = Duration::from_millis(500);
 
 /// A function's `main`.
 pub fn run(routes: Vec<Route>) -> ExitCode {
-    run_with(async |platform, settings| {
+    run_with(Builder::new_current_thread(), async |platform, settings| {
         let serac = Services::new(platform.clone(), settings);
         // The start has a whole CPU and the first request may not, so the handshake goes here.
         match serac.warm_up(Deadline::after(WARM_UP)).await {
@@ -58,12 +59,13 @@ pub fn run(routes: Vec<Route>) -> ExitCode {
 
 /// Checks the settings, sets up the log and runs `serve`. A failure is one line on stderr.
 pub fn run_with(
+    mut runtime: Builder,
     serve: impl AsyncFnOnce(Platform, Settings) -> Result<(), lambda_runtime::Error>,
 ) -> ExitCode {
     let start = || {
         let settings = read_settings()?;
         log::start()?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let runtime = runtime.enable_all().build()?;
         runtime
             .block_on(async { serve(Platform::system(settings.aws.clone()).await, settings).await })
     };

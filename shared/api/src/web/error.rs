@@ -87,6 +87,7 @@ pub(super) fn status_and_type(kind: ErrorKind) -> (u16, &'static str) {
         ErrorKind::OutcomeUnknown => (500, "CommitStateUnknownException"),
         ErrorKind::AlreadyAnswered | ErrorKind::Internal => (500, "IllegalStateException"),
         ErrorKind::NotImplemented => (501, "NotImplementedException"),
+        ErrorKind::Unfinished => (503, "UnfinishedException"),
         ErrorKind::Contended => (503, "PolarisServiceUnavailableException"),
         ErrorKind::WriteFailed | ErrorKind::Unavailable => (503, "ServiceUnavailableException"),
     }

@@ -7,6 +7,7 @@
 mod arrays;
 mod commit;
 mod deletes;
+mod footer;
 mod format;
 mod metrics;
 mod output;

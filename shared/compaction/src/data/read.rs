@@ -13,6 +13,7 @@ use parquet::file::metadata::RowGroupMetaData;
 use parquet::schema::types::TypePtr;
 use serac_model::ErrorKind;
 
+use super::footer::is_shallow;
 use super::project::{Lookup, Mapped, Missing};
 use crate::limits::BATCH_BYTES;
 use crate::manifest::File;
@@ -85,6 +86,7 @@ impl Rows {
 
     fn decoder(&self) -> Result<(ParquetRecordBatchReader, bool)> {
         let (body, columns) = (self.body.clone(), &self.columns);
+        ensure!(is_shallow(&body), "A file is damaged, or its columns are nested too deeply");
         // Iceberg goes by Parquet's own types, and not by the Arrow schema that a writer may add.
         let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
         let builder = ParquetRecordBatchReaderBuilder::try_new_with_options(body, options)?;

@@ -7,5 +7,5 @@ use crate::web::PageRequest;
 
 pub async fn show(request: &PageRequest<'_>) -> Result<Page> {
     let head = Head::section(Section::Activity, "").about("Who changed what in this realm.");
-    Ok(head.page(ChangeList::of_realm(request).await))
+    Ok(head.page(ChangeList::of(request, None).await))
 }

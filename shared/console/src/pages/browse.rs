@@ -5,7 +5,7 @@ use futures_util::future::{join, join_all};
 use serac_core::{NamePage, Paging};
 use serac_model::{Address, Error, ErrorKind, Kind, Result};
 
-use crate::parts::{Facts, Filter, Head, Page, Pager, Shown, format};
+use crate::parts::{ChangeList, Facts, Filter, Head, Page, Pager, Shown, format};
 use crate::web::{Html, Link, PageRequest};
 
 /// Each kind of child, with its tab and its heading.
@@ -47,16 +47,25 @@ struct ListingPosition {
 
 pub async fn show(request: &PageRequest<'_>) -> Result<Page> {
     let parent = request.container()?;
-    let mut head = Head::of(&parent);
-    if parent.kind == Kind::Namespace {
-        let tabs: Vec<_> = [("", "All")].into_iter().chain(KINDS.map(|it| (it.1, it.2))).collect();
-        head = head.tabs(request, &Link::of(&parent).with("q", request.query("q")), &tabs);
-        if request.query("tab").is_empty()
-            && request.caller_info.in_catalog.is_some_and(|it| it.lists_roles)
-            && let Ok(mount) = request.caller.get_mount(&parent).await
-        {
-            head = head.about(&format!("Mounted from {}", format::remote(&mount.connection)));
-        }
+    let kinds = KINDS.iter().filter(|_| parent.kind == Kind::Namespace).map(|it| (it.1, it.2));
+    let first = ("", if parent.kind == Kind::Namespace { "All" } else { "Namespaces" });
+    let may = &request.caller_info;
+    let has_history = parent.kind == Kind::Namespace
+        || may.administers
+        || may.in_catalog.is_some_and(|it| it.reads_history);
+    let history = has_history.then_some(("history", "History"));
+    let tabs: Vec<_> = [first].into_iter().chain(kinds).chain(history).collect();
+    let base = Link::of(&parent).with("q", request.query("q"));
+    let mut head = Head::of_entity(request, &parent).await.tabs(request, &base, &tabs);
+    if request.query("tab") == "history" {
+        return Ok(head.page(ChangeList::of(request, Some(&parent)).await));
+    }
+    if parent.kind == Kind::Namespace
+        && request.query("tab").is_empty()
+        && request.caller_info.in_catalog.is_some_and(|it| it.lists_roles)
+        && let Ok(mount) = request.caller.get_mount(&parent).await
+    {
+        head = head.about(&format!("Mounted from {}", format::remote(&mount.connection)));
     }
     Ok(head.page(body(request, &parent).await))
 }

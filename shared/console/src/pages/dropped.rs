@@ -1,11 +1,12 @@
 //! Dropped tables and views, and bringing them back.
 
 use askama::Template;
-use serac_model::{Address, Error, Kind, NamespacePath, ObjectName, Result};
-use serac_protocol::{DroppedObject, PurgeState};
+use serac_core::Paging;
+use serac_model::{Address, Error, ErrorKind, Kind, NamespacePath, ObjectName, Result};
+use serac_protocol::{DroppedFilter, DroppedObject, PurgeState};
 
-use crate::parts::{Head, Page, Pager, Section, format};
-use crate::web::{Done, FormResult, Link, PageRequest};
+use crate::parts::{Filter, Head, Page, Pager, Section, format};
+use crate::web::{Done, FormResult, Html, Link, PageRequest};
 
 const ROWS: i64 = 50;
 
@@ -13,17 +14,43 @@ const ROWS: i64 = 50;
 #[template(path = "dropped.html")]
 struct Dropped<'a> {
     request: &'a PageRequest<'a>,
+    filter: Filter,
     dropped: Vec<DroppedObject>,
     pager: Pager,
 }
 
 pub async fn show(request: &PageRequest<'_>) -> Result<Page> {
     let catalog = request.catalog()?;
-    let page = request.caller.list_dropped(catalog, &request.paging(ROWS)).await?;
+    let filter = Filter::new(request, "Filter by name");
+    let wanted = DroppedFilter { text: filter.text.clone(), newest_first: true };
+    let page = request.caller.list_dropped(catalog, &wanted, &request.paging(ROWS)).await?;
     let next = page.next_page_token.map(|token| request.here().with("page", token));
     Head::section(Section::Dropped, catalog)
         .about("A dropped table or view can come back, with its grants and policies, until its time is up.")
-        .with(&Dropped { request, dropped: page.dropped, pager: Pager::by_token(request, next) })
+        .with(&Dropped { request, filter, dropped: page.dropped, pager: Pager::by_token(request, next) })
+}
+
+/// The page of a table or view. If that was dropped and can come back, it says where.
+pub(super) async fn page_or_way_back(
+    request: &PageRequest<'_>,
+    address: &Address,
+    head: Head,
+    body: Result<Html>,
+) -> Page {
+    if !body.as_ref().is_err_and(|it| {
+        matches!(
+            it.kind,
+            ErrorKind::NoSuchTable | ErrorKind::NoSuchView | ErrorKind::NoSuchNamespace
+        )
+    }) {
+        return head.page(body);
+    }
+    let name = address.object_name();
+    let wanted = DroppedFilter { text: name.to_string(), newest_first: true };
+    let listed = request.caller.list_dropped(&address.catalog, &wanted, &Paging::default()).await;
+    let is_dropped = listed.is_ok_and(|it| it.dropped.iter().any(|it| it.name == name));
+    let link = Section::Dropped.link(&address.catalog).with("q", wanted.text);
+    head.button(is_dropped.then_some(("Find it under Dropped", link))).page(body)
 }
 
 pub async fn act(request: &PageRequest<'_>) -> Result<FormResult> {

@@ -13,6 +13,7 @@ pub mod new_secret;
 pub mod principal_roles;
 pub mod principals;
 pub mod records;
+pub mod rollback;
 pub mod settings;
 pub mod sign_in;
 pub mod table;

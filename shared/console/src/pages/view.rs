@@ -29,11 +29,12 @@ pub async fn show(request: &PageRequest<'_>) -> Result<Page> {
     let address = request.object(Kind::View)?;
     let body = match request.query("tab") {
         "" => overview(request, &address).await,
-        "history" => ChangeList::of(request, &address).await,
+        "history" => ChangeList::of(request, Some(&address)).await,
         _ => Err(super::no_such_page()),
     };
     let tabs = [("", "Overview"), ("history", "History")];
-    Ok(Head::of(&address).tabs(request, &Link::of(&address), &tabs).page(body))
+    let head = Head::of_entity(request, &address).await.tabs(request, &Link::of(&address), &tabs);
+    Ok(super::dropped::page_or_way_back(request, &address, head, body).await)
 }
 
 async fn overview(request: &PageRequest<'_>, address: &Address) -> Result<Html> {

@@ -20,6 +20,7 @@ pub struct Head {
     title: String,
     /// The noun and the icon of the entity that the page is about.
     kind: Option<(&'static str, &'static str)>,
+    is_protected: bool,
     about: String,
     crumbs: Vec<(String, Link)>,
     tabs: Vec<NavigationLink>,
@@ -112,6 +113,22 @@ impl Head {
         crumbs.pop();
         let head = Self { section: Some(Section::Browse), crumbs, ..Self::titled(address.name()) };
         head.kind(address.kind.noun(), format::icon(address.kind))
+    }
+
+    /// Of a page that does something to `address`.
+    pub fn inside(address: &Address, title: &str) -> Self {
+        Self { section: Some(Section::Browse), crumbs: trail(address), ..Self::titled(title) }
+    }
+
+    /// Of a catalog, namespace, table or view: with its protection on the first tab, and a way back
+    /// on its history.
+    pub async fn of_entity(request: &PageRequest<'_>, address: &Address) -> Self {
+        // The body says why, if this fails.
+        let is_protected = request.query("tab").is_empty()
+            && request.caller.protection(address).await.is_ok_and(|it| it.protected);
+        let way_back =
+            (request.query("tab") == "history").then(|| ("Roll back", Link::rollback(address)));
+        Self { is_protected, ..Self::of(address) }.button(way_back)
     }
 
     pub fn kind(self, noun: &'static str, icon: &'static str) -> Self {

@@ -38,6 +38,7 @@ impl Problem {
             Contended | WriteFailed | Throttled | Unavailable => {
                 ("Not available right now", "Nothing was changed. Try again in a moment.")
             }
+            Unfinished => ("Not finished yet", "Send it again to go on."),
             OutcomeUnknown => ("The outcome is not known", "Look before you try again."),
             Internal => ("Something went wrong", ""),
             Unsupported | NotImplemented => ("Not available here", ""),

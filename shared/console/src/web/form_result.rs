@@ -25,6 +25,9 @@ pub enum Done {
     Disabled,
     Queued,
     Resumed,
+    Planned,
+    Continued,
+    RolledBack,
 }
 
 impl Done {
@@ -41,6 +44,9 @@ impl Done {
             Self::Disabled => "Maintenance is off.",
             Self::Queued => "A run was asked for.",
             Self::Resumed => "Snapshots can expire again.",
+            Self::Planned => "This is only a plan. Nothing has been changed.",
+            Self::Continued => "That was as much as one request can do. Go on below.",
+            Self::RolledBack => "Rolled back.",
         }
     }
 }

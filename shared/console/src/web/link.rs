@@ -50,6 +50,11 @@ impl Link {
         within(page, &address.object_name().namespace.0).with("name", address.name())
     }
 
+    pub fn rollback(address: &Address) -> Self {
+        let kind = if address.kind == Kind::View { "view" } else { "" };
+        Self { page: "rollback", ..Self::of(address) }.with("kind", kind)
+    }
+
     pub fn principal(name: &str) -> Self {
         Self::to("principal").with("name", name)
     }

@@ -1,14 +1,20 @@
 //! Backs up a realm, and restores one.
 
 use std::io::{BufRead, Seek, Write};
+use std::time::Duration;
 
-use serac_model::{Error, ErrorKind, Realm, RealmId, Result};
-use serac_platform::Deadline;
-use serac_store::{Key, Progress, RealmRestore, Restoring, Stored};
+use futures_util::FutureExt;
+use serac_model::{Error, ErrorKind, Millis, Realm, RealmId, RealmOrigin, Result};
+use serac_platform::{Backoff, Deadline};
+use serac_store::{Key, PastTable, Progress, RealmRestore, Restoring, Store, Stored, Whereabouts};
 
-use super::archive::{BackupTrailer, Line, Reader, Writer, damaged};
+use super::archive::{BackupTrailer, Header, Line, Reader, Writer, damaged};
 use super::{Admin, BUDGET, check_realm_name};
 use crate::authn::add_signing_key;
+use crate::history::table_at;
+
+/// A record that the worker has had to queue waits for its schedule.
+const HISTORY_LAG: Duration = Duration::from_secs(420);
 
 impl Admin {
     /// Writes a realm's items to `out`. The realm stays in use meanwhile.
@@ -22,8 +28,32 @@ impl Admin {
         let header = Realm { keys: Vec::new(), ..realm.clone() };
         let mut writer = Writer::start(out, header, self.platform.now())?;
         let store = self.long_running_store(&realm);
-        store.export(&realm, &mut |item| writer.item(&item), progress).await?;
+        let find = |table, moment| self.table_once_recorded(&store, table, moment).boxed();
+        store.export(&realm, &mut |item| writer.item(&item), &find, progress).await?;
         writer.finish()
+    }
+
+    /// Waits for the worker, if history does not yet have all of the table's commits since `moment`.
+    async fn table_once_recorded(
+        &self,
+        store: &Store,
+        table: Whereabouts,
+        moment: Millis,
+    ) -> Result<Option<PastTable>> {
+        let mut backoff = Backoff::new(&self.platform, Deadline::after(HISTORY_LAG));
+        loop {
+            match table_at(store, &table, moment).await {
+                Err(error) if error.kind == ErrorKind::CommitConflict && backoff.wait().await => {}
+                Err(error) if error.kind.is_final() => {
+                    return Err(ErrorKind::Unavailable.because(format!(
+                        "{} changed during the backup, and history does not show how. Check that the \
+                         worker is running, and try again. {error}",
+                        table.table().node.address
+                    )));
+                }
+                found => return found,
+            }
+        }
     }
 
     /// Makes a new realm from a backup, under `name` or else the name that it had. The realm
@@ -38,10 +68,14 @@ impl Admin {
         backup.rewind().map_err(damaged)?;
         let (header, mut reader) = Reader::start(backup)?;
         let name = name.unwrap_or(&header.realm.name);
-        let closed = self.close_for_restore(name, &header.realm, &trailer).await?;
+        let closed = self.close_for_restore(name, &header, &trailer).await?;
 
-        let mut import =
-            RealmRestore::new(self.long_running_store(&closed), &closed, header.realm.id, progress);
+        let mut import = RealmRestore::new(
+            self.long_running_store(&closed),
+            &closed,
+            header.realm.id,
+            progress,
+        )?;
         while let Line::Item(item) = reader.next()? {
             import.add(item).await?;
         }
@@ -65,7 +99,7 @@ impl Admin {
     async fn close_for_restore(
         &self,
         name: &str,
-        former: &Realm,
+        Header { realm: former, taken: taken_at, .. }: &Header,
         trailer: &BackupTrailer,
     ) -> Result<Stored<Realm>> {
         check_realm_name(name)?;
@@ -87,6 +121,12 @@ impl Admin {
             keys: Vec::new(),
             deleting: true,
             shares_files: true,
+            origin: Some(RealmOrigin {
+                realm: former.id,
+                taken: *taken_at,
+                restored: self.platform.now(),
+                is_recovered: false,
+            }),
             ..former.clone()
         };
         let mut transaction =

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serac_model::{Realm, Result, Warehouse};
+use serac_model::{Catalog, Realm, Result, Warehouse};
 use serac_platform::Deadline;
 use serac_storage::Storage;
 use serac_store::{Finding, Progress, Store};
@@ -14,8 +14,9 @@ use super::Admin;
 use super::check_files::check_files;
 
 const PARALLEL_READS: usize = 8;
+const TABLES_AT_ONCE: usize = 256;
 /// For tasks that take as long as the realm is large.
-const LONG_BUDGET: Duration = Duration::from_secs(7 * 24 * 3600);
+pub(super) const LONG_BUDGET: Duration = Duration::from_secs(7 * 24 * 3600);
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct CheckOptions {
@@ -40,17 +41,26 @@ impl Admin {
             return Ok(checked.findings);
         }
         let storage = Storage::new(self.platform.clone(), self.secrets.clone());
-        let warehouses: HashMap<_, _> = (checked.catalogs.iter())
-            .map(|it| (it.name(), Warehouse::open(realm.clone(), it.name(), &it.storage)))
-            .collect();
-        let mut looks = Vec::new();
-        for table in &checked.tables {
-            let warehouse = warehouses.get(table.node.address.catalog.as_str());
-            looks.extend(warehouse.map(|it| check_files(&store, &storage, it, table)));
+        let (mut warehouses, mut findings) =
+            (HashMap::new(), std::mem::take(&mut checked.findings));
+        let mut tables = checked.tables().peekable();
+        while tables.peek().is_some() {
+            let some = tables.by_ref().take(TABLES_AT_ONCE).collect::<Result<Vec<_>>>()?;
+            for name in some.iter().map(|table| &table.node.address.catalog) {
+                if !warehouses.contains_key(name) {
+                    let open = |it: Catalog| Warehouse::open(realm.clone(), name, &it.storage);
+                    warehouses.insert(name.clone(), checked.catalog(name)?.map(open));
+                }
+            }
+            let looks = some.iter().filter_map(|table| {
+                let warehouse = warehouses.get(&table.node.address.catalog)?.as_ref()?;
+                Some(check_files(&store, &storage, warehouse, table))
+            });
+            let looks: Vec<_> = looks.collect();
+            let missing = stream::iter(looks).buffered(PARALLEL_READS).inspect(|_| progress(1));
+            findings.extend(missing.try_collect::<Vec<_>>().await?.into_iter().flatten());
         }
-        let missing = stream::iter(looks).buffered(PARALLEL_READS).inspect(|_| progress(1));
-        checked.findings.extend(missing.try_collect::<Vec<_>>().await?.into_iter().flatten());
-        Ok(checked.findings)
+        Ok(findings)
     }
 
     pub(super) fn long_running_store(&self, realm: &Realm) -> Store {

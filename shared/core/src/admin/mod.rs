@@ -7,6 +7,7 @@ pub mod check;
 mod check_files;
 mod configure;
 mod delete;
+pub mod recover;
 mod regain;
 
 use std::time::Duration;
@@ -31,6 +32,7 @@ pub struct Admin {
     platform: Platform,
     database: Database,
     secrets: SecretStore,
+    settings: Settings,
 }
 
 impl Admin {
@@ -39,6 +41,7 @@ impl Admin {
             platform: platform.clone(),
             database: Database::new(platform, &settings.table),
             secrets: SecretStore::new(platform, &settings.secret_prefix),
+            settings: settings.clone(),
         }
     }
 
@@ -100,6 +103,7 @@ impl Admin {
             settings,
             storage_keys: Default::default(),
             shares_files: false,
+            origin: None,
             deleting: false,
         };
         add_signing_key(&self.platform, &self.secrets, &mut realm).await?;
@@ -214,7 +218,19 @@ impl Admin {
         let (action, detail) = (action.to_owned(), detail.to_owned());
         let at = self.platform.now();
         let until = at + realm.history_retention();
-        Change { entity, principal, action, at, detail, catalog: None, table: None, until }
+        let (catalog, table, subject, differences) = Default::default();
+        Change {
+            entity,
+            principal,
+            action,
+            at,
+            detail,
+            catalog,
+            table,
+            subject,
+            differences,
+            until,
+        }
     }
 }
 

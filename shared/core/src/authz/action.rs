@@ -5,8 +5,6 @@
 use std::marker::PhantomData;
 
 use serac_iceberg::TableUpdate;
-use serac_model::Change;
-
 use serac_model::Privilege::{self, *};
 
 /// An operation that can be authorized. `M` says whether it may change anything.
@@ -94,6 +92,8 @@ actions! {
     LIST_VIEW_HISTORY: All(&[ViewReadProperties]);
     LIST_TABLE_GRANT_HISTORY: All(&[TableListGrants]);
     LIST_VIEW_GRANT_HISTORY: All(&[ViewListGrants]);
+    LIST_NAMESPACE_HISTORY: All(&[TableReadProperties]);
+    GET_PROTECTION: Needs::Token;
     LIST_REALM_CHANGES: All(&[ServiceManageAccess]);
     EXPLAIN_TABLE_ACCESS: All(&[TableListGrants]);
     EXPLAIN_OWN_ACCESS: Needs::Token;
@@ -190,6 +190,11 @@ actions! {
     UNDROP_TABLE: Both(&[TableDrop], &[TableList, TableCreate]);
     UNDROP_VIEW: Both(&[ViewDrop], &[ViewList, ViewCreate]);
     PURGE_DROPPED_TABLE: All(&[TableDrop, TableWriteData]);
+    ERASE_TABLE: Either(CatalogManageAccess, ServiceManageAccess);
+    PROTECT: Either(CatalogManageAccess, ServiceManageAccess);
+    UNPROTECT: Either(CatalogManageAccess, ServiceManageAccess);
+    // Each commit, rename and undrop in it is authorized under its own name.
+    ROLLBACK: Needs::Token;
     REUSE_ANY_LOCATION: All(&[CatalogManageContent]);
     MOUNT_NAMESPACE: Either(CatalogManageAccess, ServiceManageAccess);
     UNMOUNT_NAMESPACE: Either(CatalogManageAccess, ServiceManageAccess);
@@ -288,54 +293,5 @@ pub(crate) fn for_update(update: &TableUpdate) -> Action {
         | TableUpdate::RemoveSchemas { .. }
         | TableUpdate::AddEncryptionKey { .. }
         | TableUpdate::RemoveEncryptionKey { .. } => UPDATE_TABLE,
-    }
-}
-
-/// What a recorded change was about, where that matters to those who read history.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum ChangeTopic {
-    /// A role's grants on the entity.
-    Grants,
-    /// A policy, where it is attached, or whether maintenance is on.
-    Policies,
-    Other,
-}
-
-impl ChangeTopic {
-    pub fn of(change: &Change) -> Self {
-        const GRANTS: &[Action] = &[
-            ADD_TABLE_GRANT_TO_CATALOG_ROLE,
-            ADD_VIEW_GRANT_TO_CATALOG_ROLE,
-            REVOKE_TABLE_GRANT_FROM_CATALOG_ROLE,
-            REVOKE_VIEW_GRANT_FROM_CATALOG_ROLE,
-            ADD_NAMESPACE_GRANT_TO_CATALOG_ROLE,
-            REVOKE_NAMESPACE_GRANT_FROM_CATALOG_ROLE,
-            ADD_CATALOG_GRANT_TO_CATALOG_ROLE,
-            REVOKE_CATALOG_GRANT_FROM_CATALOG_ROLE,
-            ADD_POLICY_GRANT_TO_CATALOG_ROLE,
-            REVOKE_POLICY_GRANT_FROM_CATALOG_ROLE,
-            // Stored histories have this name for a grant that ended with its role.
-            DELETE_CATALOG_ROLE,
-        ];
-        const POLICIES: &[Action] = &[
-            CREATE_POLICY,
-            UPDATE_POLICY,
-            DROP_POLICY,
-            ATTACH_POLICY_TO_CATALOG,
-            ATTACH_POLICY_TO_NAMESPACE,
-            ATTACH_POLICY_TO_TABLE,
-            DETACH_POLICY_FROM_CATALOG,
-            DETACH_POLICY_FROM_NAMESPACE,
-            DETACH_POLICY_FROM_TABLE,
-            ENABLE_MAINTENANCE,
-            DISABLE_MAINTENANCE,
-            RESUME_MAINTENANCE,
-        ];
-        let is_among = |actions: &[Action]| actions.iter().any(|it| it.name == change.action);
-        match (is_among(GRANTS), is_among(POLICIES)) {
-            (true, _) => Self::Grants,
-            (_, true) => Self::Policies,
-            _ => Self::Other,
-        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use serac_model::{Id, IdempotencyRecord, Realm, Result, Secret};
+use serac_model::{Id, IdempotencyRecord, Millis, Realm, Result, Secret};
 use serac_platform::{Deadline, Platform};
 use serac_store::Store;
 
@@ -70,6 +70,10 @@ impl Caller {
 
     pub fn options(&self) -> &RequestOptions {
         &self.options
+    }
+
+    pub fn now(&self) -> Millis {
+        self.platform().now()
     }
 
     pub(crate) fn platform(&self) -> &Platform {

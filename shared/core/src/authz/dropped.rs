@@ -51,6 +51,11 @@ impl Caller {
 }
 
 impl Lookup {
+    /// [`Self::dropped`], if its key was in the batch read too.
+    pub fn dropped_by_id(&self, id: Id) -> Result<Option<Target<Stored<Dropped>>>> {
+        self.context.seen(&Key::dropped(id))?.map_or(Ok(None), |it| self.dropped(it))
+    }
+
     /// Its address must have been looked up. `None` if it was another catalog's.
     pub fn dropped(&self, dropped: Stored<Dropped>) -> Result<Option<Target<Stored<Dropped>>>> {
         if self.context.catalog().ok().is_none_or(|catalog| catalog.node.id != dropped.catalog) {

@@ -203,6 +203,16 @@ impl Lookup {
         })
     }
 
+    /// [`Self::container`] for `address`, or else for the nearest one above it that exists.
+    pub fn nearest_container(&self, address: &Address) -> Result<Target<Stored<Node>>> {
+        match (self.container(address), address.parent()) {
+            (Err(error), Some(parent)) if error.kind == ErrorKind::NoSuchNamespace => {
+                self.nearest_container(&parent)
+            }
+            (found, _) => found,
+        }
+    }
+
     /// The namespace in which `address` is to be made.
     pub fn namespace_for(&self, address: &Address) -> Result<Target<Stored<Namespace>>> {
         let parent = address.parent().filter(|parent| parent.kind == Kind::Namespace);
@@ -259,5 +269,12 @@ impl Lookup {
 
     pub(super) fn target<T>(&self, entity: T, resource: Resource) -> Target<T> {
         Target { lookup: self.clone(), entity, resource }
+    }
+}
+
+impl<T: AsRef<Node>> Target<Stored<T>> {
+    /// Whether it is the entity with this id, and not a later one of the same name.
+    pub fn is(&self, id: Id) -> bool {
+        self.entity.value.as_ref().id == id
     }
 }

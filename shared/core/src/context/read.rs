@@ -9,7 +9,7 @@ use serac_model::{
     MaintenanceSwitch, Millis, Node, Realm, Result, Switch, Table, Warehouse,
 };
 use serac_platform::Deadline;
-use serac_storage::FilePage;
+use serac_storage::{DeletedFile, FilePage};
 use serac_store::{Batch, Key, Keys, Record, Store, StoreReader, Stored};
 use uuid::Uuid;
 
@@ -187,6 +187,22 @@ impl ReadContext {
         levels.filter_map(Result::transpose).collect()
     }
 
+    /// Those of [`Self::lineage`] that are protected.
+    pub fn protected_in(&self, address: &Address) -> Result<Vec<Address>> {
+        let protected = self.lineage(address)?.into_iter().filter(|it| it.protected == Some(true));
+        Ok(protected.map(|it| it.value.address).collect())
+    }
+
+    /// Refuses to `verb` what is protected, or lies in something that is.
+    pub fn check_unprotected(&self, verb: &str, address: &Address) -> Result<()> {
+        let Some(holder) = self.protected_in(address)?.pop() else { return Ok(()) };
+        Err(Error::forbidden(format!(
+            "Cannot {verb} {address}: {} {holder} is protected. An access manager can lift that \
+             with: serac unprotect NAME",
+            holder.kind
+        )))
+    }
+
     /// The switch that decides whether `address` is maintained, and the entity that has it.
     pub fn maintenance_switch(
         &self,
@@ -244,6 +260,24 @@ impl ReadContext {
 
     pub async fn file_exists(&self, file: &AllowedLocation) -> Result<bool> {
         self.services.storage.exists(file, self.deadline()).boxed().await
+    }
+
+    /// What the bucket keeps of a file that was deleted at or after `since`.
+    pub async fn find_deleted(
+        &self,
+        file: &AllowedLocation,
+        since: Millis,
+    ) -> Result<Option<DeletedFile>> {
+        self.services.storage.find_deleted(file, since, self.deadline()).boxed().await
+    }
+
+    pub async fn read_deleted(
+        &self,
+        file: &AllowedLocation,
+        deleted: &DeletedFile,
+        max_bytes: usize,
+    ) -> Result<Option<Bytes>> {
+        self.services.storage.read_deleted(file, deleted, max_bytes, self.deadline()).boxed().await
     }
 
     pub async fn has_files(&self, folder: &AllowedLocation) -> Result<bool> {

@@ -6,11 +6,12 @@ use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serac_model::{
-    AddedSnapshot, Address, AllowedLocation, Change, ChangedTable, FormerOwner, Id,
-    IdempotencyRecord, Outcome, Result, Table,
+    Address, AllowedLocation, Change, ChangedTable, Difference, FormerOwner, Id, IdempotencyRecord,
+    Millis, Node, Outcome, PreviousFile, Result, Table,
 };
 use serac_platform::Deadline;
 use serac_protocol::CheckStep;
+use serac_storage::{DeletedFile, VersionPage};
 use serac_store::{Record, Revision, Store, Stored, Transaction};
 
 use super::idempotency_key::IdempotencyKey;
@@ -24,6 +25,8 @@ pub struct Context {
     action: &'static str,
     idempotency: Option<IdempotencyKey>,
     rights: Option<Arc<dyn FormerOwnerRights>>,
+    /// The id and the time of a transaction that each of its changes is a part of.
+    whole: Option<(Id, Millis)>,
 }
 
 /// Says whether the actor may have the files that another table left in a folder. The location
@@ -47,7 +50,7 @@ impl Context {
         idempotency: Option<IdempotencyKey>,
         rights: Option<Arc<dyn FormerOwnerRights>>,
     ) -> Self {
-        Self { reader, action, idempotency, rights }
+        Self { reader, action, idempotency, rights, whole: None }
     }
 
     pub fn former_owner_rights(&self) -> Option<&dyn FormerOwnerRights> {
@@ -63,6 +66,11 @@ impl Context {
         Self { action, ..self.clone() }
     }
 
+    /// The same context, for changes that the transaction with this id absorbs.
+    pub fn as_part_of(&self, transaction: Id, at: Millis) -> Self {
+        Self { whole: Some((transaction, at)), ..self.clone() }
+    }
+
     /// Starts a transaction that records this action in `entity`'s history.
     pub fn begin(
         &self,
@@ -70,21 +78,55 @@ impl Context {
         after: Option<Revision>,
         detail: impl ToString,
     ) -> Result<Transaction> {
-        Transaction::new(self.new_id(), &self.change(entity, detail), after)
+        self.begin_with(self.change(entity, detail), after)
     }
 
-    /// [`Self::begin`] for a change that leaves a table or view as `table`.
-    pub fn begin_on(
+    /// [`Self::begin`] for anything in a catalog.
+    pub fn begin_at(
         &self,
-        table: &Table,
-        added: Option<AddedSnapshot>,
+        node: &Node,
         after: Option<Revision>,
         detail: impl ToString,
     ) -> Result<Transaction> {
-        let change = self.change(table.node.id, detail);
-        let catalog = Some(table.node.address.catalog.clone());
-        let change = Change { catalog, table: Some(ChangedTable::of(table, added)), ..change };
-        Transaction::new(self.new_id(), &change, after)
+        self.begin_with(self.change_at(node, detail), after)
+    }
+
+    /// [`Self::begin`] for a change that takes a table or view from `before` to `table`.
+    pub fn begin_on(
+        &self,
+        before: Option<&Table>,
+        table: &Table,
+        after: Option<Revision>,
+        detail: impl ToString,
+    ) -> Result<Transaction> {
+        let Table { node, pointer } = table;
+        let has_new_file = before.is_none_or(|before| before.pointer.commit != pointer.commit);
+        let changed = ChangedTable {
+            before: before.map(|before| PreviousFile::of(&before.pointer)),
+            ..ChangedTable::of(table, pointer.added.clone().filter(|_| has_new_file))
+        };
+        let from = before.map(|it| &it.node.address).filter(|from| **from != node.address);
+        let renamed = from.map(|from| Difference::Renamed {
+            from: from.object_name(),
+            to: node.address.object_name(),
+        });
+        let change = Change {
+            at: if has_new_file { pointer.committed } else { self.now().max(pointer.committed) },
+            catalog: Some(node.address.catalog.clone()),
+            table: Some(changed),
+            differences: Vec::from_iter(renamed),
+            ..self.change(node.id, detail)
+        };
+        self.begin_with(change, after)
+    }
+
+    pub fn begin_with(&self, change: Change, after: Option<Revision>) -> Result<Transaction> {
+        let (id, at) = self.whole.unwrap_or_else(|| (self.new_id(), change.at));
+        Transaction::new(id, &Change { at, ..change }, after)
+    }
+
+    pub fn change_at(&self, node: &Node, detail: impl ToString) -> Change {
+        Change { subject: Some(node.address.clone()), ..self.change(node.id, detail) }
     }
 
     fn change(&self, entity: Id, detail: impl ToString) -> Change {
@@ -96,8 +138,22 @@ impl Context {
             detail: detail.to_string(),
             catalog: self.catalog().ok().map(|catalog| catalog.name().to_owned()),
             table: None,
+            subject: None,
+            differences: Vec::new(),
             until: self.now() + self.realm().history_retention(),
         }
+    }
+
+    /// [`Self::rewrite`] for anything in a catalog.
+    pub async fn rewrite_node<T: Record + AsRef<Node>>(
+        &self,
+        seen: &Stored<T>,
+        next: &T,
+        detail: impl ToString,
+    ) -> Result<()> {
+        let mut transaction = self.begin_at(next.as_ref(), Some(seen.revision), detail)?;
+        transaction.replace(seen, next)?;
+        self.store().write(transaction).await
     }
 
     /// Replaces one item, if it is still as it was `seen`, and records that in `entity`'s history.
@@ -139,6 +195,24 @@ impl Context {
 
     pub async fn delete_file(&self, file: &AllowedLocation, deadline: Deadline) -> Result<()> {
         self.services.storage.delete(file, deadline).boxed().await
+    }
+
+    pub async fn delete_files(&self, files: &[AllowedLocation], deadline: Deadline) -> Result<()> {
+        self.services.storage.delete_all(files, deadline).boxed().await
+    }
+
+    pub async fn restore_file(&self, file: &AllowedLocation, deleted: &DeletedFile) -> Result<()> {
+        self.services.storage.restore(file, deleted, self.deadline()).boxed().await
+    }
+
+    /// Restores one page of the files below `folder` that were deleted at or after `since`.
+    pub async fn restore_folder(
+        &self,
+        folder: &AllowedLocation,
+        after: Option<&str>,
+        since: Millis,
+    ) -> Result<VersionPage> {
+        self.services.storage.restore_folder(folder, after, since, self.deadline()).boxed().await
     }
 
     pub async fn check_storage(&self, base: &AllowedLocation) -> Vec<CheckStep> {

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use serac_model::{Dropped, ErrorKind, Id, Purge, PurgeProgress, Result, Warehouse};
+use serac_model::{Dropped, ErrorKind, Id, Node, Purge, PurgeProgress, Result, Warehouse};
 use serac_store::{DroppedName, Key, Record, Stored};
 
 use super::job_context::JobContext;
 use super::purge::{PurgeStatus, purge_some};
 use super::{TaskOutcome, alarm, catalog_of};
+use crate::history::exit_of;
 use crate::links::forget_node;
 use crate::maintenance::forget_maintenance;
 use crate::tables::{Claimant, remember_drop};
@@ -47,7 +48,7 @@ pub(super) async fn finalize_drop(context: &JobContext, id: Id) -> Result<TaskOu
         let storage = live.as_ref().map_or(&purge.storage, |catalog| &catalog.storage);
         let warehouse =
             Warehouse::open(context.realm().clone(), &seen.table.node.address.catalog, storage)?;
-        purge_some(context, &warehouse, &seen.table, &mut progress).await
+        purge_some(context, &warehouse, &seen.table, purge.erases, &mut progress).await
     };
     let next = match outcome.await {
         Ok(PurgeStatus::Finished) => {
@@ -77,6 +78,11 @@ pub(super) async fn finalize_drop(context: &JobContext, id: Id) -> Result<TaskOu
 /// first and cancels the purge, or comes second and is refused.
 async fn begin_purge(context: &JobContext, seen: &Stored<Dropped>) -> Result<TaskOutcome> {
     let table = &seen.table;
+    let is_holder = |it: &Stored<Node>| it.id == seen.catalog || seen.namespaces.contains(&it.id);
+    let above = context.reading(&table.node.address).await?.lineage(&table.node.address)?;
+    if above.iter().any(|it| is_holder(it) && it.protected == Some(true)) {
+        return Ok(TaskOutcome::Again(context.now() + RETRY_SHARED));
+    }
     let claimant = Claimant::for_purge(context, &table.node);
     let reservation = match claimant.reserve_for_purge(&table.pointer.folders).await {
         Ok(Some(reservation)) => reservation,
@@ -93,10 +99,11 @@ async fn begin_purge(context: &JobContext, seen: &Stored<Dropped>) -> Result<Tas
         manifest: None,
         stopped: None,
         left: Default::default(),
+        erased_to: None,
     };
     let mut transaction = context.recorded_as("BEGIN_PURGE").begin_on(
+        Some(table),
         table,
-        None,
         Some(seen.revision),
         &table.node.address,
     )?;
@@ -117,7 +124,8 @@ async fn remove_tombstone(
     let remark = left.map(|left| format!(", leaving {left}")).unwrap_or_default();
     let detail = format!("{}{remark}", table.node.address);
     let mut transaction =
-        context.recorded_as(action).begin_on(table, None, Some(seen.revision), detail)?;
+        context.recorded_as(action).begin_on(Some(table), table, Some(seen.revision), detail)?;
+    transaction.put(&exit_of(context, seen.catalog, &table.node, seen.at))?;
     transaction.remove(seen);
     transaction.delete(DroppedName::from(&seen.value).key());
     transaction.delete(Key::maintenance_state(table.node.id));

@@ -5,15 +5,18 @@ use std::sync::{Arc, Once};
 
 use futures_util::FutureExt;
 use serac_iceberg::TableChange;
-use serac_model::{AllowedLocation, Error, ErrorKind, Id, Kind, Node, Realm, Result, Table};
+use serac_model::{
+    AllowedLocation, Error, ErrorKind, Id, Kind, Location, Millis, Node, Realm, Result, Table,
+};
 use serac_platform::{Deadline, EventBus};
-use serac_storage::Erasure;
+use serac_storage::{Erasure, VersionPage};
 use serac_store::{Key, Stored};
 
 use super::alarm;
 use super::event::Event;
-use super::metadata_budget::MetadataShare;
-use crate::context::{Actor, BatchRead, Context, Invocation, ReadContext, ReplyLimit, Services};
+use crate::context::{
+    Actor, BatchRead, Context, Invocation, MetadataShare, ReadContext, ReplyLimit, Services,
+};
 use crate::tables::{TableWriter, as_commit_failure, check_keys};
 
 /// What history shows for a change that its job did not name.
@@ -77,10 +80,16 @@ impl JobContext {
         Self { metadata_share: Some(share), ..self }
     }
 
-    /// Waits until there is memory for `table`'s metadata, and keeps it until the task ends.
-    pub(super) async fn make_room_for(&self, table: &Table) {
+    /// [`Self::within`] for one of several things that a job does side by side.
+    pub(super) fn sharing(&self, share: MetadataShare) -> Self {
+        let (context, events) = (self.context.clone(), self.events.clone());
+        Self { context, events, versions_alarm: Once::new(), metadata_share: Some(share) }
+    }
+
+    /// Waits until there is memory for so much metadata, and keeps it until the task ends.
+    pub(super) async fn make_room(&self, bytes: usize) {
         if let Some(share) = &self.metadata_share {
-            share.make_room(table.pointer.metadata_bytes).await;
+            share.make_room(bytes).await;
         }
     }
 
@@ -119,6 +128,17 @@ impl JobContext {
             self.versions_alarm.call_once(|| alarm(self, what, &error));
         }
         Ok(())
+    }
+
+    /// Erases one page of the versions below `folder` that are not current, but for the files to `spare`.
+    pub(super) async fn erase_old_versions(
+        &self,
+        folder: &AllowedLocation,
+        after: Option<&str>,
+        spare: &(dyn Fn(&Location, Millis) -> bool + Sync),
+        deadline: Deadline,
+    ) -> Result<VersionPage> {
+        self.services().storage.erase_old_versions(folder, after, spare, deadline).boxed().await
     }
 
     pub async fn publish(&self, event: &Event) -> Result<()> {

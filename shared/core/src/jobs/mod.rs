@@ -10,12 +10,12 @@
 
 mod backlog;
 mod changes;
+mod differences;
 mod event;
 mod fan_out;
 mod finalize_drop;
 pub mod job_context;
 mod maintenance;
-mod metadata_budget;
 mod one_compaction;
 mod purge;
 mod queue;
@@ -54,7 +54,7 @@ pub(crate) async fn read_metadata<M: Metadata>(
     warehouse: &Arc<Warehouse>,
     table: &Table,
 ) -> Result<Option<MetadataFile<M>>> {
-    context.make_room_for(table).await;
+    context.make_room(table.pointer.metadata_bytes).await;
     let (location, expected) = (&table.pointer.metadata_location, table.pointer.checksum());
     let stored = context.read_file(&warehouse.admit(location)?, limits::METADATA_BYTES).await?;
     stored.map(|stored| MetadataFile::from_stored(location, stored, expected.as_ref())).transpose()

@@ -13,14 +13,15 @@ use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serac_iceberg::{ListedFiles, SnapshotView, TableMetadata, ViewMetadata};
 use serac_model::{
-    AllowedLocation, Error, Kind, Leftovers, PurgeProgress, Result, Table, Warehouse,
+    AllowedLocation, Error, Kind, Leftovers, Location, Pointer, PurgeProgress, Result, Table,
+    Warehouse,
 };
 use serac_store::Key;
 
 use super::job_context::JobContext;
 use super::queue::TASK_ALLOWANCE;
 use super::read_metadata;
-use crate::maintenance::{ROUNDING, all_expiries, is_gc_disabled, read_expired};
+use crate::maintenance::{ROUNDING, all_expiries, is_gc_disabled, is_hidden, read_expired};
 use crate::tables::{Claimant, metadata_number};
 
 const PARALLEL_DELETES: usize = 32;
@@ -49,6 +50,7 @@ pub(super) async fn purge_some(
     context: &JobContext,
     warehouse: &Arc<Warehouse>,
     table: &Table,
+    erases: bool,
     progress: &mut PurgeProgress,
 ) -> Result<PurgeStatus> {
     let manifests_done = HashSet::new();
@@ -64,7 +66,7 @@ pub(super) async fn purge_some(
         if let PurgeStatus::Paused = purger.purge_contents(&file.metadata).await? {
             return Ok(PurgeStatus::Paused);
         }
-    } else if purger.progress.snapshots_done == 0 {
+    } else if purger.progress.snapshots_done == 0 && !erases {
         purger.progress.left.metadata_missing = true;
     }
     // A view has no other file for `gc.enabled=false` to protect.
@@ -72,6 +74,12 @@ pub(super) async fn purge_some(
     if !stays
         && let PurgeStatus::Paused =
             purger.delete_once_reported(&current.location().to_string()).await?
+    {
+        return Ok(PurgeStatus::Paused);
+    }
+    if erases
+        && !purger.progress.left.gc_disabled
+        && let PurgeStatus::Paused = purger.erase_rest().await?
     {
         return Ok(PurgeStatus::Paused);
     }
@@ -149,14 +157,59 @@ impl Purger<'_> {
         {
             return Ok(PurgeStatus::Finished);
         }
-        let (listed, mut after) = (self.warehouse.admit(&folder)?, None);
+        self.delete_listed(&folder, |key| metadata_number(key).is_some_and(|it| it < current)).await
+    }
+
+    /// Deletes the files that no metadata names, and then all old versions in the table's folders. It
+    /// leaves whatever may be another's.
+    async fn erase_rest(&mut self) -> Result<PurgeStatus> {
+        let Pointer { folders, since: Some(since), registered: None, imported: None, .. } =
+            &self.table.pointer
+        else {
+            return Ok(PurgeStatus::Finished);
+        };
+        for folder in
+            folders.iter().filter(|_| self.progress.erased_to.is_none()).collect::<Vec<_>>()
+        {
+            if let PurgeStatus::Paused =
+                self.delete_listed(folder, |key| !is_hidden(folder, key)).await?
+            {
+                return Ok(PurgeStatus::Paused);
+            }
+        }
+        loop {
+            let (index, after) = self.progress.erased_to.clone().unwrap_or_default();
+            let Some(folder) = folders.get(index) else { return Ok(PurgeStatus::Finished) };
+            if self.must_pause() {
+                return Ok(PurgeStatus::Paused);
+            }
+            let spare = |file: &Location, ended| {
+                ended + ROUNDING < *since || is_hidden(folder, file.path())
+            };
+            let (folder, deadline) = (self.warehouse.admit(folder)?, self.context.deadline());
+            let after = Some(&*after).filter(|it| !it.is_empty());
+            let page = self.context.erase_old_versions(&folder, after, &spare, deadline).await?;
+            self.deleted += page.count as usize + 1;
+            self.progress.erased_to =
+                Some(page.next.map_or((index + 1, String::new()), |key| (index, key)));
+        }
+    }
+
+    /// Deletes the `chosen` of the files that came into `folder` while the table owned it.
+    async fn delete_listed(
+        &mut self,
+        folder: &Location,
+        chosen: impl Fn(&str) -> bool,
+    ) -> Result<PurgeStatus> {
+        let (listed, mut after) = (self.warehouse.admit(folder)?, None);
         loop {
             let page = self.context.list_files(&listed, after.as_deref()).await?;
+            let since = self.table.pointer.since;
             let owned_for =
-                pointer.since.map_or(Duration::MAX, |it| it.until(self.context.now() + ROUNDING));
-            let own = page.files.iter().filter(|it| it.age <= owned_for);
-            let older = own.filter(|it| metadata_number(&it.key).is_some_and(|it| it < current));
-            self.delete(older.map(|it| folder.of_key(&it.key)).collect()).await?;
+                since.map_or(Duration::MAX, |it| it.until(self.context.now() + ROUNDING));
+            let own = page.files.iter().filter(|it| it.age <= owned_for && chosen(&it.key));
+            let paths = own.map(|it| folder.of_key(&it.key)).collect();
+            self.delete(paths).await?;
             match page.next {
                 None => return Ok(PurgeStatus::Finished),
                 Some(_) if self.must_pause() => return Ok(PurgeStatus::Paused),

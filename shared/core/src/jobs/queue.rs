@@ -6,7 +6,7 @@ use futures_util::future::join;
 use serac_model::{Compactor, Error, ErrorKind, Job, Millis, Result, Task};
 
 use super::backlog::DueJob;
-use super::changes::handle_record;
+use super::changes::{Delivery, handle_record};
 use super::fan_out::fan_out_policy;
 use super::finalize_drop::finalize_drop;
 use super::job_context::JobContext;
@@ -103,7 +103,9 @@ async fn run(
         Job::Redeliver { record, .. } => {
             let record =
                 serde_json::from_str(record).map_err(|it| Error::internal(it.to_string()))?;
-            Box::pin(handle_record(context, &record)).await.map(|()| TaskOutcome::Done)
+            Box::pin(handle_record(context, &record, Delivery::Again))
+                .await
+                .map(|()| TaskOutcome::Done)
         }
     }
 }

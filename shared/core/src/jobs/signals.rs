@@ -16,7 +16,7 @@ use super::event::Event;
 use super::job_context::{JobContext, OpenTable};
 use super::read_metadata;
 use super::verdict::{Verdict, judge};
-use crate::context::REPLY_METADATA_BYTES;
+use crate::context::{REPLY_METADATA_BYTES, ReadContext};
 use crate::maintenance::{Settings, nearest_policies, queue_run, read_state};
 use crate::tables::MetadataFile;
 
@@ -27,16 +27,14 @@ const MEASURE_EVERY: Duration = Duration::from_secs(3600);
 const WARN_EVERY: Duration = Duration::from_secs(24 * 3600);
 
 /// Whether a table that has just changed could be due for anything.
-pub(super) async fn may_need_maintenance(
-    context: &JobContext,
+pub(super) fn may_need_maintenance(
+    catalog: &ReadContext,
     table: &Address,
     metadata_bytes: usize,
 ) -> Result<bool> {
     let has_rule =
         |node: &Stored<Node>| !node.policies.is_empty() || node.maintenance.is_some_and(|it| it.on);
-    let keys: Vec<_> = table.lineage().iter().map(Key::<Node>::at).collect();
-    Ok(metadata_bytes > NEAR_REPLY_LIMIT
-        || context.store().get_all(keys).await?.iter().any(has_rule))
+    Ok(metadata_bytes > NEAR_REPLY_LIMIT || catalog.lineage(table)?.iter().any(has_rule))
 }
 
 pub(super) async fn check_maintenance(context: &JobContext, id: Id) -> Result<()> {

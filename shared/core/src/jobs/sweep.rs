@@ -17,9 +17,9 @@ use serac_platform::Deadline;
 
 use super::backlog::{Backlog, DueJob, Lane};
 use super::job_context::JobContext;
-use super::metadata_budget::MetadataBudget;
 use super::queue::{TASK_ALLOWANCE, attempt};
 use super::worker::Worker;
+use crate::context::MetadataBudget;
 
 const PARALLEL_READS: usize = 16;
 const READ_EVERY: Duration = Duration::from_secs(1);

@@ -33,6 +33,12 @@ pub(crate) fn is_gc_disabled(properties: &Properties) -> bool {
     properties.get("gc.enabled").is_some_and(|enabled| !enabled.eq_ignore_ascii_case("true"))
 }
 
+/// For a table whose pointer does not say since when it has had its folders.
+pub(crate) fn created_at(properties: &Properties) -> Option<Millis> {
+    let created: jiff::Timestamp = properties.get("created-at")?.parse().ok()?;
+    Some(Millis(created.as_millisecond()))
+}
+
 impl Settings {
     /// When a table that has just changed is worth a run.
     pub fn next_run(&self, table: &Table, state: &TableMaintenance) -> Millis {
@@ -73,6 +79,15 @@ impl Assessment {
             }
             _ if is_gc_disabled(self.metadata().properties()) => {
                 because("The table sets gc.enabled=false")
+            }
+            (_, FileCleanup | OrphanRemoval)
+                if self.state.unproven > self.settings.only_catalog =>
+            {
+                because(
+                    "A recovery found later metadata files, which may be commits that the table has \
+                     lost. Register the right one with overwrite, or give them up: serac maintenance \
+                     enable TABLE --only-catalog",
+                )
             }
             (_, SnapshotExpiry) if self.is_expiry_paused() => {
                 because("An undo has paused it. To go on: serac maintenance resume TABLE")
@@ -144,11 +159,9 @@ impl Assessment {
     }
 
     /// When the table came to have its folders, unless an administrator has said since that all the
-    /// files in them are its own. An older Serac recorded that only as a property.
+    /// files in them are its own.
     pub fn owns_files_from(&self) -> Option<Millis> {
-        let created = self.metadata().properties().get("created-at");
-        let created = created.and_then(|it| it.parse::<jiff::Timestamp>().ok());
-        let since = self.table.pointer.since.or(created.map(|it| Millis(it.as_millisecond())));
+        let since = self.table.pointer.since.or(created_at(self.metadata().properties()));
         let confirmed = self.settings.only_catalog;
         (confirmed.is_none() || since > confirmed)
             .then(|| since.unwrap_or(self.settings.switch.since))

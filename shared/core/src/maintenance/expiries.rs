@@ -8,19 +8,9 @@ use serac_store::{Key, Record, Series, Store, StoreReader};
 
 use crate::context::ReadContext;
 
-const PER_QUERY: usize = 500;
-
 /// Newest first.
 pub(crate) async fn all_expiries(store: &StoreReader, table: Id) -> Result<Vec<Expiry>> {
-    let (mut expiries, mut after) = (Vec::new(), None);
-    loop {
-        let slice = store.slice(&Series::expiries(table), after.as_deref(), PER_QUERY).await?;
-        expiries.extend(slice.items.into_iter().map(|it| it.value));
-        after = slice.next;
-        if after.is_none() {
-            return Ok(expiries);
-        }
-    }
+    Ok(store.whole_series(&Series::expiries(table)).await?.into_iter().map(|it| it.value).collect())
 }
 
 /// `None` if the file is gone or was overwritten. The table's writers can do either, and an

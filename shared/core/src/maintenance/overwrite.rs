@@ -1,11 +1,12 @@
-//! Keeps a register with `overwrite` apart from a cleanup, since the registered file may name what
-//! the cleanup deletes.
+//! Keeps a register with `overwrite` and a rollback apart from a cleanup, since their files may name
+//! what the cleanup deletes.
 
-use serac_model::{Error, Result, TableMaintenance};
-use serac_store::{Key, Transaction};
+use serac_model::{Error, ErrorKind, Id, Result, Table, TableMaintenance};
+use serac_store::{Key, Stored, Transaction};
 
 use super::expiries::{all_expiries, read_expired};
-use crate::context::Context;
+use super::state::read_state;
+use crate::context::{Context, ReadContext};
 use crate::tables::{
     Metadata, PendingCommit, TableWriter, check_current_snapshot, cleanup_under_way,
 };
@@ -28,6 +29,7 @@ pub(crate) async fn begin_overwrite<M: Metadata>(
     }
     let mut state = seen.value.clone();
     state.restart_window();
+    state.unproven = None;
     transaction.replace(&seen, &state).map(|()| transaction)
 }
 
@@ -56,4 +58,34 @@ async fn check_untouched<M: Metadata>(
     }
     // A whole cleanup may have come and gone since the file was first checked.
     check_current_snapshot(context, &pending.file, &pending.table.pointer.folders).await
+}
+
+/// For a rollback that is about to check its files: how many batches of deletes have begun. `None`
+/// while one is under way.
+pub(crate) async fn batches_so_far(context: &ReadContext, table: Id) -> Result<Option<u64>> {
+    let state = read_state(context, table).await?;
+    Ok((state.deleting_until <= Some(context.now())).then_some(state.batches))
+}
+
+/// Makes a rollback's `transaction` depend on there having been no batch since, and starts the undrop
+/// window again.
+pub(crate) fn exclude_cleanup(
+    transaction: &mut Transaction,
+    table: &Table,
+    state: Option<&Stored<TableMaintenance>>,
+    batches: Option<u64>,
+) -> Result<()> {
+    let Some(seen) = state else {
+        transaction.require_absent(Key::table_maintenance(table.node.id));
+        return Ok(());
+    };
+    if Some(seen.batches) != batches {
+        return Err(ErrorKind::CommitConflict.because(format!(
+            "Maintenance has deleted files of {} since they were checked. Go on with the plan to check again",
+            table.node.address
+        )));
+    }
+    let mut state = seen.value.clone();
+    state.restart_window();
+    transaction.replace(seen, &state)
 }

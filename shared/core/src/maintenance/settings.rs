@@ -78,6 +78,12 @@ impl Settings {
             let realm = &context.realm().name;
             settings.hold(ALL_STEPS, format!("The realm was restored, and its original may still use the files. An operator can say that it does not: serac realm own-files {realm}"));
         }
+        let origin = context.realm().origin.filter(|it| !it.is_recovered);
+        let restored = origin.map(|it| it.restored);
+        if restored > table.pointer.since && restored > settings.only_catalog {
+            let realm = &context.realm().name;
+            settings.hold(&[MaintenanceStep::FileCleanup], format!("The realm was restored, and the files of commits after its backup would pass for orphans. An operator can look for those commits: serac recover --realm {realm}"));
+        }
         if context.catalog()?.catalog_kind == CatalogKind::External
             || context.mount_above(address).is_some()
         {
@@ -95,6 +101,13 @@ impl Settings {
             policies: BTreeMap::new(),
             holds: BTreeMap::new(),
         })
+    }
+
+    /// An erasure is a cleanup with no window, also where maintenance is off.
+    pub fn for_erasure(mut self) -> Self {
+        (self.switch.on, self.window) = (true, Duration::ZERO);
+        self.holds.insert(MaintenanceStep::SnapshotExpiry, Hold::TurnedOff);
+        self
     }
 
     pub fn hold_on(&self, step: MaintenanceStep) -> Option<&Hold> {

@@ -27,6 +27,7 @@ pub struct CallerCatalogInfo {
     /// Whether it may see the catalog's properties and storage.
     pub reads: bool,
     pub lists_roles: bool,
+    pub reads_history: bool,
 }
 
 /// What an engine has to know of a table to reach its files.
@@ -66,6 +67,7 @@ impl Caller {
                 Some(CallerCatalogInfo {
                     reads: catalog.allows(action::GET_CATALOG).await?,
                     lists_roles: catalog.allows(action::LIST_CATALOG_ROLES).await?,
+                    reads_history: catalog.allows(action::LIST_NAMESPACE_HISTORY).await?,
                 })
             }
             _ => None,

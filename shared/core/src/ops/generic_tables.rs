@@ -46,7 +46,7 @@ impl Caller {
             let node = permit.new_node(address);
             let table = GenericTable { node, format, base_location, doc, properties, folders };
 
-            let mut transaction = permit.begin(table.node.id, None, address)?;
+            let mut transaction = permit.begin_at(&table.node, None, address)?;
             transaction.create(&table)?;
             let reservation =
                 Claimant::new(&permit, &table.node).reserve(&[], &table.folders).await?;
@@ -59,8 +59,9 @@ impl Caller {
         self.retrying(|| async {
             let action = action::DROP_TABLE_WITHOUT_PURGE;
             let permit = self.permit_on_generic_table(address, action).await?;
+            permit.check_unprotected("drop", address)?;
             let seen = permit.target();
-            let mut transaction = permit.begin(seen.node.id, Some(seen.revision), address)?;
+            let mut transaction = permit.begin_at(&seen.node, Some(seen.revision), address)?;
             transaction.destroy(seen);
             let reservation =
                 Claimant::new(&permit, &seen.node).reserve(&seen.folders, &[]).await?;

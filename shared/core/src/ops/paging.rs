@@ -36,11 +36,11 @@ pub struct NamePage {
 
 /// What a page token holds. It needs no signature: it only says where to go on.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-struct Cursor {
+pub(crate) struct Cursor {
     /// Tells a token that came from another realm, parent or kind.
     listing: String,
-    after: Option<String>,
-    size: usize,
+    pub after: Option<String>,
+    pub size: usize,
 }
 
 impl Paging {
@@ -70,18 +70,19 @@ impl Paging {
         series: &Series<T>,
         listing: &str,
     ) -> Result<(Vec<T>, Option<String>)> {
-        let token = Some(self.token.clone().unwrap_or_default());
-        let size = self.size.or(self
-            .token
-            .as_deref()
-            .is_none_or(str::is_empty)
-            .then_some(SERIES_PAGE_SIZE));
-        let cursor = Self { token, size }.cursor(listing)?;
-        let cursor = cursor.ok_or_else(|| Error::internal("A page token gave no cursor"))?;
-        let size = cursor.size.min(MAX_SERIES_PAGE_SIZE);
-        let Slice { items, next } = store.slice(series, cursor.after.as_deref(), size).await?;
-        let next = next.and_then(|after| Cursor { after: Some(after), ..cursor }.encode());
+        let cursor = self.series_cursor(listing)?;
+        let Slice { items, next, .. } =
+            store.slice(series, cursor.after.as_deref(), cursor.size).await?;
+        let next = next.and_then(|after| cursor.after(after));
         Ok((items.into_iter().map(|item| item.value).collect(), next))
+    }
+
+    pub(crate) fn series_cursor(&self, listing: &str) -> Result<Cursor> {
+        let token = self.token.clone().unwrap_or_default();
+        let size = self.size.or(token.is_empty().then_some(SERIES_PAGE_SIZE));
+        let cursor = Self { token: Some(token), size }.cursor(listing)?;
+        let cursor = cursor.ok_or_else(|| Error::internal("A page token gave no cursor"))?;
+        Ok(Cursor { size: cursor.size.min(MAX_SERIES_PAGE_SIZE), ..cursor })
     }
 
     /// Whether `token` has the form of a page token.
@@ -91,6 +92,11 @@ impl Paging {
 }
 
 impl Cursor {
+    /// The token of the page that starts just past `place`.
+    pub fn after(&self, place: String) -> Option<String> {
+        Self { listing: self.listing.clone(), after: Some(place), size: self.size }.encode()
+    }
+
     fn decode(token: &str) -> Option<Self> {
         let cursor: Self = serde_json::from_slice(&URL_SAFE_NO_PAD.decode(token).ok()?).ok()?;
         // DynamoDB refuses a sort key of any other length.

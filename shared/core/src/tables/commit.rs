@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::future::join_all;
-use serac_model::{ErrorKind, Id, Location, Node, Outcome, Pointer, Result, Table};
+use serac_model::{
+    ErrorKind, Id, Kind, Location, Node, Outcome, Pointer, PreviousFile, Result, Table,
+};
 use serac_store::{Key, Record, Revision, Transaction};
 
 use super::claims::Claimant;
@@ -16,7 +18,7 @@ use super::files::TableFiles;
 use super::locations::{LocationRules, TableLocations};
 use super::metadata::{Metadata, MetadataFile};
 use super::register::{RegisteredFile, folders_of};
-use crate::context::{CacheKey, Context};
+use crate::context::{CacheKey, Context, ReplyLimit};
 
 /// A table's next state: checked, with its folders reserved, and not yet visible.
 pub struct PendingCommit<M> {
@@ -144,8 +146,7 @@ impl<M: Metadata> PendingCommit<M> {
 
     /// Starts the transaction of a change that is not a commit.
     pub fn begin(&self, context: &Context, after: Option<Revision>) -> Result<Transaction> {
-        let Table { node, pointer } = &self.table;
-        context.begin_on(&self.table, pointer.added.clone(), after, &node.address)
+        context.begin_on(None, &self.table, after, &self.table.node.address)
     }
 
     /// The transaction that creates the table, and ends any staged create of its name.
@@ -247,6 +248,24 @@ pub(crate) async fn commit<M: Metadata>(
     Ok(())
 }
 
+/// Writes the next file of a table or view whose folders stay as they are, and gives its pointer.
+/// Unlike a [`PendingCommit`], it keeps nothing of the file in memory.
+pub(crate) async fn write_in_place<M: Metadata>(
+    context: &Context,
+    before: &Pointer,
+    metadata: M,
+    commit: Id,
+) -> Result<Pointer> {
+    let locations = TableLocations::of(&metadata)?;
+    LocationRules::of_table(context, before)?.check_folders(&locations)?;
+    let location = locations.next_file(context, &metadata, Some(&before.metadata_location))?;
+    let file = MetadataFile::new(location, metadata)?;
+    ReplyLimit::Compressed.check(&file.document)?;
+    context.write_file(&context.warehouse()?.admit(&file.location)?, file.stored_bytes()).await?;
+    let locations = TableLocations { folders: before.folders.clone(), ..locations };
+    Ok(next_pointer(context, Some(before), commit, locations, &file))
+}
+
 /// Writes `files`, and then runs the `swap` that points at them. The files are deleted again only
 /// if it is certain that nothing points at them, or ever will.
 pub(crate) async fn write_then_swap<T>(
@@ -289,7 +308,7 @@ fn next_pointer<M: Metadata>(
         folders: locations.folders,
         encryption_key: key_hash(&file.metadata),
         committer: context.actor().name(),
-        committed: context.now(),
+        committed: before.map_or(context.now(), |before| before.committed.max(context.now())),
         added: None,
         metadata_bytes: file.document.json().len(),
         commit,
@@ -298,6 +317,9 @@ fn next_pointer<M: Metadata>(
         notified,
         imported: before.and_then(|before| before.imported.clone()),
         registered: before.and_then(|before| before.registered),
+        rolled_back: None,
+        replaced: (before.filter(|_| M::KIND == Kind::View))
+            .map(|before| Box::new((commit, PreviousFile::of(before)))),
         sha256: None,
     }
     .with_checksum(file.checksum())

@@ -70,9 +70,7 @@ impl TableLocations {
         metadata: &impl Metadata,
         previous: Option<&Location>,
     ) -> Result<Location> {
-        let number =
-            |file: &Location| file.segments().last()?.split_once('-')?.0.parse::<u32>().ok();
-        let number = previous.and_then(number).map_or(0, |number| number.saturating_add(1));
+        let number = previous.map_or(0, next_number);
         let codec = if metadata.wants_gzip() { ".gz" } else { "" };
         self.metadata_folder
             .join(&format!("{number:05}-{}{codec}.metadata.json", context.new_uuid()))
@@ -208,6 +206,12 @@ impl LocationRules {
             locations.location
         )))
     }
+}
+
+/// The number of the metadata file that a commit writes after `file`.
+pub(crate) fn next_number(file: &Location) -> u32 {
+    let number = || file.segments().last()?.split_once('-')?.0.parse::<u32>().ok();
+    number().map_or(0, |number| number.saturating_add(1))
 }
 
 /// Refuses a location of the client's choosing where the catalog chooses them all.

@@ -56,7 +56,8 @@ pub trait Metadata: Sized + Send + Sync + 'static {
         Vec::new()
     }
 
-    /// The snapshot that this has and `before` had not. Of several, one that brings new rows.
+    /// The snapshot that this has and `before` had not. Of several, an overwrite or a delete, since
+    /// the append that follows one would hide it.
     fn added_since(&self, _before: Option<&Self>) -> Option<AddedSnapshot> {
         None
     }
@@ -120,8 +121,8 @@ impl Metadata for TableMetadata {
     fn added_since(&self, before: Option<&Self>) -> Option<AddedSnapshot> {
         let is_new = |id| before.is_none_or(|before| before.snapshot(id).is_none());
         let newest_first = self.snapshots().rev().take_while(|snapshot| is_new(snapshot.id()));
-        let snapshot = newest_first
-            .min_by_key(|it| !matches!(it.operation(), Some("append" | "overwrite")))?;
+        let rank = |name| ["overwrite", "delete", "append"].iter().position(|it| Some(*it) == name);
+        let snapshot = newest_first.min_by_key(|it| rank(it.operation()).unwrap_or(usize::MAX))?;
         // A summary can hold any text, and the table's item must stay small.
         let operation = snapshot.operation().filter(|it| OPERATIONS.contains(it));
         Some(AddedSnapshot { snapshot: snapshot.id(), operation: operation.map(str::to_owned) })
@@ -255,6 +256,22 @@ impl<M: Metadata> MetadataFile<M> {
     pub fn document_that_fits(&self, limit: ReplyLimit) -> Document {
         if limit.allows(&self.document) { &self.document } else { self.short_document() }.clone()
     }
+}
+
+/// The text of a metadata file, unchecked but for its checksum. `None` if the file is gone.
+pub(crate) async fn read_json(
+    context: &ReadContext,
+    location: &Location,
+    expected: Option<&Checksum>,
+) -> Result<Option<Bytes>> {
+    let file = context.warehouse()?.admit(location)?;
+    let Some(stored) = context.read_file(&file, limits::METADATA_BYTES).await? else {
+        return Ok(None);
+    };
+    if expected.is_some_and(|expected| *expected != Checksum::of(&stored)) {
+        return Err(overwritten(location));
+    }
+    unzipped(stored).map(Some).map_err(Error::illegal)
 }
 
 /// Goes by content, since writers disagree on how to name a compressed file.

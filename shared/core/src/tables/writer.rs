@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use serac_iceberg::{TableChange, TableMetadata, TableUpdate, ViewChange, ViewMetadata};
-use serac_model::{Error, ErrorKind, Id, Outcome, Result, Table, properties};
+use serac_model::{Error, ErrorKind, Id, Outcome, Pointer, Result, Table, properties};
 use serac_store::{Stored, Transaction};
 
 use super::commit::{PendingCommit, commit};
@@ -64,6 +64,10 @@ impl<'a> TableWriter<'a> {
             return Err(error);
         }
 
+        // One time for all, so that no moment lies in the middle of the transaction.
+        let times = commits.iter().map(|it| &it.table).chain(unchanged.iter().map(|it| &it.value));
+        let at = times.map(|it| it.pointer.committed).fold(context.now(), Ord::max);
+        commits.iter_mut().for_each(|pending| pending.table.pointer.committed = at);
         let mut swaps = changed.iter().zip(commits.iter().map(|pending| &pending.table.pointer));
         let Some((first, next)) = swaps.next() else {
             return context.finish_unchanged(Outcome::Done).await;
@@ -115,6 +119,11 @@ impl<'a> TableWriter<'a> {
         Transaction::commit(self.table, &pending.table.pointer)
     }
 
+    /// [`Self::begin`] for a file from [`super::write_in_place`].
+    pub(crate) fn begin_in_place(&self, next: &Pointer) -> Result<Transaction> {
+        Transaction::commit(self.table, next)
+    }
+
     /// As [`Self::begin`], for a change that carries its own record for history.
     pub(crate) fn begin_recorded<M: Metadata>(
         &self,
@@ -123,8 +132,7 @@ impl<'a> TableWriter<'a> {
     ) -> Result<Transaction> {
         self.check_own(pending)?;
         let (next, after) = (&pending.table, Some(self.table.revision));
-        let mut transaction =
-            self.context.begin_on(next, next.pointer.added.clone(), after, detail)?;
+        let mut transaction = self.context.begin_on(Some(self.table), next, after, detail)?;
         transaction.swap(self.table, &next.pointer).map(|()| transaction)
     }
 

@@ -106,12 +106,17 @@ impl TableMetadata {
         if let Some(gap) = table.snapshot_log.iter().rposition(is_gone) {
             table.snapshot_log.drain(..=gap);
         }
-        let mut snapshots: Vec<Snapshot> = table.snapshots.values().cloned().collect();
-        snapshots.sort_by_key(|it| (it.sequence_number, it.timestamp_ms));
-        table.snapshots = snapshots.into_iter().map(|it| (it.id, it)).collect();
+        table.sort_snapshots();
         table.log_previous_file(current_file, self.last_updated_ms);
         table.last_updated_ms = self.last_updated_ms.max(now_ms);
         Some(table)
+    }
+
+    /// Oldest first, as if none had ever been away.
+    pub(super) fn sort_snapshots(&mut self) {
+        let mut snapshots: Vec<Snapshot> = self.snapshots.values().cloned().collect();
+        snapshots.sort_by_key(|it| (it.sequence_number, it.timestamp_ms));
+        self.snapshots = snapshots.into_iter().map(|it| (it.id, it)).collect();
     }
 
     fn has_room_for(&self, snapshot: &Snapshot) -> bool {

@@ -103,7 +103,7 @@ impl TableMetadata {
     }
 
     /// A tag's snapshot, or a branch's head and its ancestors.
-    fn line_of(&self, reference: &SnapshotRef) -> impl Iterator<Item = &Snapshot> {
+    pub(super) fn line_of(&self, reference: &SnapshotRef) -> impl Iterator<Item = &Snapshot> {
         let (head, is_branch) = (self.snapshots.get(&reference.snapshot_id), reference.is_branch());
         let parent = move |it: &&Snapshot| self.snapshots.get(&it.parent.filter(|_| is_branch)?);
         // Nothing stops a writer from giving snapshots parents that form a circle.
@@ -116,13 +116,13 @@ impl TableMetadata {
 ///
 /// A writer that restarts looks for its checkpoint among the head's ancestors, and stops at a gap.
 /// If it finds none, it writes rows a second time.
-fn back_to_checkpoints(line: &[&Snapshot], now_ms: i64) -> usize {
+pub(super) fn back_to_checkpoints(line: &[&Snapshot], now_ms: i64) -> usize {
     let oldest = now_ms.saturating_sub(Retention::CHECKPOINT_DAYS * 24 * 3_600_000);
     let (mut writers, mut count, mut only_rewritten_since) = (HashSet::new(), 0, true);
     for (index, snapshot) in line.iter().enumerate() {
         if only_rewritten_since || snapshot.timestamp_ms >= oldest {
-            for writer in streaming_writers(snapshot) {
-                if writers.insert(writer) {
+            for checkpoint in snapshot.checkpoints() {
+                if writers.insert(checkpoint.writer) {
                     count = index + 1;
                 }
             }
@@ -130,19 +130,6 @@ fn back_to_checkpoints(line: &[&Snapshot], now_ms: i64) -> usize {
         only_rewritten_since &= snapshot.operation.as_deref() == Some("replace");
     }
     count
-}
-
-/// The Flink, Kafka Connect and Spark jobs that have left a checkpoint in this snapshot's summary.
-fn streaming_writers(snapshot: &Snapshot) -> Vec<String> {
-    let summary = snapshot.summary();
-    let writer = |(key, value): (&String, &String)| match key.as_str() {
-        "flink.max-committed-checkpoint-id" => {
-            Some(format!("{:?}", ["flink.job-id", "flink.operator-id"].map(|it| summary.get(it))))
-        }
-        "spark.sql.streaming.queryId" => Some(format!("{key} {value}")),
-        _ => key.starts_with("kafka.connect.offsets").then(|| key.clone()),
-    };
-    summary.iter().filter_map(writer).collect()
 }
 
 fn property<T: FromStr>(table: &TableMetadata, key: &str) -> Result<Option<T>> {

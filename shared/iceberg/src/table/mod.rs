@@ -9,7 +9,9 @@ mod inspect;
 mod read;
 mod rebase;
 mod requirement;
+mod rollback;
 mod snapshot;
+mod streaming;
 mod update;
 mod write;
 
@@ -34,6 +36,7 @@ pub use expiry::{ExpiryPlan, Retention};
 pub use inspect::SnapshotView;
 pub use rebase::Rebase;
 pub use requirement::TableRequirement;
+pub use rollback::{TableRollback, UndoneWriter};
 pub use snapshot::{Snapshot, SnapshotRef};
 pub use update::TableUpdate;
 

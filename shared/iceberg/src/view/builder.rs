@@ -46,6 +46,10 @@ impl<'a> Builder<'a> {
         }
     }
 
+    pub fn free_to_drop_dialects(self) -> Self {
+        Self { previous: None, ..self }
+    }
+
     /// Returns whether the update changed anything.
     pub fn apply(&mut self, update: &'a ViewUpdate) -> Result<bool> {
         use ViewUpdate::*;

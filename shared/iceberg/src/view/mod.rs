@@ -98,6 +98,26 @@ impl ViewMetadata {
         Ok(Some(view))
     }
 
+    /// The view with the version that was current in `earlier`, which is added again if it has
+    /// expired. Returns `None` if that is its version now.
+    pub fn rolled_back_to(&self, earlier: &Self, now_ms: i64) -> Result<Option<Self>> {
+        ensure!(
+            self.uuid.eq_ignore_ascii_case(&earlier.uuid),
+            "It has been overwritten with the metadata of another view"
+        );
+        let version = earlier.versions.require(earlier.current_version_id)?;
+        let updates = [
+            ViewUpdate::AddSchema { schema: earlier.schemas.require(version.schema_id)?.clone() },
+            ViewUpdate::AddViewVersion { view_version: version.with("schema-id", -1)? },
+            ViewUpdate::SetCurrentViewVersion { view_version_id: -1 },
+        ];
+        let mut view = self.clone();
+        let mut builder = Builder::new(&mut view, now_ms).free_to_drop_dialects();
+        updates.iter().try_for_each(|update| builder.apply(update).map(drop))?;
+        builder.finish()?;
+        Ok((view.current_version_id != self.current_version_id).then_some(view))
+    }
+
     pub fn to_json(&self) -> Vec<u8> {
         self.layout.write(vec![
             ("view-uuid", Field::value(self.uuid())),

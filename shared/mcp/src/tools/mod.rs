@@ -29,6 +29,7 @@ pub static ALL: &[ToolDefinition] = &[
     define::<describe::DescribeView>("describe_view", Effect::Reads),
     define::<past::ListSnapshots>("list_snapshots", Effect::Reads),
     define::<past::ListHistory>("list_history", Effect::Reads),
+    define::<past::ListChanges>("list_changes", Effect::Reads),
     define::<past::ListDropped>("list_dropped", Effect::Reads),
     define::<maintenance::MaintenanceStatus>("maintenance_status", Effect::Reads),
     define::<access::ExplainAccess>("explain_access", Effect::Reads),

@@ -5,13 +5,14 @@ use std::cmp::Reverse;
 use schemars::JsonSchema;
 use serac_core::Caller;
 use serac_iceberg::Totals;
-use serac_model::{Kind, Result};
+use serac_model::{Address, Difference, Kind, NamespacePath, Result, properties};
 use serac_protocol::display::{Snapshot, Table};
+use serac_protocol::{ChangeFilter, Changes, DroppedFilter};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{ObjectArguments, Tool, readable};
-use crate::output::{id, moment, text};
+use crate::output::{HIDDEN, id, moment, text};
 use crate::paging::PageArguments;
 
 /// Lists a table's snapshots, newest first: when each was made, by which operation, and its rows,
@@ -70,8 +71,33 @@ pub fn summary(Snapshot { summary, totals, .. }: &Snapshot) -> Value {
     shown.into()
 }
 
-/// Lists who changed a table and when, newest first: commits, renames, grants and drops. A commit
-/// can take a few seconds to appear.
+#[derive(Deserialize, JsonSchema)]
+struct FilterArguments {
+    /// Only this principal's changes.
+    #[serde(default)]
+    principal: String,
+    /// Only from this time on: RFC 3339, a date, or a span such as "2h ago".
+    #[serde(default)]
+    since: String,
+    /// Only up to this time.
+    #[serde(default)]
+    until: String,
+    /// Only these: data, schema, properties, lifecycle, access, maintenance, rollback.
+    #[serde(default)]
+    kinds: Vec<String>,
+}
+
+impl FilterArguments {
+    fn parse(&self, caller: &Caller) -> Result<ChangeFilter> {
+        ChangeFilter::parse(
+            [&self.principal, &self.since, &self.until, &self.kinds.join(",")],
+            caller.now(),
+        )
+    }
+}
+
+/// Lists who changed a table, when and how, newest first: commits, renames, grants and drops. A commit
+/// can take a few seconds to appear. A page can be empty although another follows.
 #[derive(Deserialize, JsonSchema)]
 pub struct ListHistory {
     #[serde(flatten)]
@@ -79,6 +105,11 @@ pub struct ListHistory {
     /// Whether the name is a view's.
     #[serde(default)]
     is_view: bool,
+    /// Whether to add the grants on its namespaces and its catalog.
+    #[serde(default)]
+    inherited: bool,
+    #[serde(flatten)]
+    filter: FilterArguments,
     #[serde(flatten)]
     page: PageArguments,
 }
@@ -86,33 +117,73 @@ pub struct ListHistory {
 impl Tool for ListHistory {
     async fn run(self, caller: &Caller) -> Result<Value> {
         let address = self.table.address(if self.is_view { Kind::View } else { Kind::Table });
-        let history = caller.history(&address, None, &self.page.paging()).await?;
-        let changes = history.changes.into_iter().map(|change| {
-            json!({
-                "time": moment(Some(change.timestamp_ms.0)),
-                "principal": change.principal,
-                "action": change.action,
-                "detail": text(&change.detail),
-                "snapshot_id": id(change.snapshot_id),
-                "operation": change.operation,
-            })
-        });
-        Ok(json!({ "changes": changes.collect::<Value>(), "next_cursor": history.next_page_token }))
+        let filter = ChangeFilter { inherited: self.inherited, ..self.filter.parse(caller)? };
+        Ok(changes(caller.history(&address, None, &filter, &self.page.paging()).await?))
     }
 }
 
-/// Lists a catalog's dropped tables and views that can still be brought back. A page can be empty
+/// Lists who changed anything in a catalog or a namespace, when and how, newest first. A page can be
+/// empty although another follows.
+#[derive(Deserialize, JsonSchema)]
+pub struct ListChanges {
+    catalog: String,
+    /// The namespace's levels, outermost first. Leave it out for the whole catalog.
+    #[serde(default)]
+    namespace: Vec<String>,
+    #[serde(flatten)]
+    filter: FilterArguments,
+    #[serde(flatten)]
+    page: PageArguments,
+}
+
+impl Tool for ListChanges {
+    async fn run(self, caller: &Caller) -> Result<Value> {
+        let scope = Address::namespace(&self.catalog, &NamespacePath(self.namespace));
+        let filter = self.filter.parse(caller)?;
+        Ok(changes(caller.changes(Some(&scope), &filter, &self.page.paging()).await?))
+    }
+}
+
+fn changes(page: Changes) -> Value {
+    const DIFFERENCES: usize = 10;
+    let changes = page.changes.into_iter().map(|change| {
+        let differences = Difference::first(DIFFERENCES, change.differences);
+        json!({
+            "time": moment(Some(change.timestamp_ms.0)),
+            "principal": change.principal,
+            "action": change.action,
+            "detail": text(&change.detail),
+            "snapshot_id": id(change.snapshot_id),
+            "operation": change.operation,
+            "differences": Value::from_iter(differences.into_iter().map(|it| redacted(it).to_string())),
+        })
+    });
+    json!({ "changes": changes.collect::<Value>(), "next_cursor": page.next_page_token })
+}
+
+fn redacted(difference: Difference) -> Difference {
+    let Difference::PropertyChanged { key, from, to } = difference else { return difference };
+    let hide =
+        |value: String| if properties::looks_secret(&key, &value) { HIDDEN.into() } else { value };
+    Difference::PropertyChanged { from: from.map(hide), to: to.map(hide), key }
+}
+
+/// Lists a catalog's dropped tables and views that can still be brought back, newest first. A page can be empty
 /// although another follows.
 #[derive(Deserialize, JsonSchema)]
 pub struct ListDropped {
     catalog: String,
+    /// Only those with this in their name or namespace.
+    #[serde(default)]
+    filter: String,
     #[serde(flatten)]
     page: PageArguments,
 }
 
 impl Tool for ListDropped {
     async fn run(self, caller: &Caller) -> Result<Value> {
-        let listed = caller.list_dropped(&self.catalog, &self.page.paging()).await?;
+        let filter = DroppedFilter { text: self.filter, newest_first: true };
+        let listed = caller.list_dropped(&self.catalog, &filter, &self.page.paging()).await?;
         let dropped = listed.dropped.into_iter().map(|it| {
             json!({
                 "kind": it.kind,
@@ -122,6 +193,10 @@ impl Tool for ListDropped {
                 "dropped_at": moment(Some(it.dropped_at_ms.0)),
                 "recoverable_until": moment(Some(it.recoverable_until_ms.0)),
                 "purge": it.purge,
+                "id": it.id,
+                "rows": it.rows,
+                "bytes": it.bytes,
+                "obstacle": it.obstacle,
             })
         });
         Ok(json!({ "dropped": dropped.collect::<Value>(), "next_cursor": listed.next_page_token }))

@@ -38,6 +38,7 @@ fn open(config: &StorageConfig) -> Result<Arc<Warehouse>> {
         settings: RealmSettings { limits, ..RealmSettings::default() },
         storage_keys: Default::default(),
         shares_files: false,
+        origin: None,
         deleting: false,
     };
     Warehouse::open(Arc::new(realm), "lake", config)

@@ -3,7 +3,9 @@
 //! The catalog has validated the file, or another catalog has served it. Either way nothing here
 //! relies on it: a parent may be missing, and a summary may hold anything.
 
+mod differences;
 mod maintenance;
+mod rollback;
 mod schema;
 
 use std::collections::{BTreeMap, HashMap};
@@ -14,6 +16,9 @@ use serac_model::Millis;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+pub use self::differences::{
+    column_differences, describe_terms, table_differences, view_differences,
+};
 pub use self::schema::{Column, Schema};
 
 pub const MAIN: &str = "main";
@@ -51,9 +56,18 @@ pub struct Table<'a> {
     pub current_snapshot_id: Option<i64>,
     #[serde(default, deserialize_with = "or_default")]
     pub refs: IndexMap<String, Ref>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub metadata_log: Vec<LoggedFile>,
     /// Of the current snapshot. Filled in by [`Table::with_totals`].
     #[serde(skip)]
     pub totals: Totals,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct LoggedFile {
+    pub metadata_file: String,
+    pub timestamp_ms: Millis,
 }
 
 #[derive(Deserialize)]

@@ -30,6 +30,8 @@ struct Named {
     name: String,
     version_id: Option<String>,
     #[serde(default)]
+    is_current_version: bool,
+    #[serde(default)]
     properties: Properties,
     #[serde(default)]
     metadata: Metadata,
@@ -57,6 +59,7 @@ pub(super) fn parse(body: &[u8]) -> Option<Page> {
     let entries = (results.blobs.all.into_iter())
         .map(|(Item::Blob(it) | Item::BlobPrefix(it))| Entry {
             version: it.version_id,
+            is_current: it.is_current_version,
             is_directory: it.properties.resource_type.as_deref() == Some("directory")
                 || it.metadata.hdi_isfolder.as_deref() == Some("true"),
             bytes: it.properties.content_length.and_then(|size| size.parse().ok()),

@@ -94,6 +94,22 @@ impl<'a> Azure<'a> {
                 let from = marker("marker", token.clone()).unwrap_or_default();
                 ("GET", container, Some(page_query(&fixed, &from)))
             }
+            Operation::ReadVersion { .. } | Operation::DeleteMany(_) => {
+                return Err(operation.only_on_s3(location));
+            }
+            Operation::ListFolderVersions(token) => {
+                let fixed = [
+                    ("restype", "container"),
+                    ("comp", "list"),
+                    ("maxresults", FILE_PAGE_SIZE),
+                    ("prefix", &location.prefix()),
+                    ("include", "versions"),
+                ];
+                // An account with a hierarchical namespace keeps no versions, and may refuse to list them.
+                let known = fixed.len() - usize::from(self.config.hierarchical == Some(true));
+                let from = marker("marker", token.clone()).unwrap_or_default();
+                ("GET", container, Some(page_query(&fixed[..known], &from)))
+            }
             Operation::ListVersions(marker) => {
                 ("GET", container, Some(listing(("include", "versions"), location.path(), marker)))
             }

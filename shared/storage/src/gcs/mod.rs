@@ -101,6 +101,19 @@ impl ObjectStore for Gcs<'_> {
                 let from = marker("pageToken", token.clone()).unwrap_or_default();
                 Request::get(format!("{host}/{objects}?{}", page_query(&fixed, &from)))
             }
+            Operation::ReadVersion { .. } | Operation::DeleteMany(_) => {
+                return Err(operation.only_on_s3(location));
+            }
+            Operation::ListFolderVersions(token) => {
+                let fixed = [
+                    ("fields", "items(name,size,generation,timeDeleted),nextPageToken"),
+                    ("versions", "true"),
+                    ("maxResults", FILE_PAGE_SIZE),
+                    ("prefix", &location.prefix()),
+                ];
+                let from = marker("pageToken", token.clone()).unwrap_or_default();
+                Request::get(format!("{host}/{objects}?{}", page_query(&fixed, &from)))
+            }
             Operation::ListVersions(marker) => {
                 let prefix = location.path();
                 let fixed = [("versions", "true"), ("maxResults", PAGE_SIZE), ("prefix", prefix)];

@@ -1,5 +1,6 @@
 //! S3, and stores that speak its API.
 
+pub(crate) mod bulk_delete;
 mod copy_guard;
 mod endpoint;
 mod erase;
@@ -90,6 +91,20 @@ impl<'a> S3<'a> {
             Operation::Probe => Request::head(object),
             Operation::Write(body) => Request::put(object).header("content-length", body.len()),
             Operation::Delete => Request::delete(object),
+            Operation::DeleteMany(body) => Request::post(format!("{bucket_url}/?delete"))
+                .header("content-length", body.len())
+                .header("content-type", "application/xml")
+                .header("content-md5", bulk_delete::content_md5(body)),
+            Operation::ReadVersion { id, .. } => {
+                Request::get(format!("{object}?versionId={}", encode(id)))
+            }
+            Operation::ListFolderVersions(token) => {
+                let prefix = location.prefix();
+                let fixed =
+                    [("encoding-type", "url"), ("max-keys", FILE_PAGE_SIZE), ("prefix", &prefix)];
+                let from = marker("key-marker", token.clone()).unwrap_or_default();
+                Request::get(format!("{bucket_url}/?versions&{}", page_query(&fixed, &from)))
+            }
             Operation::DeleteVersion(id) => {
                 Request::delete(format!("{object}?versionId={}", encode(id)))
             }
@@ -136,8 +151,8 @@ impl ObjectStore for S3<'_> {
 
     const ACCESS_HINT: &'static str = "Let the catalog's role, or its key, use s3:GetObject, \
         s3:PutObject, s3:DeleteObject and s3:ListBucket there, and the bucket's KMS key";
-    const VERSIONS_HINT: &'static str =
-        "Let the catalog's role, or its key, use s3:ListBucketVersions and s3:DeleteObjectVersion";
+    const VERSIONS_HINT: &'static str = "Let the catalog's role, or its key, use \
+        s3:ListBucketVersions, s3:GetObjectVersion and s3:DeleteObjectVersion";
 
     fn parse_listing(body: &[u8]) -> Option<Page> {
         listing::parse(body)

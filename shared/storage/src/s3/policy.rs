@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::S3;
 use crate::MetadataFiles;
 use crate::metadata_files::SUFFIX;
-use crate::scope::{Purpose, ResolvedScope, does_not_fit};
+use crate::scope::{Access, Purpose, ResolvedScope, does_not_fit};
 
 const MAX_CHARS: usize = 2_048;
 
@@ -23,6 +23,7 @@ const WRITE: [&str; 5] = [
     "s3:ListMultipartUploadParts",
 ];
 const ERASE: [&str; 2] = ["s3:DeleteObject", "s3:DeleteObjectVersion"];
+const RESTORE: [&str; 2] = ["s3:GetObjectVersion", "s3:DeleteObjectVersion"];
 const DECRYPT: [&str; 2] = ["kms:Decrypt", "kms:DescribeKey"];
 const ENCRYPT: [&str; 3] =
     ["kms:Encrypt", "kms:GenerateDataKey", "kms:GenerateDataKeyWithoutPlaintext"];
@@ -55,10 +56,11 @@ impl S3<'_> {
         let objects = scope.folders.iter();
         let objects = objects.map(|f| format!("{}/{}", self.arn(f.bucket()), below(&f.prefix())));
         let erases = scope.purpose == Purpose::Erasing;
-        let (mut actions, list) = match (erases, scope.may_write()) {
-            (true, _) => (ERASE.to_vec(), "s3:ListBucketVersions"),
-            (false, true) => ([&READ[..], &WRITE].concat(), "s3:ListBucket"),
-            (false, false) => (READ.to_vec(), "s3:ListBucket"),
+        let (mut actions, list) = match scope.purpose {
+            Purpose::Erasing => (ERASE.to_vec(), "s3:ListBucketVersions"),
+            Purpose::Restoring => (RESTORE.to_vec(), "s3:ListBucketVersions"),
+            Purpose::Access(Access::ReadWrite) => ([&READ[..], &WRITE].concat(), "s3:ListBucket"),
+            Purpose::Access(Access::Read) => (READ.to_vec(), "s3:ListBucket"),
         };
 
         actions.retain(|action| *action != "s3:DeleteObject" || scope.may_delete());

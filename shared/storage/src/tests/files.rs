@@ -114,3 +114,23 @@ async fn a_buckets_region_is_learnt_only_if_it_is_a_regions_name() {
     }
     assert_eq!(world.network.count("GET https://lake.s3.us-east-1"), 2);
 }
+
+#[tokio::test]
+async fn many_files_go_in_one_request_unless_their_names_or_the_store_forbid_it() {
+    let world = World::embedded().await;
+    let catalog = world.s3(json!({}));
+    let files = ["a&b<c", "d", "e f", "销"].map(|name| format!("s3://lake/t/{name}"));
+    let refused = "<DeleteResult><Error><Key>t/d</Key></Error></DeleteResult>";
+    let answers =
+        [None, Some(xml_error(400, "InvalidRequest")), Some(http::Response::new(refused.into()))];
+    for (answer, requests) in answers.into_iter().zip([3, 5, 5]) {
+        for file in files.iter().map(String::as_str).chain(["s3://lake/t/e"]) {
+            catalog.write(file, "x").await.unwrap();
+        }
+        answer.into_iter().for_each(|answer| world.network.answer_next("?delete", answer));
+        let before = world.network.count("");
+        catalog.delete_all(&files).await.unwrap();
+        assert_eq!(world.network.count("") - before, requests);
+        assert_eq!(world.versions().await, ["t/e"]);
+    }
+}

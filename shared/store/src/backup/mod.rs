@@ -1,10 +1,12 @@
 //! Exports a realm's items for a backup, and restores a new realm from them.
 
+mod moment;
 mod restore;
 
 use serac_model::{Error, Realm, Result};
 use serde_json::Value;
 
+pub use self::moment::{PastTable, TableAt};
 pub use self::restore::RealmRestore;
 use crate::Store;
 use crate::inventory::Progress;
@@ -14,11 +16,13 @@ use crate::lost_reply::VOID;
 
 impl Store {
     /// Gives `row` every source and standalone item, as JSON whose key lacks the realm's id. Each
-    /// entity comes once, in a state that it had during the call.
+    /// entity comes once, in a state that it had during the call, and all tables have the names and
+    /// metadata files that they had at one moment.
     pub async fn export(
         &self,
         realm: &Realm,
         row: &mut (dyn FnMut(Value) -> Result<()> + Send),
+        table_at: TableAt<'_>,
         progress: Progress<'_>,
     ) -> Result<()> {
         let mut emit = |key: RawKey, mut item: Value| {
@@ -29,11 +33,13 @@ impl Store {
             item.sort_all_objects();
             row(item)
         };
-        let inventory = self.take_inventory(realm, &mut emit, progress).await?;
+        let first = self.take_inventory(realm, &mut emit, progress).await?;
+        let inventory = self.at_one_moment(realm, first, table_at, progress).await?;
         if let Some((key, error)) = inventory.unreadable.first_key_value() {
             return Err(Error::internal(format!("Cannot back up the item {key}: {error}")));
         }
-        for (key, source) in inventory.sources {
+        for entry in inventory.sources.iter() {
+            let (key, source) = entry?;
             let mut item = json(source.encode()?);
             item[REV] = source.revision.rev.into();
             item[STAMP] = source.revision.stamp.to_string().into();

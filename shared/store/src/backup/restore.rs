@@ -3,8 +3,6 @@
 //! Every write is conditioned on the realm's item. So nothing from a run that was interrupted,
 //! or that another has taken over, can land once the realm has opened.
 
-use std::collections::BTreeMap;
-
 use serac_model::{
     Departure, Error, ErrorKind, Job, Location, Realm, RealmId, Result, Task, VacatedFolder,
 };
@@ -12,7 +10,7 @@ use serac_platform::Backoff;
 use serde_json::Value;
 
 use crate::failure::Failure;
-use crate::inventory::{Inventory, ItemClass, Progress, Source, derive};
+use crate::inventory::{Disk, DiskMap, Inventory, ItemClass, Progress, Source, derive};
 use crate::item::{Item, REV, decode, fields, item_bytes, number};
 use crate::key::{PARTITION, RawKey, SORT};
 use crate::stream::DERIVED;
@@ -32,7 +30,7 @@ pub struct RealmRestore<'a> {
     progress: Progress<'a>,
     inventory: Inventory,
     /// Written last, since a dropped table's item can add to them.
-    vacated: BTreeMap<RawKey, VacatedFolder>,
+    vacated: DiskMap<VacatedFolder>,
     waiting: Vec<(RawKey, Item)>,
     waiting_bytes: usize,
 }
@@ -43,9 +41,9 @@ impl<'a> RealmRestore<'a> {
         closed: &'a Stored<Realm>,
         former: RealmId,
         progress: Progress<'a>,
-    ) -> Self {
-        let (inventory, vacated, waiting) = Default::default();
-        Self { store, closed, former, progress, inventory, vacated, waiting, waiting_bytes: 0 }
+    ) -> Result<Self> {
+        let (inventory, vacated, waiting) = (Inventory::new()?, Disk::new()?.map(), Vec::new());
+        Ok(Self { store, closed, former, progress, inventory, vacated, waiting, waiting_bytes: 0 })
     }
 
     /// Refuses what [`Self::add`] would refuse.
@@ -59,7 +57,7 @@ impl<'a> RealmRestore<'a> {
             (key, Some(mut source)) => {
                 if let Source::Dropped(dropped) = &mut source.value {
                     for folder in &dropped.table.pointer.folders {
-                        self.vacated_folder(folder).add(Departure::from(&**dropped));
+                        self.edit_vacated(folder, |it| _ = it.add(Departure::from(&**dropped)))?;
                     }
                     // Its files may have found another owner since, so a restore purges nothing.
                     if dropped.purge.take().is_some_and(|purge| purge.progress.is_some()) {
@@ -71,15 +69,14 @@ impl<'a> RealmRestore<'a> {
                     );
                     self.put(task.key().raw, fields(&task)?).await?;
                 }
-                self.inventory.sources.insert(key, source);
-                Ok(())
+                self.inventory.set_source(&key, Some(&source)).map(drop)
             }
             (key, None) if key.kind() == "vacated" => {
                 let VacatedFolder { folder, departures, earlier } = decode(&row)?.value;
-                let record = self.vacated_folder(&folder);
-                record.earlier = record.earlier.max(earlier);
-                departures.into_iter().for_each(|it| _ = record.add(it));
-                Ok(())
+                self.edit_vacated(&folder, |record| {
+                    record.earlier = record.earlier.max(earlier);
+                    departures.into_iter().for_each(|it| _ = record.add(it));
+                })
             }
             (key, None) => {
                 // Or the stream would announce all of history again.
@@ -91,30 +88,39 @@ impl<'a> RealmRestore<'a> {
 
     /// Writes the sources and all that follows from them.
     pub async fn finish(mut self) -> Result<()> {
-        let inventory = std::mem::take(&mut self.inventory);
-        let present = inventory.keys_by_id();
-        for (key, source) in &inventory.sources {
+        let inventory = std::mem::replace(&mut self.inventory, Inventory::new()?);
+        let vacated = std::mem::replace(&mut self.vacated, Disk::new()?.map());
+        for entry in inventory.sources.iter() {
+            let (key, source) = entry?;
             // A role that was made or deleted during the backup can be named, yet not be in it.
-            let mut gone = source.edges();
-            gone.retain(|id| !present.contains_key(id));
-            if let Some(whole) = source.value.clone().without(&gone) {
+            let gone = inventory.dangling_edges(&source)?;
+            if let Some(whole) = source.value.without(&gone) {
                 let mut item = whole.encode()?;
                 item.insert(REV.into(), number(source.revision.rev));
-                self.put(key.clone(), item).await?;
+                self.put(key, item).await?;
             }
         }
-        for (key, expected) in derive(&inventory)? {
+        for entry in derive(&inventory)?.iter() {
+            let (key, expected) = entry?;
             self.put(key, fields(&expected.attributes)?).await?;
         }
-        for (key, record) in std::mem::take(&mut self.vacated) {
+        for entry in vacated.iter() {
+            let (key, record) = entry?;
             self.put(key, fields(&record)?).await?;
         }
         self.flush().await
     }
 
-    fn vacated_folder(&mut self, folder: &Location) -> &mut VacatedFolder {
-        let record = self.vacated.entry(Key::vacated(folder).raw);
-        record.or_insert_with(|| VacatedFolder::new(folder.clone()))
+    fn edit_vacated(
+        &mut self,
+        folder: &Location,
+        edit: impl FnOnce(&mut VacatedFolder),
+    ) -> Result<()> {
+        let key = Key::vacated(folder).raw;
+        let mut record =
+            self.vacated.get(&key)?.unwrap_or_else(|| VacatedFolder::new(folder.clone()));
+        edit(&mut record);
+        self.vacated.insert(&key, &record)
     }
 
     /// The realm is the parent of its catalogs, and has a history of its own.

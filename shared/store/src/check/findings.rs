@@ -1,7 +1,5 @@
 //! What looks wrong in one scan of a realm, before a second scan confirms it.
 
-use std::collections::BTreeSet;
-
 use serac_model::{Catalog, Claim, Holder, HolderState, Id, Kind, Millis, Realm, Result, Switch};
 use serde::Serialize;
 use serde_json::Value;
@@ -42,23 +40,23 @@ pub struct Finding {
     pub repaired: bool,
 }
 
-pub(super) struct UnconfirmedFinding<'a> {
+pub(super) struct UnconfirmedFinding {
     pub problem: Problem,
     pub detail: String,
     pub key: RawKey,
-    pub repair: Repair<'a>,
+    pub repair: Repair,
 }
 
-pub(super) enum Repair<'a> {
+pub(super) enum Repair {
     /// There is no safe repair, so a person must decide.
     Manual,
     /// Takes the edges to these ids out of the source.
     RemoveEdges(Vec<Id>),
     /// Replaces or deletes the item, if it has the stamp `seen` and its `sources` are unchanged.
-    Rewrite { seen: Option<Value>, wanted: Option<Item>, sources: Vec<&'a RawKey> },
+    Rewrite { seen: Option<Value>, wanted: Option<Item>, sources: Vec<RawKey> },
 }
 
-impl UnconfirmedFinding<'_> {
+impl UnconfirmedFinding {
     /// Equal in two scans if both found the same problem in the same version of the item.
     pub fn identity(&self) -> (Problem, RawKey, String, Option<String>) {
         let stamp = match &self.repair {
@@ -70,25 +68,30 @@ impl UnconfirmedFinding<'_> {
 }
 
 impl Inventory {
-    pub(super) fn findings(
-        &self,
-        realm: &Realm,
-        now: Millis,
-    ) -> Result<Vec<UnconfirmedFinding<'_>>> {
-        let mut findings = self.source_findings(realm);
+    pub(super) fn findings(&self, realm: &Realm, now: Millis) -> Result<Vec<UnconfirmedFinding>> {
+        let mut findings = self.source_findings(realm)?;
         // What an unreadable source implies is unknown, so nothing can be called stray.
         if !self.unreadable.is_empty() {
             findings.retain(|finding| matches!(finding.repair, Repair::Manual));
             return Ok(findings);
         }
         let expected = derive(self)?;
-        for key in expected.keys().chain(self.derived.keys()).collect::<BTreeSet<_>>() {
-            findings.extend(self.derived_finding(key, expected.get(key), now)?);
+        let first_derived = findings.len();
+        for entry in expected.iter() {
+            let (key, wanted) = entry?;
+            findings.extend(self.derived_finding(&key, Some(&wanted), now)?);
         }
+        for entry in self.derived.iter() {
+            let (key, _) = entry?;
+            if !expected.contains(&key)? {
+                findings.extend(self.derived_finding(&key, None, now)?);
+            }
+        }
+        findings[first_derived..].sort_by(|a, b| a.key.cmp(&b.key));
         Ok(findings)
     }
 
-    fn source_findings(&self, realm: &Realm) -> Vec<UnconfirmedFinding<'_>> {
+    fn source_findings(&self, realm: &Realm) -> Result<Vec<UnconfirmedFinding>> {
         let mut findings = Vec::new();
         let mut report = |problem, key: &RawKey, detail, repair| {
             findings.push(UnconfirmedFinding { problem, detail, key: key.clone(), repair });
@@ -96,74 +99,79 @@ impl Inventory {
         for (key, error) in &self.unreadable {
             report(Problem::Unreadable, key, format!("{key}: {error}"), Repair::Manual);
         }
-        let keys = self.keys_by_id();
-        for (key, source) in &self.sources {
-            let name = source.label();
-            let first = source.id().and_then(|id| keys.get(&id)?.first().copied());
-            if let Some(twin) = first.filter(|it| *it != key).and_then(|it| self.sources.get(it)) {
+        for entry in self.sources.iter() {
+            let (key, source) = entry?;
+            let (key, name) = (&key, source.label());
+            let first =
+                source.id().map(|id| self.keys_of(id)).transpose()?.into_iter().flatten().next();
+            if let Some(first) = first.filter(|it| it != key)
+                && let Some(twin) = self.sources.get(&first)?
+            {
                 let detail = format!("{name} and {} are one entity", twin.label());
                 report(Problem::Duplicate, key, detail, Repair::Manual);
             }
-            if source.parent().is_some_and(|parent| !keys.contains_key(&parent)) {
+            if let Some(parent) = source.parent()
+                && !self.has(parent)?
+            {
                 let file = match &source.value {
                     Source::Table(it) => format!(". Its file is {}", it.pointer.metadata_location),
                     _ => String::new(),
                 };
                 report(Problem::Orphan, key, format!("{name} has no parent{file}"), Repair::Manual);
             }
-            if let Some((id, tombstone)) =
-                source.id().and_then(|id| Some((id, self.tombstone(id)?)))
+            if let Some(id) = source.id()
+                && let Some(tombstone) = self.tombstone(id)?
             {
                 let seen = Some(tombstone.revision.stamp.to_string().into());
-                let repair = Repair::Rewrite { seen, wanted: None, sources: vec![key] };
+                let repair = Repair::Rewrite { seen, wanted: None, sources: vec![key.clone()] };
                 let detail = format!("{name} is marked as dropped");
                 report(Problem::LiveAndDropped, &Key::dropped(id).raw, detail, repair);
             }
-            let mut gone = source.edges();
-            gone.retain(|id| !keys.contains_key(id));
+            let gone = self.dangling_edges(&source)?;
             // An undrop sorts out the edges of what it brings back.
             if !gone.is_empty() && source.dropped_node().is_none() {
                 let detail = format!("{name} names roles or policies that are gone: {gone:?}");
                 report(Problem::DanglingEdge, key, detail, Repair::RemoveEdges(gone));
             }
         }
-        for [outer, inner] in self.overlaps() {
+        for [outer, inner] in &self.overlaps()? {
             if let Some(node) = inner.node()
-                && !self.may_overlap(realm, outer)
-                && !self.may_overlap(realm, inner)
+                && !self.may_overlap(realm, outer)?
+                && !self.may_overlap(realm, inner)?
             {
                 let detail = format!("{} lies in a folder of {}", inner.label(), outer.label());
                 report(Problem::Overlap, &Key::place(node.id).raw, detail, Repair::Manual);
             }
         }
-        findings
+        Ok(findings)
     }
 
-    pub fn catalog(&self, name: &str) -> Option<&Catalog> {
+    pub fn catalog(&self, name: &str) -> Result<Option<Catalog>> {
         let key = Key::<Catalog>::at(&serac_model::Address::catalog(name));
-        match &self.sources.get(&key.raw)?.value {
-            Source::Catalog(catalog) => Some(catalog),
+        Ok(match self.sources.get(&key.raw)?.map(|it| it.value) {
+            Some(Source::Catalog(catalog)) => Some(*catalog),
             _ => None,
-        }
+        })
     }
 
-    fn may_overlap(&self, realm: &Realm, source: &Source) -> bool {
-        let Some(address) = source.node().map(|node| &node.address) else { return true };
+    fn may_overlap(&self, realm: &Realm, source: &Source) -> Result<bool> {
+        let Some(address) = source.node().map(|node| &node.address) else { return Ok(true) };
         let switch = match address.kind {
             Kind::Catalog => Switch::CatalogOverlap,
             _ => Switch::TableOverlap,
         };
-        let own = self.catalog(&address.catalog).and_then(|it| switch.value_in(&it.properties));
-        own.unwrap_or_else(|| realm.is_on(switch))
+        let own = self.catalog(&address.catalog)?.and_then(|it| switch.value_in(&it.properties));
+        Ok(own.unwrap_or_else(|| realm.is_on(switch)))
     }
 
-    fn derived_finding<'a>(
-        &'a self,
+    fn derived_finding(
+        &self,
         key: &RawKey,
-        expected: Option<&Expected<'a>>,
+        expected: Option<&Expected>,
         now: Millis,
-    ) -> Result<Option<UnconfirmedFinding<'a>>> {
-        let seen = self.derived.get(key);
+    ) -> Result<Option<UnconfirmedFinding>> {
+        let seen = self.derived.get(key)?;
+        let seen = seen.as_ref();
         let attributes = expected.map(|expected| &expected.attributes);
         let claim = seen.filter(|_| key.kind() == "claim").and_then(|it| decode(it).ok());
         let verdict = match (claim, seen, attributes) {
@@ -175,7 +183,12 @@ impl Inventory {
         let Some((problem, wanted)) = verdict else { return Ok(None) };
 
         let sources = expected.map(|expected| expected.sources.clone()).unwrap_or_default();
-        let owner = sources.first().and_then(|key| self.sources.get(key)).map(|it| it.label());
+        let owner = sources
+            .first()
+            .map(|key| self.sources.get(key))
+            .transpose()?
+            .flatten()
+            .map(|it| it.label());
         let place = seen.and_then(|seen| decode::<Place>(seen).ok());
         let detail = match (problem, owner, place) {
             (Problem::LapsedClaim, ..) => format!("{key} has lapsed"),
@@ -203,11 +216,15 @@ fn check_claim(
 ) -> Result<Option<(Problem, Option<Item>)>> {
     let owners = expected.and_then(|it| serde_json::from_value(it["holders"].clone()).ok());
     let owners: Vec<Holder> = owners.unwrap_or_default();
+    let mut dropped = Vec::new();
+    for holder in &claim.holders {
+        dropped.extend(inventory.tombstone(holder.entity)?.map(|_| holder.entity));
+    }
     let belongs = |holder: &Holder| match &holder.state {
         HolderState::Pending(pending) => pending.until > now,
         HolderState::Owned => owners.contains(holder),
         HolderState::Dropped | HolderState::Purging => {
-            inventory.tombstone(holder.entity).is_some()
+            dropped.contains(&holder.entity)
                 && owners.iter().all(|owner| owner.entity != holder.entity)
         }
     };

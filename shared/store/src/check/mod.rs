@@ -26,9 +26,21 @@ const SOURCES_GUARDED: usize = 50;
 
 pub struct CheckReport {
     pub findings: Vec<Finding>,
-    pub catalogs: Vec<Catalog>,
+    inventory: Inventory,
+}
+
+impl CheckReport {
+    pub fn catalog(&self, name: &str) -> Result<Option<Catalog>> {
+        self.inventory.catalog(name)
+    }
+
     /// Tables and views, whose files the store cannot look for.
-    pub tables: Vec<Table>,
+    pub fn tables(&self) -> impl Iterator<Item = Result<Table>> {
+        self.inventory.sources.iter().filter_map(|entry| match entry.map(|it| it.1.value) {
+            Ok(Source::Table(table)) => Some(Ok(*table)),
+            other => other.err().map(Err),
+        })
+    }
 }
 
 impl Store {
@@ -52,21 +64,13 @@ impl Store {
                 }
             }
         }
-        let mut report = CheckReport { findings, catalogs: Vec::new(), tables: Vec::new() };
-        for source in inventory.sources.into_values() {
-            match source.value {
-                Source::Catalog(catalog) => report.catalogs.push(*catalog),
-                Source::Table(table) => report.tables.push(*table),
-                _ => {}
-            }
-        }
-        Ok(report)
+        Ok(CheckReport { findings, inventory })
     }
 
     async fn confirm(
         &self,
         inventory: &Inventory,
-        finding: UnconfirmedFinding<'_>,
+        finding: UnconfirmedFinding,
         repair: Option<&Change>,
     ) -> Result<Option<Finding>> {
         let platform = &self.database.platform;
@@ -93,7 +97,7 @@ impl Store {
     async fn repair_actions(
         &self,
         inventory: &Inventory,
-        finding: &UnconfirmedFinding<'_>,
+        finding: &UnconfirmedFinding,
     ) -> Result<Option<Vec<Action>>> {
         let key = finding.key.clone();
         match &finding.repair {
@@ -108,8 +112,8 @@ impl Store {
             }
             Repair::Rewrite { seen, wanted, sources } => {
                 let mut actions = Vec::new();
-                for key in sources.iter().copied().take(SOURCES_GUARDED) {
-                    let now = self.source(key).await?.zip(inventory.sources.get(key));
+                for key in sources.iter().take(SOURCES_GUARDED) {
+                    let now = self.source(key).await?.zip(inventory.sources.get(key)?);
                     let Some((now, _)) = now.filter(|(now, then)| now.derives_as(then)) else {
                         return Ok(None);
                     };

@@ -3,62 +3,70 @@
 use std::collections::BTreeMap;
 
 use serac_model::{Binding, CATALOG_ADMIN, Claim, ClientId, Holder, HolderState, Id, Result};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::scan::Inventory;
 use super::source::Source;
+use super::{Disk, DiskMap, Inventory};
 use crate::item::{fields, json};
 use crate::key::RawKey;
 use crate::transaction::{CHILDREN, count_shards, list_entry};
 use crate::{DroppedName, Link, LinkKind, Place, Record};
 
-pub(crate) struct Expected<'a> {
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Expected {
     pub attributes: Value,
-    pub sources: Vec<&'a RawKey>,
+    pub sources: Vec<RawKey>,
 }
 
 /// The derived items that the sources call for, except any that would name a missing entity.
-pub(crate) fn derive(inventory: &Inventory) -> Result<BTreeMap<RawKey, Expected<'_>>> {
-    let mut sources: Vec<_> = inventory.sources.iter().collect();
-    // If a rename was seen by halves, the place follows the later half.
-    sources.sort_by_key(|(_, source)| source.revision.rev);
-    let by_id: BTreeMap<Id, &Source> =
-        sources.iter().filter_map(|(_, it)| Some((it.id()?, &it.value))).collect();
-
-    let mut expected = BTreeMap::new();
-    let mut claims = BTreeMap::<RawKey, (Claim, Vec<&RawKey>)>::new();
-    for (from, source) in &sources {
-        for (key, attributes) in own_items(source, &by_id)? {
-            expected.insert(key, Expected { attributes, sources: vec![from] });
+pub(crate) fn derive(inventory: &Inventory) -> Result<DiskMap<Expected>> {
+    let mut expected: DiskMap<Expected> = Disk::new()?.map();
+    // Eight for each namespace.
+    let mut counts = BTreeMap::<RawKey, u64>::new();
+    for entry in inventory.sources.iter() {
+        let (from, source) = entry?;
+        for (key, attributes) in own_items(&source, inventory)? {
+            // If a rename was seen by halves, the place follows the later half.
+            let rival = expected.get(&key)?.and_then(|it| it.sources.into_iter().next());
+            let rival = rival.map(|key| inventory.sources.get(&key)).transpose()?.flatten();
+            if rival.is_none_or(|rival| !rival.revision.is_after(source.revision)) {
+                expected.insert(&key, &Expected { attributes, sources: vec![from.clone()] })?;
+            }
         }
         for (space, role, folder) in source.folders() {
-            let claim = Claim { space, folder, holders: Vec::new() };
-            let (claim, owners) = claims.entry(claim.key().raw).or_insert((claim, Vec::new()));
+            let mut claim = Claim { space, folder, holders: Vec::new() };
+            let (key, mut sources) = (claim.key().raw, Vec::new());
+            if let Some(shared) = expected.get(&key)? {
+                claim = serde_json::from_value(shared.attributes).unwrap_or(claim);
+                sources = shared.sources;
+            }
             let holder =
                 source.id().map(|entity| Holder { entity, role, state: HolderState::Owned });
             claim.holders.extend(holder.filter(|holder| !claim.holders.contains(holder)));
-            owners.push(from);
+            sources.push(from.clone());
+            expected.insert(&key, &Expected { attributes: item(&claim)?.1, sources })?;
+        }
+        let built_in = matches!(&source.value, Source::CatalogRole(it) if it.name == CATALOG_ADMIN);
+        if let Some((parent, child)) = source.parent().zip(source.id()).filter(|_| !built_in) {
+            *counts.entry(RawKey::count_of_child(parent, child)).or_default() += 1;
         }
     }
-    for (claim, sources) in claims.into_values() {
-        let (key, attributes) = item(&claim)?;
-        expected.insert(key, Expected { attributes, sources });
-    }
-    for (_, source) in sources {
-        let built_in = matches!(&source.value, Source::CatalogRole(it) if it.name == CATALOG_ADMIN);
-        if let Some((parent, child)) = source.parent().zip(source.id()).filter(|_| !built_in)
-            && let Some(shard) = expected.get_mut(&RawKey::count_of_child(parent, child))
-        {
-            let count = &mut shard.attributes[CHILDREN];
-            *count = json!(count.as_u64().unwrap_or(0) + 1);
+    for (key, count) in counts {
+        if let Some(shard) = expected.get(&key)? {
+            expected.insert(&key, &Expected { attributes: json!({ CHILDREN: count }), ..shard })?;
         }
     }
     Ok(expected)
 }
 
 /// The items that follow from `source` alone. Its counts start at zero.
-fn own_items(source: &Source, by_id: &BTreeMap<Id, &Source>) -> Result<Vec<(RawKey, Value)>> {
-    let edges = source.edges().into_iter().filter(|id| by_id.contains_key(id));
+fn own_items(source: &Source, inventory: &Inventory) -> Result<Vec<(RawKey, Value)>> {
+    let mut by_id = BTreeMap::new();
+    for id in source.edges() {
+        by_id.extend(inventory.entity(id)?.map(|it| (id, it.value)));
+    }
+    let edges = by_id.keys().copied();
     let listed = match source {
         Source::Principal(it) => list_entry(it),
         Source::PrincipalRole(it) => list_entry(it),
@@ -69,14 +77,14 @@ fn own_items(source: &Source, by_id: &BTreeMap<Id, &Source>) -> Result<Vec<(RawK
         Source::GenericTable(it) => list_entry(it),
         Source::Policy(it) => list_entry(it),
         Source::Stub(it) => list_entry(it),
-        Source::Dropped(it) if by_id.contains_key(&it.table.node.id) => return Ok(Vec::new()),
+        Source::Dropped(it) if inventory.has(it.table.node.id)? => return Ok(Vec::new()),
         Source::Dropped(it) => {
             // Deleting an owner cuts its links to what is dropped, and leaves the edges.
             let owners = edges.filter(|owner| !by_id[owner].is_being_deleted());
             let links = owners.map(|owner| item(&Link::target(owner, it.table.node.id)));
             return links.chain([item(&DroppedName::from(&**it))]).collect();
         }
-        Source::Binding(it) => return links_of(it, by_id).iter().map(item).collect(),
+        Source::Binding(it) => return links_of(it, &by_id).iter().map(item).collect(),
     };
     let mut items = vec![(listed, json!({}))];
     if let Source::Principal(it) = source {
@@ -95,7 +103,7 @@ fn own_items(source: &Source, by_id: &BTreeMap<Id, &Source>) -> Result<Vec<(RawK
     Ok(items)
 }
 
-fn links_of(binding: &Binding, by_id: &BTreeMap<Id, &Source>) -> Vec<Link> {
+fn links_of(binding: &Binding, by_id: &BTreeMap<Id, Source>) -> Vec<Link> {
     let Some(Source::PrincipalRole(holder)) = by_id.get(&binding.principal_role) else {
         return Vec::new();
     };

@@ -7,12 +7,15 @@
 //! A new kind of item needs a line in [`ITEM_KINDS`]. If it is a source, or derived from one, it
 //! also needs its rule in `source.rs` or `derive.rs`.
 
+mod contents;
 mod derive;
+mod disk;
 mod scan;
 mod source;
 
+pub(crate) use contents::Inventory;
 pub(crate) use derive::{Expected, derive};
-pub(crate) use scan::Inventory;
+pub(crate) use disk::{Disk, DiskMap};
 pub(crate) use source::{Source, label};
 
 /// A callback that is told how many more items have been processed.
@@ -43,6 +46,7 @@ pub const ITEM_KINDS: &[(&str, ItemClass)] = &[
     ("dropped", ItemClass::Source),
     ("journal", ItemClass::Standalone),
     ("history", ItemClass::Standalone),
+    ("exit", ItemClass::Standalone),
     ("vacated", ItemClass::Standalone),
     ("client", ItemClass::Derived),
     ("list", ItemClass::Derived),
@@ -58,6 +62,7 @@ pub const ITEM_KINDS: &[(&str, ItemClass)] = &[
     ("upkeep", ItemClass::Transient),
     ("maintenance", ItemClass::Transient),
     ("expiry", ItemClass::Transient),
+    ("rollback", ItemClass::Transient),
     ("restoring", ItemClass::Transient),
 ];
 

@@ -4,13 +4,14 @@ use serac_model::{
     Binding, Catalog, CatalogRole, ClaimSpace, Dropped, Error, GenericTable, HolderRole, Id, Kind,
     Location, Namespace, Node, Policy, Principal, PrincipalRole, Result, Stub, Table,
 };
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::item::{Item, decode, encode};
 use crate::key::RawKey;
 use crate::{Record, Stored};
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Source {
     Principal(Principal),
     PrincipalRole(PrincipalRole),
@@ -95,6 +96,15 @@ impl Source {
 
     pub fn dropped_node(&self) -> Option<&Node> {
         if let Self::Dropped(it) = self { Some(&it.table.node) } else { None }
+    }
+
+    /// A table or view, live or dropped.
+    pub fn table(&self) -> Option<&Table> {
+        match self {
+            Self::Table(it) => Some(it),
+            Self::Dropped(it) => Some(&it.table),
+            _ => None,
+        }
     }
 
     pub fn id(&self) -> Option<Id> {

@@ -45,6 +45,7 @@ impl Call {
             Some((_, operation)) => (Service::DynamoDb, operation),
             None if request.uri().path() == "/" => (Service::Sts, "AssumeRole"),
             None if request.uri().path().starts_with("/v1/") => (Service::Remote, "GET"),
+            None if request.uri().query().is_some_and(is_bulk_delete) => (Service::S3, "DELETE"),
             None => (Service::S3, request.method().as_str()),
         };
         let mut call = Self {
@@ -64,6 +65,16 @@ impl Call {
 
     pub fn is(&self, operation: &str) -> bool {
         self.operation == operation
+    }
+
+    /// The paths of the files that it deletes.
+    pub fn deleted(&self) -> Vec<String> {
+        if !is_bulk_delete(&self.query) {
+            return Vec::from_iter(self.is("DELETE").then(|| self.path.clone()));
+        }
+        let (bucket, body) = (self.path.trim_end_matches('/'), String::from_utf8_lossy(&self.body));
+        let keys = body.split("<Key>").filter_map(|rest| rest.split_once("</Key>"));
+        keys.map(|(key, _)| format!("{bucket}/{key}")).collect()
     }
 
     pub fn is_transaction(&self) -> bool {
@@ -132,6 +143,10 @@ impl fmt::Display for Call {
 
 pub fn response(status: u16, body: impl Into<Bytes>) -> Response<Bytes> {
     Response::builder().status(status).body(body.into()).expect("the status is valid")
+}
+
+fn is_bulk_delete(query: &str) -> bool {
+    query.trim_end_matches('=') == "delete"
 }
 
 fn collect_keys(value: &Value, keys: &mut Vec<(String, String)>) {

@@ -22,8 +22,8 @@ pub struct FileWatch {
     pub violations: Vec<String>,
     /// How often maintenance did each thing.
     pub work: BTreeMap<&'static str, u64>,
-    /// Every metadata file that has been current, oldest first.
-    pub history: Vec<String>,
+    /// Every metadata file that has been current, oldest first, with the time that it became so.
+    pub history: Vec<(String, Millis)>,
     /// The files that Serac keeps only while they are reachable: old ones that a commit has named
     /// anew, and the metadata files of a registered table that asks for pruning.
     pub without_window: BTreeSet<String>,
@@ -76,11 +76,12 @@ impl FileWatch {
         pointers: impl FnOnce() -> BTreeMap<Id, String>,
         store: &FakeAws,
     ) {
-        let file = format!("s3:/{}", call.path);
         if call.is("PUT") {
-            self.note_write(file, call.origin, store.now());
+            self.note_write(format!("s3:/{}", call.path), call.origin, store.now());
         } else if call.is("DELETE") {
-            self.check_delete(call, &file, store.now());
+            for path in call.deleted() {
+                self.check_delete(call, &format!("s3:/{path}"), store.now());
+            }
         } else if call.writes("table") {
             self.follow(call, pointers(), store);
         }
@@ -131,6 +132,10 @@ impl FileWatch {
                 self.check_rows(call, &before, &metadata, store);
                 self.count_work(call, &before, &metadata);
             }
+            if call.mentions("ROLLBACK") && past.contains_key(&id) {
+                self.count("rollbacks in time", 1);
+                self.count("snapshots that a rollback restored", added(&before, &metadata).count());
+            }
             let reachable = self.reader.reachable(store, &file, &metadata);
             if !past.contains_key(&id) && call.mentions("REGISTER_TABLE") {
                 self.registered.insert(id);
@@ -139,7 +144,7 @@ impl FileWatch {
                 let own = reachable.iter().filter(|it| it.ends_with(".metadata.json"));
                 self.without_window.extend(own.cloned());
             }
-            self.history.push(file.clone());
+            self.history.push((file.clone(), store.now()));
             self.tables.insert(id, Version { file, metadata, reachable });
         }
     }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use serac_model::Millis;
 use serde_json::{Value, json};
 
 use super::Reply;
@@ -301,6 +302,16 @@ pub fn undrop(name: &str) -> Request {
 pub fn maintenance(table: &str, rest: &str) -> Request {
     let path = object("tables", table).replacen("/v1/", "/serac/v1/", 1);
     Request::post(format!("{path}/maintenance{rest}"), json!({}))
+}
+
+/// Asks for the plan of a rollback of a namespace or a table.
+pub fn plan_rollback(name: &str, to: Millis) -> Request {
+    let path: Vec<_> = name.split('.').collect();
+    Request::post(own("rollbacks"), json!({ "path": path, "to": to.in_full() }))
+}
+
+pub fn apply_rollback(plan: &Reply) -> Request {
+    Request::post(own(&format!("rollbacks/{}/apply", plan.text("/id"))), json!({}))
 }
 
 pub fn keep_dropped_for(seconds: u64) -> Request {

@@ -29,6 +29,10 @@ pub enum Sabotage {
     UndoCondition,
     /// An overwrite lands whatever a cleanup has begun
     OverwriteCondition,
+    /// A rollback lands whatever a cleanup has begun
+    RollbackCondition,
+    /// One table of a transaction is given a later time than the others
+    TransactionTime,
     /// A cleanup's claim on the table's folders has lapsed from the start
     DeletionClaim,
     /// The catalog's undrop window is stored as zero
@@ -95,6 +99,10 @@ impl Sabotage {
             }
             Self::UndoCondition if call.mentions("UNDO_MAINTENANCE") => ignore_maintenance(call),
             Self::OverwriteCondition if call.mentions("_OVERWRITE") => ignore_maintenance(call),
+            Self::RollbackCondition if call.mentions("ROLLBACK") => ignore_maintenance(call),
+            Self::TransactionTime if call.is_transaction() && call.writes("table") => {
+                Some(call.edited(delay_first_swap))
+            }
             Self::DeletionClaim if call.claims_for_deletion() => {
                 Some(call.edited(|write| set_all(write, "until", &json!({ "N": "0" }))))
             }
@@ -122,6 +130,19 @@ fn ignore_maintenance(call: &Call) -> Option<Call> {
             }
         })
     })
+}
+
+fn delay_first_swap(transaction: &mut Value) {
+    let mut writes = transaction["TransactItems"].as_array_mut().into_iter().flatten();
+    let time = writes.find_map(|it| {
+        let (_, rest) = it["Update"]["UpdateExpression"].as_str()?.split_once("#committed = ")?;
+        let placeholder = rest.split([',', ' ']).next()?.to_owned();
+        it["Update"]["ExpressionAttributeValues"][placeholder].get_mut("N")
+    });
+    if let Some(time) = time {
+        let millis: i64 = time.as_str().and_then(|it| it.parse().ok()).expect("it is a number");
+        *time = (millis + 1_000).to_string().into();
+    }
 }
 
 /// Sets each field called `name`, at any depth.

@@ -167,6 +167,9 @@ impl FakeAws {
         if call.is("GET") && call.query.contains("list-type=2") {
             return self.list(call);
         }
+        if call.is("GET") && call.query.split(['&', '=']).any(|it| it == "versions") {
+            return response(200, "<ListVersionsResult></ListVersionsResult>");
+        }
         let mut files = lock(&self.files);
         match call.operation.as_str() {
             "GET" | "HEAD" => match files.get(&call.path) {
@@ -178,8 +181,10 @@ impl FakeAws {
                 response(200, "")
             }
             "DELETE" => {
-                files.remove(&call.path);
-                response(204, "")
+                for path in call.deleted() {
+                    files.remove(&path);
+                }
+                response(200, "<DeleteResult></DeleteResult>")
             }
             other => panic!("the simulated S3 has no {other}"),
         }

@@ -73,9 +73,9 @@ impl Watch {
     }
 
     fn check_entities(&mut self, call: &Call, services: &FakeAws) {
-        if call.is("DELETE") {
+        for path in call.deleted() {
             self.purged += u64::from(call.origin == 0);
-            self.check_unused(call);
+            self.check_unused(call, &path);
         }
         let Some(realm) = self.realm.clone().filter(|_| call.writes_items()) else { return };
         self.writes += 1;
@@ -155,13 +155,12 @@ impl Watch {
     }
 
     /// A commit may prune a file that the metadata log names. A purge may not.
-    fn check_unused(&mut self, delete: &Call) {
+    fn check_unused(&mut self, delete: &Call, path: &str) {
         for table in self.live.values() {
-            let is_current =
-                table.metadata_location.as_ref().is_some_and(|it| path_of(it) == delete.path);
+            let is_current = table.metadata_location.as_ref().is_some_and(|it| path_of(it) == path);
             let metadata = self.last_files.get(&table.id).filter(|_| delete.origin == 0);
             let is_named =
-                metadata.is_some_and(|(_, it)| String::from_utf8_lossy(it).contains(&delete.path));
+                metadata.is_some_and(|(_, it)| String::from_utf8_lossy(it).contains(path));
             if is_current || is_named {
                 self.violations.push(format!("{delete} deleted the file of {}", table.address));
             }

@@ -142,8 +142,9 @@ fn the_first_releases_backup_has_every_kind_of_item_and_restores() {
         let backed_up = ITEM_KINDS
             .iter()
             .filter(|(_, class)| matches!(class, ItemClass::Source | ItemClass::Standalone));
-        // The first release had no records of vacated folders.
-        let backed_up = backed_up.map(|(kind, _)| *kind).filter(|kind| *kind != "vacated");
+        // The first release had no records of vacated folders, or of exits from a namespace.
+        let backed_up =
+            backed_up.map(|(kind, _)| *kind).filter(|kind| !["vacated", "exit"].contains(kind));
         assert_eq!(kinds, backed_up.collect());
 
         for field in ["mount", "stub_in", "imported"] {
@@ -267,6 +268,42 @@ fn an_interrupted_restore_serves_nothing_and_can_be_run_again() {
             assert!(!world.network.land(&straggler).status().is_success());
             assert_eq!(portrait(&copy).await, portrait(root).await);
             assert_eq!(restore(world, &backup).await.unwrap_err().kind, ErrorKind::AlreadyExists);
+        });
+    }
+}
+
+#[test]
+fn a_rebuild_during_a_backup_is_in_it_wholly_or_not_at_all() {
+    // It falls into each of the backup's scans in turn.
+    for scans_before in 0..4 {
+        scenario(async |world, root| {
+            let old = root.ok(request::create_table("a.t")).await;
+            let mut scans = 0..;
+            let held = world
+                .network
+                .hold(move |call| call.is("Scan") && scans.next() == Some(scans_before));
+            let rebuild = async {
+                let held = held.await;
+                let new = root.ok(request::create_table("a.new")).await;
+                root.ok(request::rename("a.t", "a.old")).await;
+                root.ok(request::rename("a.new", "a.t")).await;
+                root.ok(request::drop_table("a.old")).await;
+                held.resume();
+                new
+            };
+            let mut backup = Vec::new();
+            let (taken, new) =
+                tokio::join!(world.admin.back_up(REALM, &mut backup, &|_| ()), rebuild);
+            taken.unwrap();
+            let tables =
+                lines(&backup).into_iter().filter(|it| it["metadata_location"].is_string());
+            let tables: Vec<_> = tables
+                .map(|it| (it["address"]["path"][1].clone(), it["metadata_location"].clone()))
+                .collect();
+            let is_only = |table: &crate::rig::Reply| {
+                tables == [("t".into(), table.body["metadata-location"].clone())]
+            };
+            assert!(is_only(&old) || is_only(&new), "{tables:?}");
         });
     }
 }

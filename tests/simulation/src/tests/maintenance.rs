@@ -5,10 +5,10 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::rig::{Sabotage, World, lock};
-use crate::workload::maintenance::CLOSE_RACES;
 use crate::workload::maintenance::lake::Lake;
 use crate::workload::maintenance::race::Race;
 use crate::workload::maintenance::user::{Move, User};
+use crate::workload::maintenance::{CLOSE_RACES, follow_stream};
 use crate::{Plan, Summary, simulate_maintenance};
 
 const WINDOW: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -18,11 +18,11 @@ const HOUR: Duration = Duration::from_secs(3600);
 fn no_needed_file_is_deleted_and_no_row_changes_under_random_faults() {
     let mut total = Summary::default();
     for seed in 0..2 {
-        let summary = simulate_maintenance(&Plan { operations: 150, ..Plan::new(seed) });
+        let summary = simulate_maintenance(&Plan { operations: 250, ..Plan::new(seed) });
         total.add(&summary.unwrap_or_else(|violations| panic!("seed {seed}:\n{violations}")));
     }
     for work in ["compactions", "snapshots expired", "files deleted that a table once reached"] {
-        assert!(total.maintenance.get(work) > Some(&0), "no {work}:\n{total}");
+        assert!(total.work.get(work) > Some(&0), "no {work}:\n{total}");
     }
 }
 
@@ -60,6 +60,7 @@ async fn expire_and_wait(lake: &Lake<'_>, table: &str, time: Duration) {
     make(lake, table, &[Move::Append, Move::DeleteByCopy, Move::RequestRun]).await;
     lake.wait(HOUR).await;
     lake.sweep(lake.world.new_origin()).await;
+    follow_stream(lake.world, None).await;
     lake.wait(time).await;
     make(lake, table, &[Move::RequestRun]).await;
 }
@@ -88,6 +89,11 @@ fn it_fails_without_the_undos_condition() {
 #[test]
 fn it_fails_without_the_overwrites_condition() {
     keeps_a_cleanup_from(Move::Overwrite, Sabotage::OverwriteCondition);
+}
+
+#[test]
+fn it_fails_without_the_rollbacks_condition() {
+    keeps_a_cleanup_from(Move::RollBackInTime, Sabotage::RollbackCondition);
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod golden;
 mod maintenance;
 mod races;
 mod seeds;
+mod transfers;
 
 use std::sync::Arc;
 

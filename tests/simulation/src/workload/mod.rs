@@ -8,6 +8,7 @@ mod intruder;
 mod ledger;
 pub(crate) mod maintenance;
 mod operator;
+pub(crate) mod transfers;
 mod warden;
 mod worker;
 mod writer;
@@ -49,17 +50,22 @@ pub struct Summary {
     pub purged: u64,
     /// How often each kind of operation ended in each status.
     pub outcomes: BTreeMap<&'static str, BTreeMap<u16, u64>>,
-    /// How often maintenance did each thing.
-    pub maintenance: BTreeMap<&'static str, u64>,
+    /// How often each other thing happened.
+    pub work: BTreeMap<&'static str, u64>,
 }
 
 impl Summary {
+    fn note(&mut self, kind: &'static str, status: u16) {
+        self.operations += 1;
+        *self.outcomes.entry(kind).or_default().entry(status).or_default() += 1;
+    }
+
     pub fn add(&mut self, other: &Self) {
         self.operations += other.operations;
         self.faults += other.faults;
         self.purged += other.purged;
-        for (work, count) in &other.maintenance {
-            *self.maintenance.entry(work).or_default() += count;
+        for (work, count) in &other.work {
+            *self.work.entry(work).or_default() += count;
         }
         for (kind, statuses) in &other.outcomes {
             for (status, count) in statuses {
@@ -74,7 +80,7 @@ impl fmt::Display for Summary {
         for (kind, statuses) in &self.outcomes {
             writeln!(f, "{kind:<22} {statuses:?}")?;
         }
-        for (work, count) in &self.maintenance {
+        for (work, count) in &self.work {
             writeln!(f, "{count} {work}")?;
         }
         let Self { operations, faults, purged, .. } = self;

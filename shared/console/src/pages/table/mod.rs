@@ -1,20 +1,22 @@
 //! A table's page, with a module for each of its larger tabs.
 
 mod access;
+mod authors;
 mod connect;
 mod maintenance;
 pub mod schema;
 mod snapshots;
 
 use askama::Template;
+use futures_util::future::join;
 use serac_core::{ApplicablePolicy, LoadedMetadata};
 use serac_model::{Address, ErrorKind, Kind, Result};
 use serac_protocol::PolicyTarget;
-use serac_protocol::display::{self, Table};
+use serac_protocol::display::{self, Table, describe_terms};
 
 use self::schema::Columns;
 use crate::diagrams::chart::{DELETE_FILES, MEASURES};
-use crate::metadata::{columns_of, describe, readable};
+use crate::metadata::{columns_of, readable};
 use crate::parts::{ChangeList, Facts, Head, Page, format};
 use crate::web::{FormResult, Html, Link, PageRequest};
 
@@ -49,15 +51,15 @@ struct Policies {
 
 pub async fn show(request: &PageRequest<'_>) -> Result<Page> {
     let address = request.object(Kind::Table)?;
-    let head = Head::of(&address).tabs(request, &Link::of(&address), &TABS);
-    let body = tab(request, &address).await;
+    let (head, body) = join(Head::of_entity(request, &address), tab(request, &address)).await;
+    let head = head.tabs(request, &Link::of(&address), &TABS);
     // A grant does not say which kind of table it is on, and so nor does its link.
     if body.as_ref().is_err_and(|error| error.kind == ErrorKind::NoSuchTable)
         && request.caller.load_generic_table(&request.object(Kind::GenericTable)?).await.is_ok()
     {
         return super::records::generic_table(request).await;
     }
-    Ok(head.page(body))
+    Ok(super::dropped::page_or_way_back(request, &address, head, body).await)
 }
 
 pub async fn act(request: &PageRequest<'_>) -> Result<FormResult> {
@@ -73,12 +75,19 @@ async fn tab(request: &PageRequest<'_>, address: &Address) -> Result<Html> {
     match request.query("tab") {
         "" => overview(request, &load().await?),
         "schema" => {
-            schema::show(request, &readable(display::parse(load().await?.document.json()))?)
+            let loaded = load().await?;
+            schema::show(request, address, &readable(display::parse(loaded.document.json()))?).await
         }
         "snapshots" => {
-            snapshots::show(request, &readable(Table::with_totals(load().await?.document.json()))?)
+            let loaded = load().await?;
+            snapshots::show(
+                request,
+                address,
+                &readable(Table::with_totals(loaded.document.json()))?,
+            )
+            .await
         }
-        "history" => ChangeList::of(request, address).await,
+        "history" => ChangeList::of(request, Some(address)).await,
         "maintenance" => maintenance::show(request, address).await,
         "policies" => {
             let target = PolicyTarget::table(address);
@@ -103,7 +112,7 @@ fn overview(request: &PageRequest<'_>, loaded: &LoadedMetadata) -> Result<Html> 
         .chain(deletes)
         .map(|it| (it.label, current.map_or("0".into(), |of| it.of(of))));
 
-    let terms = |terms, none: &str| match describe(terms, &columns) {
+    let terms = |terms, none: &str| match describe_terms(terms, &columns) {
         described if described.is_empty() => none.to_owned(),
         described => described,
     };

@@ -4,10 +4,12 @@ use std::collections::HashMap;
 
 use askama::Template;
 use askama::filters::HtmlSafe;
-use serac_model::{Millis, Result};
-use serac_protocol::display::{Column, Schema, Table};
+use serac_model::{Address, ChangeKind, Difference, Millis, Result};
+use serac_protocol::ChangeFilter;
+use serac_protocol::display::{Column, Schema, Table, column_differences};
 
-use crate::metadata::{Change, changes, columns_of};
+use super::authors::{self, Authored};
+use crate::metadata::columns_of;
 use crate::parts::{Filter, Window, format};
 use crate::web::{Html, PageRequest};
 
@@ -25,23 +27,24 @@ impl HtmlSafe for Columns {}
 
 #[derive(Template)]
 #[template(path = "table/schema.html")]
-struct Evolution {
+struct Evolution<'a> {
     /// The id of the schema whose columns are shown, if that is not the current one.
     past: Option<i32>,
     columns: Columns,
-    versions: Window<Version>,
+    versions: Window<Version<'a>>,
 }
 
-struct Version {
+struct Version<'a> {
     id: i32,
     link: String,
     is_current: bool,
     column_count: usize,
+    /// The commit that first made it current.
+    author: Option<&'a Authored>,
     /// When the oldest snapshot that has it was made.
     first_used: Option<Millis>,
     /// From the schema before it. Absent for the first.
-    changes: Option<Vec<Change>>,
-    changes_left_out: usize,
+    changes: Option<Vec<Difference>>,
 }
 
 impl Columns {
@@ -52,7 +55,16 @@ impl Columns {
     }
 }
 
-pub(super) fn show(request: &PageRequest<'_>, table: &Table<'_>) -> Result<Html> {
+pub(super) async fn show(
+    request: &PageRequest<'_>,
+    address: &Address,
+    table: &Table<'_>,
+) -> Result<Html> {
+    let filter = ChangeFilter {
+        kinds: vec![ChangeKind::Schema, ChangeKind::Lifecycle],
+        ..Default::default()
+    };
+    let history = authors::read(request, address, filter, |_| false).await;
     let (schemas, current) = (table.schemas(), table.current_schema());
     let is_current = |schema: &Schema<'_>| current.map(Schema::id) == Some(schema.id());
     let past = schemas.iter().find(|it| it.id().to_string() == request.query("schema"));
@@ -62,17 +74,17 @@ pub(super) fn show(request: &PageRequest<'_>, table: &Table<'_>) -> Result<Html>
 
     let version = |at: usize| {
         let (schema, columns) = (&schemas[at], columns_of(&schemas[at]));
-        let mut changes = schemas[..at].last().map(|old| changes(&columns_of(old), &columns));
-        let count = changes.as_ref().map_or(0, Vec::len);
-        changes.iter_mut().for_each(|changes| changes.truncate(CHANGES));
+        let changes =
+            schemas[..at].last().map(|old| column_differences(&columns_of(old), &columns));
+        let set = Difference::SchemaSet { schema_id: schema.id() };
         Version {
             id: schema.id(),
             link: request.here().without("from").with("schema", schema.id()).to_string(),
             is_current: is_current(schema),
             column_count: columns.len(),
             first_used: first_uses.get(&schema.id()).copied(),
-            changes,
-            changes_left_out: count.saturating_sub(CHANGES),
+            author: history.iter().rfind(|it| it.difference == set),
+            changes: changes.map(|all| Difference::first(CHANGES, all)),
         }
     };
     Html::of(&Evolution {
@@ -81,4 +93,14 @@ pub(super) fn show(request: &PageRequest<'_>, table: &Table<'_>) -> Result<Html>
         versions: Window::sized(request, "versions", VERSIONS, (0..schemas.len()).rev())
             .map(version),
     })
+}
+
+/// The class that colours a change.
+fn tone(change: &Difference) -> &'static str {
+    match change {
+        Difference::ColumnAdded { .. } => "added",
+        Difference::ColumnDropped { .. } => "dropped",
+        Difference::More { .. } => "muted",
+        _ => "changed",
+    }
 }

@@ -1,11 +1,13 @@
 //! A table's growth, and the graph of its snapshots with their branches and tags.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use askama::Template;
-use serac_model::{ErrorKind, Result};
+use serac_model::{Address, ChangeKind, ErrorKind, Result};
+use serac_protocol::ChangeFilter;
 use serac_protocol::display::{MAIN, Snapshot, Table};
 
+use super::authors::{self, Authored};
 use crate::diagrams::chart::{Chart, DELETE_FILES, MEASURES};
 use crate::diagrams::graph;
 use crate::parts::{Window, format};
@@ -27,6 +29,9 @@ struct Snapshots<'a> {
     rows: Window<Row<'a>>,
     graph_width: usize,
     has_deletes: bool,
+    /// The newest of those that only history still has.
+    expired: Vec<&'a Authored>,
+    history: Link,
 }
 
 #[derive(Clone)]
@@ -40,12 +45,17 @@ struct Label {
 
 struct Row<'a> {
     snapshot: &'a Snapshot,
+    author: Option<&'a Authored>,
     drawing: graph::Row,
     labels: Vec<Label>,
     labels_left_out: usize,
 }
 
-pub(super) fn show(request: &PageRequest<'_>, table: &Table<'_>) -> Result<Html> {
+pub(super) async fn show(
+    request: &PageRequest<'_>,
+    address: &Address,
+    table: &Table<'_>,
+) -> Result<Html> {
     let (refs, chosen) = (table.refs_with_main(), request.query("ref"));
     let head = refs.get(if chosen.is_empty() { MAIN } else { chosen }).map(|it| it.snapshot_id);
     if head.is_none() && !chosen.is_empty() {
@@ -70,10 +80,23 @@ pub(super) fn show(request: &PageRequest<'_>, table: &Table<'_>) -> Result<Html>
         named.entry(reference.snapshot_id).or_default().push(at);
     }
     let rows = Window::sized(request, "from", ROWS, shown.into_iter().zip(drawings));
+    let oldest = rows.items.last().map(|(snapshot, _)| snapshot.snapshot_id);
+    let filter = ChangeFilter { kinds: vec![ChangeKind::Data], ..Default::default() };
+    let has_oldest = |found: &[Authored]| found.iter().any(|it| it.snapshot() == oldest);
+    let history = authors::read(request, address, filter, has_oldest).await;
+    let kept: HashSet<_> = table.snapshots.iter().map(|it| it.snapshot_id).collect();
+    let expired = history.iter().filter(|it| it.snapshot().is_some_and(|id| !kept.contains(&id)));
     let rows = rows.map(|(snapshot, drawing)| {
+        let author = history.iter().find(|it| it.snapshot() == Some(snapshot.snapshot_id));
         let names = named.get(&snapshot.snapshot_id).map_or(&[][..], Vec::as_slice);
         let labels = names.iter().copied().take(REFS_PER_ROW).map(label).collect();
-        Row { snapshot, drawing, labels, labels_left_out: names.len().saturating_sub(REFS_PER_ROW) }
+        Row {
+            snapshot,
+            author,
+            drawing,
+            labels,
+            labels_left_out: names.len().saturating_sub(REFS_PER_ROW),
+        }
     });
     Html::of(&Snapshots {
         chosen,
@@ -81,6 +104,8 @@ pub(super) fn show(request: &PageRequest<'_>, table: &Table<'_>) -> Result<Html>
         refs: Window::sized(request, "refs", LISTED_REFS, 0..refs.len()).map(label),
         graph_width: graph::width(rows.items.iter().map(|row| &row.drawing)),
         has_deletes: rows.items.iter().any(|row| row.snapshot.totals.delete_files.min > 0),
+        expired: expired.filter(|_| chosen.is_empty()).take(ROWS).collect(),
+        history: Link::of(address).with("tab", "history").with("change", ChangeKind::Data),
         everything,
         rows,
     })

@@ -19,17 +19,19 @@ use serac_store::Record;
 
 use super::deleter::{Candidate, Deleter, SHARED};
 use super::reachable::{
-    AvroFile, IfMissing, PARALLEL_LISTS, PARALLEL_MANIFESTS, Reachable, read_each,
+    AvroFile, IfMissing, PARALLEL_LISTS, Reachable, manifests_at_once, read_each,
 };
 use super::run::{Run, StepOutcome, View};
-use crate::maintenance::{Hold, ROUNDING, all_expiries, read_expired};
+use crate::maintenance::{Hold, ROUNDING, all_expiries, is_hidden, read_expired};
 use crate::tables::{Claimant, MetadataFile, TableLocations, metadata_number};
 
 const FILES_PER_BATCH: usize = 1_000;
-const SNAPSHOTS_PER_BATCH: usize = 250;
+const SNAPSHOTS_PER_BATCH: usize = 1_000;
 const FORMER_OWNER: &str = "Another table had the folder before, and another catalog may still use \
     its files, so orphans and old metadata files stay. An administrator can say that none does: \
     serac maintenance enable NAME --only-catalog";
+const ERASURE_CUT_SHORT: &str =
+    "A rollback, an undo or an overwrite came in the middle of the erasure. Erase again";
 
 /// Whether a part of the cleanup came to its end in this turn.
 type Finished = bool;
@@ -44,13 +46,15 @@ pub(super) async fn clean_up(
         take_checkpoint(run).await?;
         view = run.look().await?;
     }
-    let Some(checkpoint) = view.ripe_checkpoint().cloned() else {
-        return Ok(StepOutcome::Ended(None));
+    let cut_short = match view.state.is_erasing() {
+        true => StepOutcome::Stuck(None, ERASURE_CUT_SHORT.into()),
+        false => StepOutcome::Ended(None),
     };
+    let Some(checkpoint) = view.ripe_checkpoint().cloned() else { return Ok(cut_short) };
     let outcome = clean_up_to(run, view, checkpoint.clone(), resumed).await;
     // After an undo or an overwrite the window starts again, which is no failure.
     if outcome.is_err() && !run.state().await?.checkpoints.contains(&checkpoint) {
-        return Ok(StepOutcome::Ended(None));
+        return Ok(cut_short);
     }
     outcome
 }
@@ -66,6 +70,7 @@ async fn clean_up_to(
         manifest: None,
         folders_done: Vec::new(),
         page: None,
+        erased_to: None,
     };
     let progress = resumed.filter(|it| it.cutoff == checkpoint.at).unwrap_or(fresh);
     let (claimant, folders) =
@@ -86,10 +91,17 @@ async fn clean_up_to(
                 return Ok(StepOutcome::Paused);
             }
         }
-        if !had_other_owner && !delete_unnamed(&mut deleter).await? {
+        let erases = deleter.view.state.is_erasing();
+        let logged = deleter.view.metadata().previous_files().map(str::to_owned).collect();
+        if erases && !delete_reached_by(&mut deleter, logged).await?
+            || !had_other_owner && !delete_unnamed(&mut deleter).await?
+            || erases && !had_other_owner && !erase_versions(&mut deleter).await?
+        {
             return deleter.save().await.map(|()| StepOutcome::Paused);
         }
         remove_unused_definitions(&mut deleter, base).await?;
+    } else if deleter.view.state.is_erasing() {
+        return Ok(StepOutcome::Stuck(None, ERASURE_CUT_SHORT.into()));
     } else {
         // Without the checkpoint's file, nothing says since when a file has been unreachable. The
         // files of its expiries are left to a later cleanup, as orphans.
@@ -206,14 +218,15 @@ async fn delete_snapshots(
     let mut lists = Vec::new();
     while let Some((list, entries)) = read.next().await {
         let Some(entries) = entries? else { continue };
-        manifests
-            .extend(entries.into_iter().filter(|it| known.insert(it.path.clone())).map(candidate));
+        let is_new = |it: &ListedFile| !known.contains(&it.path) && known.insert(it.path.clone());
+        manifests.extend(entries.into_iter().filter(is_new).map(candidate));
         lists.push(unsized_file(list));
     }
     manifests.retain(|it| is_unreachable(deleter, &it.path));
 
     let paths = manifests.iter().map(|it| it.path.clone()).collect();
-    let mut read = read_each(&open, paths, AvroFile::Manifest, skip, PARALLEL_MANIFESTS);
+    let at_once = manifests_at_once(manifests.iter().map(|it| it.bytes));
+    let mut read = read_each(&open, paths, AvroFile::Manifest, skip, at_once);
     let (mut files, mut emptied, mut queued) = (Vec::new(), Vec::new(), HashSet::new());
     for manifest in manifests {
         let Some(entries) = read.next().await.map(|(_, entries)| entries).transpose()?.flatten()
@@ -246,9 +259,47 @@ async fn delete_snapshots(
     deleter.delete(vec![files, emptied, lists], |_| ()).await.map(|()| true)
 }
 
+/// For an erasure: deletes what only these earlier metadata files reach. An engine that expires
+/// snapshots may leave their files, and a rollback would bring them back.
+async fn delete_reached_by(deleter: &mut Deleter<'_>, files: Vec<String>) -> Result<Finished> {
+    let (context, current) = (deleter.view.open.context.clone(), deleter.view.file.clone());
+    let mut known: HashSet<_> = current.metadata.snapshots().map(SnapshotView::id).collect();
+    for path in &files {
+        let folders = &deleter.view.table.pointer.folders;
+        let Some(file) = context.warehouse()?.admit_table_file(folders, path)? else { continue };
+        let earlier = match MetadataFile::<TableMetadata>::read(&context, file.location()).await {
+            Err(error) if error.kind == ErrorKind::NotFound => continue,
+            earlier => earlier?.metadata,
+        };
+        let expired: Vec<_> = earlier.snapshots().filter(|it| known.insert(it.id())).collect();
+        for snapshots in expired.chunks(SNAPSHOTS_PER_BATCH) {
+            if deleter.must_pause() || !delete_snapshots(deleter, snapshots).await? {
+                return Ok(false);
+            }
+        }
+    }
+    Ok(true)
+}
+
+async fn erase_versions(deleter: &mut Deleter<'_>) -> Result<Finished> {
+    loop {
+        let (folder, after) = deleter.progress.erased_to.clone().unwrap_or_default();
+        if folder >= deleter.view.table.pointer.folders.len() {
+            return Ok(true);
+        }
+        if deleter.must_pause() {
+            return Ok(false);
+        }
+        deleter.erase_old_versions(folder, Some(&*after).filter(|it| !it.is_empty())).await?;
+    }
+}
+
 /// Lists the table's folders for old metadata files and orphans.
 async fn delete_unnamed(deleter: &mut Deleter<'_>) -> Result<Finished> {
-    let folders = match deleter.view.allows(MaintenanceStep::OrphanRemoval) {
+    // A table that is younger than an orphan must be has none.
+    let (view, before) = (&deleter.view, deleter.checkpoint.at + ROUNDING + ROUNDING);
+    let may_have_orphans = view.owns_files_from() <= Some(before - view.settings.orphan_age());
+    let folders = match may_have_orphans && view.allows(MaintenanceStep::OrphanRemoval) {
         true => deleter.view.table.pointer.folders.clone(),
         false => vec![TableLocations::of(deleter.view.metadata())?.metadata_folder],
     };
@@ -262,9 +313,22 @@ async fn delete_unnamed(deleter: &mut Deleter<'_>) -> Result<Finished> {
             checkpoint: deleter.checkpoint.at.until(context.now()),
             ownership: deleter.view.owns_files_from().map_or(Duration::MAX, |it| it.until(before)),
         };
-        let found = page.files.iter().filter(|it| is_garbage(deleter, folder, it, &ages));
-        let found =
-            found.map(|it| Candidate { path: folder.of_key(&it.key), bytes: it.bytes }).collect();
+        let mut found: Vec<_> =
+            page.files.iter().filter(|it| is_garbage(deleter, folder, it, &ages)).collect();
+        if deleter.view.state.is_erasing() {
+            let is_metadata = |file: &StoredFile| metadata_number(&file.key).is_some();
+            // A young one may be that of a commit that failed, whose writer will send its files again.
+            found.retain(|it| !is_metadata(it) || it.age >= deleter.view.settings.orphan_age());
+            let earlier =
+                found.iter().filter(|it| is_metadata(it)).map(|it| folder.of_key(&it.key));
+            if !delete_reached_by(deleter, earlier.collect()).await? {
+                return Ok(false);
+            }
+        }
+        let found = found
+            .iter()
+            .map(|it| Candidate { path: folder.of_key(&it.key), bytes: it.bytes })
+            .collect();
         let advance = |progress: &mut CleanupProgress| {
             progress.folders_done.extend(page.next.is_none().then(|| folder.clone()));
             progress.page = page.next.map(|token| (folder.clone(), token));
@@ -287,10 +351,8 @@ struct Ages {
 fn is_garbage(deleter: &Deleter<'_>, folder: &Location, file: &StoredFile, ages: &Ages) -> bool {
     let view = &deleter.view;
     let Some(below) = file.key.strip_prefix(&folder.prefix()) else { return false };
-    // Other programs mark their own files that way, and Java's orphan removal leaves them too.
     let is_foreign =
-        below.split('/').any(|it| it.starts_with(['.', '_']) || it == "version-hint.text")
-            || file.age > ages.ownership.saturating_add(ROUNDING);
+        is_hidden(folder, &file.key) || file.age > ages.ownership.saturating_add(ROUNDING);
     // A commit that is under way writes a higher number than any that has been current.
     let current =
         [&deleter.checkpoint.file, &view.file.location].map(|it| metadata_number(it.path()));

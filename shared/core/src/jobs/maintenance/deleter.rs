@@ -5,23 +5,32 @@ use std::time::Duration;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serac_model::{
     AllowedLocation, Checkpoint, CleanupProgress, Error, ErrorKind, Id, Location, MaintenanceStep,
-    Result, TableMaintenance,
+    Millis, Result, Table, TableMaintenance,
 };
 use serac_platform::Deadline;
+use serac_storage::VersionPage;
 
 use super::reachable::{IfMissing, Reachable};
 use super::run::{LEASE_MARGIN, Run, View};
+use crate::maintenance::{ROUNDING, is_hidden};
 use crate::tables::Claimant;
 
-const PARALLEL_DELETES: usize = 64;
 /// From claiming the folders to the end of a batch's last delete.
 const BATCH_TIME: Duration = Duration::from_secs(60);
+const PARALLEL_ERASES: usize = 32;
 pub(super) const SHARED: &str = "Another table, which may be a dropped one, has a share in the table's folders, and may use its files";
 
 /// A file that was unreachable when it was found.
 pub(super) struct Candidate {
     pub path: String,
     pub bytes: u64,
+}
+
+/// The folders that are claimed for one batch of deletes, and until when.
+struct Batch {
+    folders: Vec<Location>,
+    deadline: Deadline,
+    until: Millis,
 }
 
 pub(super) struct Deleter<'a> {
@@ -109,21 +118,58 @@ impl<'a> Deleter<'a> {
             advance(&mut self.progress);
             return Ok(());
         }
-        let (job, table) = (self.run.job, self.view.table.clone());
-        let (claimant, folders) = (Claimant::for_purge(job, &table.node), &table.pointer.folders);
+        let batch = self.begin_batch().await?;
+        let deleted = self.delete_claimed(groups, &batch).await?;
+        self.end_batch(batch, deleted, advance).await
+    }
+
+    /// Erases one page of the old versions in the folder with this index, of files that are not
+    /// reachable.
+    pub async fn erase_old_versions(&mut self, folder: usize, after: Option<&str>) -> Result<()> {
+        let batch = self.begin_batch().await?;
+        let owned = &self.view.table.pointer.folders;
+        let mut page = VersionPage::default();
+        if let Some(folder) = batch.folders.get(folder).filter(|it| owned.contains(it)) {
+            let spare = |file: &Location, ended: Millis| {
+                let is_foreign = Some(ended + ROUNDING) < self.view.owns_files_from();
+                is_foreign || is_hidden(folder, file.path()) || self.reachable.contains(file)
+            };
+            let folder = self.view.open.context.warehouse()?.admit(folder)?;
+            page = self.run.job.erase_old_versions(&folder, after, &spare, batch.deadline).await?;
+        }
+        let place = page.next.map_or((folder + 1, String::new()), |key| (folder, key));
+        self.end_batch(batch, (page.count, page.bytes), |it| it.erased_to = Some(place)).await
+    }
+
+    /// Keeps out all that could make a file reachable, and then reads the table again. After an error
+    /// the guards are left to lapse, since deletes may still be on their way.
+    async fn begin_batch(&mut self) -> Result<Batch> {
+        let (job, Table { node, pointer }) = (self.run.job, self.view.table.clone());
         let (deadline, until) =
             (job.deadline().at_most(BATCH_TIME), job.now() + BATCH_TIME + LEASE_MARGIN);
-        // Both come before the table is read again, so that nothing which they exclude lands unseen.
-        // After an error they are left to lapse, since deletes may still be on their way.
-        self.save_with(|state| state.deleting_until = Some(until)).await?;
-        let deleted = match job.retrying(|| claimant.begin_deletion(folders, until)).await? {
-            true => Some(self.delete_claimed(groups, folders, deadline).await?),
-            false => None,
-        };
-        job.retrying(|| claimant.end_deletion(folders, until)).await?;
-        let Some((files, bytes)) = deleted else {
+        self.save_with(|state| {
+            state.deleting_until = Some(until);
+            state.batches += 1;
+        })
+        .await?;
+        let (claimant, folders) = (Claimant::for_purge(job, &node), pointer.folders);
+        if !job.retrying(|| claimant.begin_deletion(&folders, until)).await? {
+            job.retrying(|| claimant.end_deletion(&folders, until)).await?;
             return self.run.open().await.and(Err(Error::illegal(SHARED)));
-        };
+        }
+        self.refresh().await?;
+        Ok(Batch { folders, deadline, until })
+    }
+
+    async fn end_batch(
+        &mut self,
+        batch: Batch,
+        (files, bytes): (u64, u64),
+        advance: impl FnOnce(&mut CleanupProgress),
+    ) -> Result<()> {
+        let (job, node) = (self.run.job, self.view.table.node.clone());
+        let claimant = Claimant::for_purge(job, &node);
+        job.retrying(|| claimant.end_deletion(&batch.folders, batch.until)).await?;
         self.has_deleted = true;
         advance(&mut self.progress);
         let count = self.save_with(|state| {
@@ -137,19 +183,19 @@ impl<'a> Deleter<'a> {
     }
 
     async fn delete_claimed(
-        &mut self,
+        &self,
         groups: Vec<Vec<Candidate>>,
-        claimed: &[Location],
-        deadline: Deadline,
+        batch: &Batch,
     ) -> Result<(u64, u64)> {
-        self.refresh().await?;
         let context = &self.view.open.context;
         let (warehouse, owned) = (context.warehouse()?, &self.view.table.pointer.folders);
         let (mut count, mut total) = (0, 0_u64);
         for group in groups {
             let mut files: Vec<AllowedLocation> = Vec::new();
             for Candidate { path, bytes } in group {
-                let Some(file) = warehouse.admit_table_file(claimed, &path)? else { continue };
+                let Some(file) = warehouse.admit_table_file(&batch.folders, &path)? else {
+                    continue;
+                };
                 if !self.reachable.contains(file.location())
                     && owned.iter().any(|it| it.contains(file.location()))
                 {
@@ -157,11 +203,19 @@ impl<'a> Deleter<'a> {
                     total = total.saturating_add(bytes);
                 }
             }
-            let deletes: Vec<_> =
-                files.iter().map(|file| context.delete_file(file, deadline)).collect();
-            stream::iter(deletes).buffer_unordered(PARALLEL_DELETES).try_collect::<()>().await?;
+            match self.view.state.is_erasing() {
+                true => self.erase(&files, batch.deadline).await?,
+                false => context.delete_files(&files, batch.deadline).await?,
+            }
             count += files.len() as u64;
         }
         Ok((count, total))
+    }
+
+    async fn erase(&self, files: &[AllowedLocation], deadline: Deadline) -> Result<()> {
+        let each: Vec<_> = files.iter().map(|file| self.run.job.erase_file(file)).collect();
+        let erased =
+            deadline.limit(stream::iter(each).buffer_unordered(PARALLEL_ERASES).try_collect());
+        erased.await.unwrap_or_else(|| Err(ErrorKind::Unavailable.because("Storage is too slow")))
     }
 }

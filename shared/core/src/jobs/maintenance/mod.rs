@@ -17,6 +17,7 @@ use serac_model::{Compactor, Error, ErrorKind, Id, LastLook, Result};
 use self::run::{Run, StepOutcome};
 use super::job_context::JobContext;
 use super::{TaskOutcome, alarm};
+use crate::maintenance::Hold;
 
 const STEPS: [MaintenanceStep; 4] =
     [DataCompaction, ManifestCompaction, SnapshotExpiry, FileCleanup];
@@ -50,7 +51,9 @@ async fn take_turn(run: &Run<'_>, compactor: &dyn Compactor) -> Result<TaskOutco
         let view = run.look().await;
         let is_wanted = |view: &run::View| {
             let is_resumed = step == progress.step && progress.cleanup.is_some();
-            view.settings.switch.on && (requested || is_resumed || view.is_time_for(step))
+            view.settings.switch.on
+                && (requested || is_resumed || view.is_time_for(step))
+                && (step == FileCleanup || !view.state.is_erasing())
         };
         let outcome = match view {
             _ if step == progress.step && progress.cut_off >= MOST_CUT_OFF => {
@@ -62,7 +65,12 @@ async fn take_turn(run: &Run<'_>, compactor: &dyn Compactor) -> Result<TaskOutco
             Ok(view) => {
                 run.note(|progress| progress.step = step).await?;
                 match step {
-                    _ if view.hold_on(step).is_some() => Ok(StepOutcome::Ended(None)),
+                    _ if let Some(hold) = view.hold_on(step) => Ok(match hold {
+                        Hold::Because(why) if view.state.is_erasing() => {
+                            StepOutcome::Stuck(None, why)
+                        }
+                        _ => StepOutcome::Ended(None),
+                    }),
                     DataCompaction | ManifestCompaction => {
                         Box::pin(compaction::compact(run, view, compactor, step, requested)).await
                     }

@@ -11,8 +11,7 @@ use serac_model::{Error, Location, Result, limits};
 use super::super::job_context::OpenTable;
 
 pub(super) const PARALLEL_LISTS: usize = 32;
-/// A manifest can be far larger than a manifest list.
-pub(super) const PARALLEL_MANIFESTS: usize = 8;
+const SMALL_MANIFEST_BYTES: u64 = 256 << 10;
 
 /// It keeps 8 bytes for each file, so a table of millions fits. Two files with the same hash only
 /// keep each other from being deleted.
@@ -91,14 +90,15 @@ impl Reachable {
         snapshots: Vec<SnapshotView<'_>>,
         missing: IfMissing,
     ) -> Result<()> {
-        // A file that was cut short after a block is still valid Avro, so each is held to a count.
+        // A file that was cut short after a block is still valid Avro, so a manifest is held to its
+        // list's count. Writers' totals are not exact enough to do the same for a list.
         let (mut lists, mut manifests) = (HashMap::new(), HashMap::new());
         for snapshot in snapshots {
             self.schemas.insert(snapshot.schema_id());
             lists.extend(snapshot.manifest_list().map(|list| (list.to_owned(), snapshot)));
             for manifest in snapshot.inline_manifests() {
                 self.specs.insert(None);
-                manifests.insert(manifest.to_owned(), 0);
+                manifests.insert(manifest.to_owned(), (0, 0));
             }
         }
         let mut read =
@@ -112,17 +112,18 @@ impl Reachable {
             for manifest in entries {
                 self.specs.insert(manifest.spec_id);
                 self.has_deletes |= manifest.holds_deletes;
-                manifests.insert(manifest.path, manifest.live_files);
+                manifests.insert(manifest.path, (manifest.live_files, manifest.bytes));
             }
             self.opened.insert(list);
         }
         let unopened = self.unopened(&manifests);
-        let mut read = read_each(open, unopened, AvroFile::Manifest, missing, PARALLEL_MANIFESTS);
+        let at_once = manifests_at_once(manifests.values().map(|(_, bytes)| *bytes));
+        let mut read = read_each(open, unopened, AvroFile::Manifest, missing, at_once);
         while let Some((manifest, entries)) = read.next().await {
             self.add(&manifest)?;
             let Some(mut entries) = entries? else { continue };
             entries.retain(|it| !it.is_removed);
-            if (entries.len() as u64) < manifests[&manifest] {
+            if (entries.len() as u64) < manifests[&manifest].0 {
                 return Err(unreadable(&manifest, "has fewer files than its list counts"));
             }
             entries.iter().try_for_each(|it| self.add(&it.path))?;
@@ -137,6 +138,12 @@ impl Reachable {
         paths.sort();
         paths
     }
+}
+
+/// How many manifests to read side by side. One can be far larger than a manifest list. A size of 0
+/// is not known.
+pub(super) fn manifests_at_once(mut sizes: impl Iterator<Item = u64>) -> usize {
+    if sizes.all(|bytes| (1..=SMALL_MANIFEST_BYTES).contains(&bytes)) { PARALLEL_LISTS } else { 8 }
 }
 
 /// Each path with its entries, in order. They are `None` for a file that is skipped.

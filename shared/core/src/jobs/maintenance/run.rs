@@ -86,6 +86,7 @@ impl<'a> Run<'a> {
         let file = MetadataFile::<TableMetadata>::current(context, table);
         let (settings, state, file) =
             try_join3(Settings::read(context, table), self.state(), file).await?;
+        let settings = if state.is_erasing() { settings.for_erasure() } else { settings };
         let assessment =
             Assessment { table: table.value.clone(), file, settings, state, now: context.now() };
         Ok(View { open, assessment })
@@ -141,7 +142,8 @@ impl<'a> Run<'a> {
                     done: WorkDone::default(),
                 };
                 let (step, answers) = (MaintenanceStep::DataCompaction, state.requests);
-                let fresh = RunProgress { run, step, answers, cut_off: 0, cleanup: None };
+                let erases = state.erase_request > state.answered;
+                let fresh = RunProgress { run, step, answers, erases, cut_off: 0, cleanup: None };
                 state.running.get_or_insert(fresh).cut_off += u32::from(has_died);
             }
             Ok(())
@@ -205,8 +207,12 @@ impl<'a> Run<'a> {
             let stuck: String =
                 state.failures.keys().map(|step| format!("; {step} is stuck")).collect();
             let detail = format!("{}: {done}{stuck}", table.node.address);
-            let mut transaction =
-                context.recorded_as(ACTION).begin_on(&table, None, Some(table.revision), detail)?;
+            let mut transaction = context.recorded_as(ACTION).begin_on(
+                Some(&table),
+                &table,
+                Some(table.revision),
+                detail,
+            )?;
             transaction.replace(&seen, &state)?;
             context.store().write(transaction).await
         };

@@ -64,7 +64,7 @@ impl Caller {
             let secret =
                 connect(&permit, &mut catalog, new.connection_config_info.as_ref()).await?;
             let written = async {
-                let mut transaction = permit.begin(catalog.node.id, None, &address)?;
+                let mut transaction = permit.begin_at(&catalog.node, None, &address)?;
                 add_admin_role(&permit, &mut catalog, &mut transaction)?;
                 transaction.create(&catalog)?;
                 let claimant = Claimant::new(&permit, &catalog.node);
@@ -118,7 +118,7 @@ impl Caller {
 
             let secret = connect(&permit, &mut catalog, connection).await?;
             let written = async {
-                let mut transaction = permit.begin(seen.node.id, Some(seen.revision), &address)?;
+                let mut transaction = permit.begin_at(&seen.node, Some(seen.revision), &address)?;
                 transaction.replace(seen, &catalog)?;
                 let claimant = Claimant::new(&permit, &catalog.node);
                 let reservation = claimant.reserve(&folders(seen)?, &folders(&catalog)?).await?;
@@ -137,12 +137,13 @@ impl Caller {
             let lookup = self.look_up_catalog_role(name, CATALOG_ADMIN).await?;
             let permit = lookup.find::<Catalog>(&address)?.permit(action::DELETE_CATALOG).await?;
             let seen = permit.target();
+            permit.check_unprotected("delete", &address)?;
             check_empty(&permit, seen).await?;
             let admin = permit.seen(&Key::catalog_role(name, CATALOG_ADMIN))?;
             let admin = admin.filter(|admin| admin.catalog_id == seen.node.id);
             let admin = admin.ok_or_else(|| Error::contended("The catalog is changing"))?;
 
-            let mut transaction = permit.begin(seen.node.id, Some(seen.revision), &address)?;
+            let mut transaction = permit.begin_at(&seen.node, Some(seen.revision), &address)?;
             transaction.destroy(seen);
             transaction.destroy(&admin);
             let claimant = Claimant::new(&permit, &seen.node);

@@ -115,7 +115,7 @@ impl Caller {
             let table = permit.target();
             let seen = permit.store().get(&Key::table_maintenance(table.node.id)).await?;
             let Some(seen) = seen.filter(|it| it.expiry_paused.is_some()) else { return Ok(()) };
-            let mut transaction = permit.begin(table.node.id, Some(table.revision), address)?;
+            let mut transaction = permit.begin_at(&table.node, Some(table.revision), address)?;
             transaction
                 .replace(&seen, &TableMaintenance { expiry_paused: None, ..seen.value.clone() })?;
             permit.store().write(transaction).await
@@ -142,7 +142,7 @@ async fn set_switch(
     let mut settings = Settings::of_switch(permit, &seen.address)?;
     settings.switch = switch;
     let node = Node { maintenance: Some(switch), ..seen.value.clone() };
-    permit.rewrite(seen.id, seen, &node, detail).await?;
+    permit.rewrite_node(seen, &node, detail).await?;
     Ok(settings.describe(settings.retention()))
 }
 

@@ -208,7 +208,7 @@ impl Caller {
             unswept.extend(permit.store().get_all(keys).await?.into_iter().map(|it| it.value));
         }
         let native = Namespace { properties: kept(properties)?, mount: None, ..seen.value.clone() };
-        let mut transaction = permit.begin(seen.node.id, Some(seen.revision), address)?;
+        let mut transaction = permit.begin_at(&seen.node, Some(seen.revision), address)?;
         transaction.replace(&seen, &native)?;
         let claimant = Claimant::new(&permit, &seen.node);
         let reservation =
@@ -335,7 +335,7 @@ async fn set_adoption(
 ) -> Result<()> {
     let next =
         Namespace { mount: Some(Box::new(Mount { adoption, ..mount })), ..seen.value.clone() };
-    context.rewrite(seen.node.id, seen, &next, &seen.node.address).await
+    context.rewrite_node(seen, &next, &seen.node.address).await
 }
 
 /// New tables get Serac's own folders, since the remote's may hold what Serac knows nothing of.

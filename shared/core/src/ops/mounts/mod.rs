@@ -57,9 +57,10 @@ impl Caller {
         self.retrying(|| async {
             let (_, permit) = self.permit_on_catalog(address, action::UNMOUNT_NAMESPACE).await?;
             let (seen, mount) = mount_at(&permit, address)?;
+            permit.check_unprotected("unmount", address)?;
             check_not_copying(address, &mount)?;
             stubs::remove_below(&permit, seen.node.id, address).await?;
-            let mut transaction = permit.begin(seen.node.id, Some(seen.revision), address)?;
+            let mut transaction = permit.begin_at(&seen.node, Some(seen.revision), address)?;
             transaction.destroy(&seen);
             let claimant = Claimant::for_mount(&permit, &seen.node);
             let reservation = claimant.reserve(&mount.folders, &[]).await?;
@@ -115,7 +116,8 @@ async fn write_mount(
     mount.folders = folders(context, &mount, &new.locations).await?;
     namespace.mount = Some(Box::new(mount.clone()));
 
-    let mut transaction = context.begin(namespace.node.id, seen.map(|it| it.revision), &address)?;
+    let mut transaction =
+        context.begin_at(&namespace.node, seen.map(|it| it.revision), &address)?;
     match seen {
         Some(seen) => transaction.replace(seen, &namespace)?,
         None => transaction.create(&namespace)?,

@@ -126,7 +126,7 @@ impl Caller {
             let (owns, wants) = ([seen.location.clone()], [next.location.clone()]);
             let reservation = Claimant::new(&permit, &seen.node).reserve(&owns, &wants).await?;
 
-            let mut transaction = permit.begin(seen.node.id, Some(seen.revision), address)?;
+            let mut transaction = permit.begin_at(&seen.node, Some(seen.revision), address)?;
             transaction.replace(seen, &next)?;
             reservation.confirm(&mut transaction)?;
             let reply =
@@ -139,7 +139,9 @@ impl Caller {
     pub async fn drop_namespace(&self, address: &Address) -> Result<()> {
         self.retrying(|| async {
             let target = self.locate::<Namespace>(address).await?;
-            let permit = match target.permit(action::DROP_NAMESPACE).await?.split() {
+            let permit = target.permit(action::DROP_NAMESPACE).await?;
+            permit.check_unprotected("drop", address)?;
+            let permit = match permit.split() {
                 Located::Native(permit) => permit,
                 Located::Mounted(permit) => return Box::pin(mounted::drop(permit)).await,
             };
@@ -150,7 +152,7 @@ impl Caller {
             }
             let owns = [seen.location.clone()];
             let reservation = Claimant::new(&permit, &seen.node).reserve(&owns, &[]).await?;
-            let mut transaction = permit.begin(seen.node.id, Some(seen.revision), address)?;
+            let mut transaction = permit.begin_at(&seen.node, Some(seen.revision), address)?;
             transaction.destroy(seen);
             reservation.confirm(&mut transaction)?;
             permit.finish(transaction, Outcome::Done).await?;
@@ -185,8 +187,8 @@ pub(crate) async fn make_namespace_over(
     let reservation = claimant.reserve(&[], std::slice::from_ref(&location)).await?;
 
     let namespace = Namespace { node, location, properties, mount: None };
-    let Node { id, address, .. } = &namespace.node;
-    let mut transaction = context.begin(*id, stub.map(|stub| stub.revision), address)?;
+    let node = &namespace.node;
+    let mut transaction = context.begin_at(node, stub.map(|stub| stub.revision), &node.address)?;
     transaction.create_over(stub, &namespace)?;
     reservation.confirm(&mut transaction)?;
     let reply = shown(&namespace);

@@ -52,7 +52,7 @@ impl Caller {
                 )));
             }
             let detail = format!("{address} to {}", seen.address);
-            let mut transaction = permit.begin(seen.id, Some(seen.revision), detail)?;
+            let mut transaction = permit.begin_at(seen, Some(seen.revision), detail)?;
             transaction.replace(seen, &node)?;
             transaction.put(&Link::target(policy.node.id, seen.id))?;
             // A drop that has found the policy unused must look again.
@@ -73,7 +73,7 @@ impl Caller {
                 return Ok(());
             }
             let detail = format!("{address} from {}", seen.address);
-            let mut transaction = permit.begin(seen.id, Some(seen.revision), detail)?;
+            let mut transaction = permit.begin_at(seen, Some(seen.revision), detail)?;
             transaction.replace(seen, &node)?;
             transaction.delete(Link::target(policy.node.id, seen.id).key());
             permit.store().write(transaction).await

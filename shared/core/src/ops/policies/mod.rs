@@ -62,7 +62,7 @@ impl Caller {
                 version: 0,
                 deleting: false,
             };
-            let mut transaction = permit.begin(policy.node.id, None, address)?;
+            let mut transaction = permit.begin_at(&policy.node, None, address)?;
             transaction.create(&policy)?;
             permit.store().write(transaction).await?;
             Ok(policy)
@@ -89,7 +89,7 @@ impl Caller {
             PolicyContent::parse(seen.policy_type, &content)?;
             let version = seen.version.saturating_add(1);
             let policy = Policy { description, content, version, ..seen.value.clone() };
-            permit.rewrite(seen.node.id, seen, &policy, address).await?;
+            permit.rewrite_node(seen, &policy, address).await?;
             Ok(policy)
         })
         .await
@@ -105,7 +105,7 @@ impl Caller {
             }
             let marked = Policy { deleting: true, ..seen.value.clone() };
             let context = permit.recorded_as("BEGIN_DROP_POLICY");
-            context.rewrite(seen.node.id, seen, &marked, address).await?;
+            context.rewrite_node(seen, &marked, address).await?;
             Ok(permit)
         });
         let permit = marking.await?;

@@ -1,14 +1,13 @@
 //! Why a principal can or cannot do something to a table, and who can.
 
-use std::collections::BTreeMap;
-
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serac_model::{
-    Address, CatalogRole, Error, ErrorKind, Id, Node, Principal, Privilege, Result, Switch,
+    Address, CatalogRole, Error, ErrorKind, Node, Principal, Privilege, Result, Switch,
 };
 use serac_protocol::{Explanation, GrantChain, Reader, Readers};
-use serac_store::{Key, LinkKind, Listing, Stored};
+use serac_store::{Key, LinkKind, Stored};
 
+use super::grants::catalog_roles;
 use crate::authz::{Caller, action};
 use crate::context::ReadContext;
 
@@ -118,13 +117,7 @@ async fn sufficient_grants(
             "Open Policy Agent decides access in this realm, and grants do not",
         ));
     }
-    let store = context.store();
-    let listing = Listing::CatalogRoles { catalog: context.catalog()?.node.id };
-    let names = store.list(listing, None, None).await?.names;
-    let keys: Vec<_> = names.iter().map(|name| Key::catalog_role(&table.catalog, name)).collect();
-    let roles: BTreeMap<Id, _> =
-        store.get_all(keys).await?.into_iter().map(|it| (it.id, it.value)).collect();
-
+    let roles = catalog_roles(context).await?;
     let (enough, mut grants) = (needed.satisfied_by(), Vec::new());
     for on in table.lineage() {
         // Below a mount, only what has grants has a node.

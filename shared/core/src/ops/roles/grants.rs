@@ -1,17 +1,18 @@
 //! Grants. Each lives on the item that it protects, so it follows a rename, a drop and an undrop.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serac_model::{
-    Address, CatalogRole, Dropped, Error, ErrorKind, Id, Kind, Node, Privilege, Result,
+    Address, CatalogRole, Change, Difference, Dropped, Error, ErrorKind, Id, Kind, Node, Privilege,
+    Result,
 };
 use serac_protocol::{DroppedGrant, DroppedSecurable, Grant, RoleGrants, Securable};
-use serac_store::{Key, Keys, Link, Record, Stored};
+use serac_store::{Key, Keys, Link, Listing, Record, Stored};
 
 use super::administrators::{Administrator, check_catalog_keeps_one};
 use crate::authz::action::{self, Action};
 use crate::authz::{Caller, DroppedRef};
-use crate::context::Context;
+use crate::context::{Context, ReadContext};
 use crate::mounts::stubs;
 use crate::ops::management::check_not_deleting;
 
@@ -64,7 +65,10 @@ impl Caller {
             *held = held.with(grant.privilege);
 
             let detail = format!("{} on {} to {}", grant.privilege, seen.address, role.name);
-            let mut transaction = context.begin(seen.id, Some(seen.revision), detail)?;
+            let granted =
+                Difference::Granted { privilege: grant.privilege, catalog_role: role.name.clone() };
+            let change = Change { differences: vec![granted], ..context.change_at(seen, detail) };
+            let mut transaction = context.begin_with(change, Some(seen.revision))?;
             transaction.require_unchanged(role);
             transaction.replace(seen, &node)?;
             transaction.put(&Link::target(role.id, seen.id))?;
@@ -104,7 +108,8 @@ impl Caller {
             }
 
             let detail = format!("{what} from {}", role.name);
-            let mut transaction = context.begin(seen.id, Some(seen.revision), detail)?;
+            let change = revocation(context.change_at(seen, detail), Some(grant.privilege), role);
+            let mut transaction = context.begin_with(change, Some(seen.revision))?;
             if grant.on == Securable::Catalog && grant.privilege == Privilege::CatalogManageAccess {
                 let removes = |it: &Administrator| it.catalog_role == role.id;
                 let guard = check_catalog_keeps_one(context, catalog, removes).await?;
@@ -155,6 +160,24 @@ impl Caller {
         let (node, role) = permit.into_target();
         Ok((context, node, role))
     }
+}
+
+pub(crate) fn revocation(
+    change: Change,
+    privilege: Option<Privilege>,
+    role: &CatalogRole,
+) -> Change {
+    let revoked = Difference::Revoked { privilege, catalog_role: role.name.clone() };
+    Change { differences: vec![revoked], ..change }
+}
+
+/// The catalog's roles, by id.
+pub(crate) async fn catalog_roles(context: &ReadContext) -> Result<BTreeMap<Id, CatalogRole>> {
+    let (store, catalog) = (context.store(), context.catalog()?);
+    let listing = Listing::CatalogRoles { catalog: catalog.node.id };
+    let names = store.list(listing, None, None).await?.names;
+    let keys: Vec<_> = names.iter().map(|name| Key::catalog_role(catalog.name(), name)).collect();
+    Ok(store.get_all(keys).await?.into_iter().map(|it| (it.id, it.value)).collect())
 }
 
 fn grants_on(node: &Node, role: Id) -> Vec<Grant> {

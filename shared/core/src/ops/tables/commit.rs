@@ -71,7 +71,8 @@ impl Caller {
         if change.is_create() {
             return commit_staged(&lookup, address, change).await;
         }
-        let permit = permit_updates(&lookup, lookup.locate::<Table>(address)?, &[change]).await?;
+        let permit =
+            permit_updates(&lookup, lookup.locate::<Table>(address)?, &[change], None).await?;
         let permit = match permit.split() {
             Located::Native(permit) => permit,
             Located::Mounted(permit) => {
@@ -94,7 +95,8 @@ impl Caller {
                      cannot change it along with anything else"
                 )));
             }
-            let permit = permit_updates(&lookup, lookup.find::<Table>(address)?, changes).await?;
+            let permit =
+                permit_updates(&lookup, lookup.find::<Table>(address)?, changes, None).await?;
             check_catalog_allows(&permit, changes)?;
             permits.push((permit, changes.as_slice()));
         }
@@ -110,14 +112,15 @@ fn check_catalog_allows(context: &ReadContext, changes: &[&TableChange]) -> Resu
 }
 
 /// Authorizes a commit: as a whole, or each kind of update if the catalog asks for that.
-async fn permit_updates<T>(
+pub(crate) async fn permit_updates<T>(
     lookup: &Lookup,
     table: Target<T>,
     changes: &[&TableChange],
+    also: Option<action::Action>,
 ) -> Result<Permit<T>> {
     let mut actions = Vec::new();
     if lookup.is_on(Switch::FineGrainedCommits) {
-        for action in updates(changes).map(action::for_update) {
+        for action in updates(changes).map(action::for_update).chain(also) {
             if !actions.contains(&action) {
                 actions.push(action);
             }

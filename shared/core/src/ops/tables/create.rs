@@ -169,6 +169,7 @@ async fn overwrite(
 ) -> Result<LoadedTable> {
     let permit = target.permit_widest(action::OVERWRITE, delegation.is_wanted()).await?;
     permit.refuse_if_external("overwrite a table")?;
+    permit.check_unprotected("overwrite", &permit.target().node.address)?;
     let (pending, data) = permit.prepare_overwrite(file).await?;
     let transaction = begin_overwrite(&permit, permit.writer(), &pending).await?;
     commit_with_access(&permit, transaction, pending, data, delegation).await

@@ -6,12 +6,13 @@ use serac_iceberg::TableMetadata;
 use serac_model::{
     Address, Dropped, ErrorKind, Job, Kind, Outcome, Purge, Result, Switch, Table, Task,
 };
-use serac_store::{DroppedName, Stored};
+use serac_store::{DroppedName, Stored, Transaction};
 
 use super::catalog_properties::check_may_purge;
 use super::mounted;
 use crate::authz::{Caller, Located, action};
 use crate::context::Context;
+use crate::history::exit_of;
 use crate::ops::loaded::{LoadedMetadata, Snapshots};
 use crate::tables::{Claimant, MetadataFile};
 
@@ -105,16 +106,38 @@ impl Caller {
             }
             let permit = source.permit_with(action, home).await?;
             permit.refuse_if_external("rename")?;
+            permit.check_unprotected("rename", from)?;
             let (seen, home) = permit.target();
-
             let renamed = seen.placed(home.node.id, to, permit.new_id(), permit.now());
-            let detail = format!("{from} to {to}");
-            let mut transaction = permit.begin_on(&renamed, None, Some(seen.revision), detail)?;
-            transaction.rename(seen, &renamed)?;
-            permit.finish(transaction, Outcome::Done).await
+            permit.finish(begin_rename(&permit, seen, &renamed)?, Outcome::Done).await
         })
         .await
     }
+}
+
+pub(crate) fn begin_rename(
+    context: &Context,
+    seen: &Stored<Table>,
+    renamed: &Table,
+) -> Result<Transaction> {
+    let detail = format!("{} to {}", seen.node.address, renamed.node.address);
+    let mut transaction = context.begin_on(Some(seen), renamed, Some(seen.revision), detail)?;
+    transaction.rename(seen, renamed)?;
+    note_exit(context, &mut transaction, seen, renamed).map(|()| transaction)
+}
+
+/// If the table has come into another namespace, records that for a rollback of the first.
+pub(super) fn note_exit(
+    context: &Context,
+    transaction: &mut Transaction,
+    before: &Table,
+    after: &Table,
+) -> Result<()> {
+    if before.node.address.parent() == after.node.address.parent() {
+        return Ok(());
+    }
+    let at = context.now().max(after.pointer.committed);
+    transaction.put(&exit_of(context, context.catalog()?.node.id, &before.node, at))
 }
 
 /// Takes a table or view out of the catalog. What an undrop needs stays until its time is up.
@@ -124,22 +147,36 @@ pub(crate) async fn drop_recoverably(
     purge: bool,
     outcome: Outcome,
 ) -> Result<()> {
+    context.finish(begin_drop(context, seen, purge).await?, outcome).await
+}
+
+pub(crate) async fn begin_drop(
+    context: &Context,
+    seen: &Stored<Table>,
+    purge: bool,
+) -> Result<Transaction> {
     let (node, catalog) = (&seen.node, context.catalog()?);
+    context.check_unprotected("drop", &node.address)?;
+    let mut transaction = context.begin_on(Some(seen), seen, Some(seen.revision), &node.address)?;
+    // No earlier than its record in history, by which a rollback goes.
+    let at = context.now().max(seen.pointer.committed);
+    let storage = catalog.storage.clone();
     let dropped = Dropped {
         table: seen.value.clone(),
         catalog: catalog.node.id,
         namespaces: context.namespaces_above(&node.address)?,
         dropper: context.actor().name(),
-        at: context.now(),
-        until: context.now() + Dropped::retention(&catalog.properties)?,
-        purge: purge.then(|| Purge { storage: catalog.storage.clone(), progress: None }),
+        at,
+        until: at + Dropped::retention(&catalog.properties)?,
+        purge: purge.then_some(Purge { storage, progress: None, erases: false }),
+        size: None,
+        restored_to: None,
+        checked_to: None,
     };
-    let mut transaction = context.begin_on(seen, None, Some(seen.revision), &node.address)?;
     transaction.destroy(seen);
     transaction.put(&dropped)?;
     transaction.put(&DroppedName::from(&dropped))?;
     transaction.put(&Task::new(dropped.until, Job::FinalizeDrop { table: node.id }))?;
     let reservation = Claimant::new(context, node).reserve_for_drop(&seen.pointer.folders).await?;
-    reservation.confirm(&mut transaction)?;
-    context.finish(transaction, outcome).await
+    reservation.confirm(&mut transaction).map(|()| transaction)
 }

@@ -123,6 +123,9 @@ async fn import<M: Metadata>(
         None => Node::new(permit.new_id(), parent.unwrap_or(permit.new_id()), address.clone()),
     };
 
+    if seen.is_some() {
+        permit.check_unprotected("overwrite", address)?;
+    }
     let rules = LocationRules::of_catalog(permit)?;
     let before = seen.as_ref().map(|seen| &seen.pointer);
     let registered = RegisteredFile::<M>::examine(permit, &node, before, file, &rules).await?;

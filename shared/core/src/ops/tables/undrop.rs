@@ -1,79 +1,27 @@
-//! Tables and views that were dropped and can still come back.
+//! Brings back a table or view that was dropped, and revokes the grants that would come with it.
+
+use std::time::Duration;
 
 use serac_iceberg::{TableMetadata, ViewMetadata};
 use serac_model::{
-    Address, Dropped, Error, ErrorKind, Id, Job, Kind, Node, Privilege, Realm, Result, Table, Task,
+    Address, Dropped, Error, ErrorKind, Id, Job, Kind, Node, Privilege, Result, Table, Task,
 };
-use serac_protocol::{DroppedObject, DroppedObjects, PurgeState, Restored};
-use serac_store::{DroppedName, Key, Keys, Link, Record, Series};
+use serac_protocol::Restored;
+use serac_store::{DroppedName, Key, Keys, Link, Record, Stored, Transaction};
 
+use super::drop::note_exit;
 use crate::authz::{Caller, DroppedRef, action};
-use crate::context::Context;
-use crate::ops::paging::Paging;
+use crate::context::{Context, ReadContext};
 use crate::ops::replay::reply_outcome;
-use crate::ops::roles::grants::grant_actions;
-use crate::tables::{Claimant, MetadataFile};
+use crate::ops::roles::grants::{grant_actions, revocation};
+use crate::tables::{Claimant, FileFinder, Reservation, restore_after_drop, restore_current};
 
-pub(super) fn dropped_object(dropped: &Dropped, realm: &Realm) -> DroppedObject {
-    let Table { node, pointer } = &dropped.table;
-    let purge_error = match realm.shares_files && dropped.purge.is_some() {
-        true => Some(format!(
-            "The realm was restored, and deletes no file until an operator runs: \
-                 serac realm own-files {}",
-            realm.name
-        )),
-        false => dropped.progress().and_then(|progress| progress.stopped.clone()),
-    };
-    DroppedObject {
-        id: node.id,
-        kind: node.address.kind,
-        name: node.address.object_name(),
-        metadata_location: pointer.metadata_location.clone(),
-        dropped_by: dropped.dropper.clone(),
-        dropped_at_ms: dropped.at,
-        recoverable_until_ms: dropped.until,
-        purge: match (&dropped.purge, dropped.progress(), &purge_error) {
-            (None, ..) => PurgeState::None,
-            (.., Some(_)) => PurgeState::Stopped,
-            (_, None, None) => PurgeState::Scheduled,
-            (_, Some(_), None) => PurgeState::Running,
-        },
-        purge_error,
-        purge_leaves: dropped.progress().and_then(|progress| progress.left.describe()),
-    }
-}
+/// What a request keeps of its time, after it has stopped restoring files.
+const TIME_TO_FINISH: Duration = Duration::from_secs(8);
 
 impl Caller {
-    /// Lists what can be undropped.
-    ///
-    /// A page shows only what the caller may list, so it can be short or empty and not the last.
-    pub async fn list_dropped(&self, catalog: &str, paging: &Paging) -> Result<DroppedObjects> {
-        let address = Address::catalog(catalog);
-        let permit = self.find::<Node>(&address).await?.permit(action::LIST_DROPPED).await?;
-        let (store, id) = (permit.store(), permit.target().id);
-        let (names, next_page_token) =
-            paging.slice(&store, &Series::dropped_in(id), &format!("dropped {id}")).await?;
-        let keys: Vec<_> = names.iter().map(|name| Key::dropped(name.table)).collect();
-        let addresses: Vec<&Address> = names.iter().map(|name| &name.address).collect();
-        let lookup = self.look_up(&[&[&address], &addresses[..]].concat()).await?;
-
-        let mut dropped = Vec::new();
-        for each in store.get_all(keys).await? {
-            let is_view = each.table.node.address.kind == Kind::View;
-            let action = if is_view { action::VIEW_EXISTS } else { action::TABLE_EXISTS };
-            // It may have come back and been dropped again, under another name.
-            let listed = addresses.contains(&&each.table.node.address);
-            let Some(target) = lookup.dropped(each)?.filter(|_| listed) else { continue };
-            match target.permit(action).await {
-                Ok(permit) => dropped.push(dropped_object(permit.target(), self.realm())),
-                Err(error) if error.kind == ErrorKind::Forbidden => {}
-                Err(error) => return Err(error),
-            }
-        }
-        Ok(DroppedObjects { dropped, next_page_token })
-    }
-
     /// Brings back what was dropped as `from`, or the one of those with this `id`, as `to`.
+    /// It restores the files that were deleted with it, if the bucket keeps them.
     pub async fn undrop(&self, from: &Address, id: Option<Id>, to: &Address) -> Result<Restored> {
         if to != from {
             to.object_name().check_new()?;
@@ -86,46 +34,47 @@ impl Caller {
             let (lookup, source) = self.find_dropped(&which, &[to], Keys::default()).await?;
             let permit = source.permit_with(action, lookup.namespace_for(to)?).await?;
             let (seen, home) = permit.target();
-            let Table { node, pointer } = &seen.table;
-            if node.address != *from {
+            if seen.table.node.address != *from {
                 return Err(from.missing());
             }
             if to != from {
                 permit.refuse_if_external("rename")?;
             }
-            check_recoverable(&permit, seen).await?;
+            check_in_time(&permit, seen)?;
+            let is_deleted = is_metadata_deleted(&permit, seen).await?;
             lookup.check_free(to)?;
 
             let mut table = seen.table.placed(home.node.id, to, permit.new_id(), permit.now());
-            let node = &mut table.node;
-            let policies: Vec<Id> = node.policies.values().map(|it| it.policy).collect();
-            let live = permit.store().nodes(&policies).await?;
-            node.policies.retain(|_, attachment| live.iter().any(|it| it.id == attachment.policy));
-            // Deleting a role removes its links, and leaves its grants on what is dropped.
-            let links: Vec<_> =
-                node.grants.keys().map(|it| Link::target(*it, node.id).key()).collect();
-            let links = permit.store().get_all(links).await?;
-            node.grants.retain(|role, _| links.iter().any(|link| link.owner == *role));
-            let reservation = Claimant::new(&permit, &table.node)
-                .returning_to(&pointer.folders)
-                .reserve(&[], &pointer.folders)
-                .await?;
-            // Another table's purge may have come and gone since. None can begin now.
-            if let Err(error) = check_recoverable(&permit, seen).await {
-                reservation.withdraw(&permit.store()).await;
-                return Err(error);
-            }
-
-            let detail = format!("{from} as {to}");
-            let mut transaction = permit.begin_on(&table, None, Some(seen.revision), detail)?;
-            transaction.create(&table)?;
-            transaction.remove(seen);
-            transaction.delete(DroppedName::from(&seen.value).key());
-            transaction
-                .delete(Task::new(seen.until, Job::FinalizeDrop { table: table.node.id }).key());
-            reservation.confirm(&mut transaction)?;
-            let metadata_location = table.pointer.metadata_location;
-            let reply = Restored { id: table.node.id, name: to.object_name(), metadata_location };
+            drop_dead_edges(&permit, &mut table.node).await?;
+            let reservation = reserve_again(&permit, &table).await?;
+            let restoring = async {
+                let turn = permit.deadline().less(TIME_TO_FINISH);
+                let restored = restore_after_drop(&permit, seen, is_deleted, turn).await?;
+                let (more, warning) = match is_deleted || restored > 0 || seen.restored_to.is_some()
+                {
+                    true => restore_current(&permit, seen, turn).await?,
+                    false => (0, None),
+                };
+                // Another table's purge may have come and gone since. None can begin now.
+                match is_metadata_deleted(&permit, seen).await? {
+                    true => Err(ErrorKind::NotFound.because(format!(
+                        "Metadata file does not exist: {}",
+                        table.pointer.metadata_location
+                    ))),
+                    false => Ok((restored + more, warning)),
+                }
+            };
+            let (restored_files, warning) = match Box::pin(restoring).await {
+                Ok(outcome) => outcome,
+                Err(error) => {
+                    reservation.withdraw(&permit.store()).await;
+                    return Err(error);
+                }
+            };
+            let transaction = begin_undrop(&permit, seen, &table, &reservation)?;
+            let (id, metadata_location) = (table.node.id, table.pointer.metadata_location);
+            let reply =
+                Restored { id, name: to.object_name(), metadata_location, restored_files, warning };
             permit.finish(transaction, reply_outcome(&reply)?).await.map(|()| reply)
         })
         .await
@@ -159,8 +108,9 @@ impl Caller {
                 return Err(ErrorKind::GrantNotFound
                     .because(format!("Catalog role {} has no grant of {what}", role.name)));
             }
+            let change = permit.change_at(&seen.table.node, format!("{what} from {}", role.name));
             let mut transaction =
-                permit.begin(*id, Some(seen.revision), format!("{what} from {}", role.name))?;
+                permit.begin_with(revocation(change, privilege, role), Some(seen.revision))?;
             if left.is_empty() {
                 transaction.delete(Link::target(role.id, *id).key());
             } else {
@@ -173,9 +123,8 @@ impl Caller {
     }
 }
 
-async fn check_recoverable(context: &Context, dropped: &Dropped) -> Result<()> {
-    let Table { node, pointer } = &dropped.table;
-    let address = &node.address;
+pub(crate) fn check_in_time(context: &ReadContext, dropped: &Dropped) -> Result<()> {
+    let address = &dropped.table.node.address;
     if dropped.progress().is_some() {
         return Err(ErrorKind::CommitConflict.because(format!("The purge of {address} has begun")));
     }
@@ -183,13 +132,50 @@ async fn check_recoverable(context: &Context, dropped: &Dropped) -> Result<()> {
         let message = format!("The time in which {address} could be brought back has passed");
         return Err(Error { message, ..address.missing() });
     }
-    // Its files may have been deleted by a client, or by the purge of a table that shared them.
-    match address.kind {
-        Kind::View => {
-            MetadataFile::<ViewMetadata>::read(context, &pointer.metadata_location).await.map(drop)
-        }
-        _ => {
-            MetadataFile::<TableMetadata>::read(context, &pointer.metadata_location).await.map(drop)
-        }
-    }
+    Ok(())
+}
+
+/// A client may have deleted it, or the purge of a table that shared it. Fails if it cannot be restored.
+pub(crate) async fn is_metadata_deleted(context: &ReadContext, dropped: &Dropped) -> Result<bool> {
+    let Table { node, pointer } = &dropped.table;
+    let (finder, file) = (FileFinder::new(context, pointer), &pointer.metadata_location);
+    Ok(match node.address.kind {
+        Kind::View => finder.metadata::<ViewMetadata>(file, None).await?.1,
+        _ => finder.metadata::<TableMetadata>(file, None).await?.1,
+    })
+}
+
+/// Takes out the grants and attachments whose role or policy was deleted while the table was away.
+pub(crate) async fn drop_dead_edges(context: &ReadContext, node: &mut Node) -> Result<()> {
+    let policies: Vec<Id> = node.policies.values().map(|it| it.policy).collect();
+    let live = context.store().nodes(&policies).await?;
+    node.policies.retain(|_, attachment| live.iter().any(|it| it.id == attachment.policy));
+    // Deleting a role removes its links, and leaves its grants on what is dropped.
+    let links: Vec<_> = node.grants.keys().map(|it| Link::target(*it, node.id).key()).collect();
+    let links = context.store().get_all(links).await?;
+    node.grants.retain(|role, _| links.iter().any(|link| link.owner == *role));
+    Ok(())
+}
+
+/// Asks for a dropped table's folders again. `table` has the name that it is to have.
+pub(crate) async fn reserve_again(context: &Context, table: &Table) -> Result<Reservation> {
+    let folders = &table.pointer.folders;
+    Claimant::new(context, &table.node).returning_to(folders).reserve(&[], folders).await
+}
+
+pub(crate) fn begin_undrop(
+    context: &Context,
+    seen: &Stored<Dropped>,
+    table: &Table,
+    reservation: &Reservation,
+) -> Result<Transaction> {
+    let detail = format!("{} as {}", seen.table.node.address, table.node.address);
+    let mut transaction =
+        context.begin_on(Some(&seen.table), table, Some(seen.revision), detail)?;
+    transaction.create(table)?;
+    transaction.remove(seen);
+    transaction.delete(DroppedName::from(&seen.value).key());
+    transaction.delete(Task::new(seen.until, Job::FinalizeDrop { table: table.node.id }).key());
+    note_exit(context, &mut transaction, &seen.table, table)?;
+    reservation.confirm(&mut transaction).map(|()| transaction)
 }

@@ -128,6 +128,7 @@ impl World {
             settings,
             storage_keys: Default::default(),
             shares_files: false,
+            origin: None,
             deleting: false,
         };
         Self { network, clock, realm, storage: Arc::new(Storage::new(platform, secrets)), cloud }
@@ -264,6 +265,11 @@ impl Catalog {
 
     pub async fn delete(&self, file: &str) -> Result<()> {
         self.storage.delete(&self.admit(file), deadline()).await
+    }
+
+    pub async fn delete_all(&self, files: &[String]) -> Result<()> {
+        let files: Vec<_> = files.iter().map(|file| self.admit(file)).collect();
+        self.storage.delete_all(&files, deadline()).await
     }
 
     pub async fn erase(&self, file: &str) -> Result<Erasure> {

@@ -251,6 +251,11 @@ async fn make_one_of_everything(world: &World, root: &Client) -> Client {
     append["updates"][0]["snapshot"]["summary"]["total-delete-files"] = "10".into();
     root.ok(request::commit("a.t", append)).await;
     follow_stream(world).await;
+    let (before, name) = (world.network.services.now(), "a.second.t");
+    root.ok(request::create_table(name)).await;
+    root.ok(Request::put(request::own("protection?namespace=a%1Fsecond"), json!({}))).await;
+    root.ok(request::plan_rollback("a.second", before)).await;
+    follow_stream(world).await;
     reader
 }
 

@@ -73,9 +73,7 @@ impl<'a> Lake<'a> {
         if reply.text("/error/type") == "IllegalStateException" {
             self.watch(|it| it.violations.push(format!("{request} was answered {reply}")));
         }
-        let mut summary = self.summary.borrow_mut();
-        summary.operations += 1;
-        *summary.outcomes.entry(kind).or_default().entry(reply.status).or_default() += 1;
+        self.summary.borrow_mut().note(kind, reply.status);
         reply
     }
 
@@ -101,9 +99,9 @@ impl<'a> Lake<'a> {
 
     pub fn audit(self) -> anyhow::Result<Summary> {
         self.check()?;
-        let maintenance = self.watch(|it| it.work.clone());
+        let work = self.watch(|it| it.work.clone());
         let watch = lock(&self.world.network.watch);
         let (faults, purged) = (watch.faults, watch.purged);
-        Ok(Summary { faults, purged, maintenance, ..self.summary.into_inner() })
+        Ok(Summary { faults, purged, work, ..self.summary.into_inner() })
     }
 }

@@ -28,13 +28,14 @@ const MINUTE: Duration = Duration::from_secs(60);
 const HOUR: Duration = Duration::from_secs(3600);
 
 /// With their weights.
-const MOVES: [(Move, usize); 21] = [
+const MOVES: [(Move, usize); 22] = [
     (Move::Append, 24),
     (Move::AppendToBranch, 2),
     (Move::DeleteByPosition, 5),
     (Move::DeleteByEquality, 5),
     (Move::DeleteByCopy, 6),
     (Move::RollBack, 3),
+    (Move::RollBackInTime, 2),
     (Move::SetRef, 2),
     (Move::RemoveRef, 4),
     (Move::RemoveSnapshot, 2),
@@ -53,10 +54,11 @@ const MOVES: [(Move, usize); 21] = [
 ];
 
 /// Each of these needs one guard, and none of the others would do.
-pub(crate) const CLOSE_RACES: [Race; 5] = [
+pub(crate) const CLOSE_RACES: [Race; 6] = [
     Race { rival: Move::Adopt, stop: Stop::Claim, reads_first: false },
     Race { rival: Move::Undo, stop: Stop::Delete, reads_first: true },
     Race { rival: Move::Overwrite, stop: Stop::Delete, reads_first: true },
+    Race { rival: Move::RollBackInTime, stop: Stop::Delete, reads_first: true },
     Race { rival: Move::DropAndRegister, stop: Stop::Delete, reads_first: false },
     Race { rival: Move::DeleteByEquality, stop: Stop::Swap, reads_first: false },
 ];
@@ -115,9 +117,9 @@ async fn round(lake: &Lake<'_>) {
         dice.pause(0..1_500).await;
         lake.sweep(world.new_origin()).await;
     };
-    let users = (0..2).map(|_| async {
+    let users = (0..3).map(|_| async {
         dice.pause(0..3_000).await;
-        for _ in 0..3 {
+        for _ in 0..6 {
             let Some(table) = any_table(lake) else { return };
             User::new(lake).make(any_move(dice), &table).await;
         }
@@ -137,7 +139,7 @@ fn any_move(dice: &Dice) -> Move {
 }
 
 /// Has commits queue runs of their own. Returns the place in the stream to go on from.
-async fn follow_stream(world: &World, place: Option<String>) -> Option<String> {
+pub(crate) async fn follow_stream(world: &World, place: Option<String>) -> Option<String> {
     let (records, next) = world.network.services.stream(place.clone());
     let done = world.worker.handle_stream(&records, Deadline::after(Api::BUDGET)).await;
     if done == records.len() { next } else { place }
@@ -146,8 +148,12 @@ async fn follow_stream(world: &World, place: Option<String>) -> Option<String> {
 /// Without this, a maintenance that deleted nothing would pass.
 async fn require_cleanup(lake: &Lake<'_>) {
     lake.wait(ORPHAN_AGE + lake.window).await;
-    // A dropped table has a share in its folders until the worker has removed it.
-    lake.world.sweep().await;
+    // A dropped table has a share in its folders until the worker has removed it. It puts off
+    // the second of two that share one.
+    for _ in 0..3 {
+        lake.world.sweep().await;
+        lake.wait(MINUTE).await;
+    }
     let mut unreachable = Vec::new();
     for table in lake.tables() {
         let user = User::new(lake);

@@ -1,5 +1,6 @@
 //! What users do to a table while it is maintained.
 
+use serac_model::Millis;
 use serde_json::{Value, json};
 
 use super::engine::Engine;
@@ -17,6 +18,8 @@ pub(crate) enum Move {
     DeleteByEquality,
     DeleteByCopy,
     RollBack,
+    /// Has Serac roll back to the time of an old metadata file, whose snapshots may have expired.
+    RollBackInTime,
     SetRef,
     RemoveRef,
     RemoveSnapshot,
@@ -81,6 +84,12 @@ impl<'a> User<'a> {
             Move::DeleteByEquality => commit("delete", &|it| it.delete_by_equality()).await,
             Move::DeleteByCopy => commit("delete", &|it| it.delete_by_copy()).await,
             Move::RollBack => commit("roll back", &|it| it.set_ref("main", "branch")).await,
+            Move::RollBackInTime => {
+                let (_, time) = self.earlier_file(table, true).await?;
+                let plan =
+                    self.send("plan a rollback", request::plan_rollback(table, time)).await?;
+                self.send("apply a rollback", request::apply_rollback(&plan)).await
+            }
             Move::SetRef => commit("set ref", &|it| it.set_ref(name, kind)).await,
             Move::RemoveRef => commit("remove ref", &|it| it.remove_ref(name)).await,
             Move::RemoveSnapshot => commit("remove snapshot", &|it| it.remove_snapshot()).await,
@@ -96,12 +105,12 @@ impl<'a> User<'a> {
             Move::Undrop => self.send("undrop", request::undrop(other)).await,
             Move::Purge => self.send("drop with purge", request::purge_table(table)).await,
             Move::Overwrite | Move::OverwriteWithLast => {
-                let file = self.earlier_file(table, chosen == Move::Overwrite).await?;
+                let (file, _) = self.earlier_file(table, chosen == Move::Overwrite).await?;
                 self.send("overwrite", request::register(table, &file).with("overwrite", true))
                     .await
             }
             Move::DropAndRegister => {
-                let file = self.earlier_file(table, true).await?;
+                let (file, _) = self.earlier_file(table, true).await?;
                 self.send("drop", request::drop_table(table)).await?;
                 match self.send("register", request::register(table, &file)).await {
                     Some(_) => self.confirm_only_catalog(table).await,
@@ -122,16 +131,16 @@ impl<'a> User<'a> {
 
     /// The oldest one whose rows can still be read, which a cleanup is likeliest to hit, or else the
     /// newest that is not current.
-    async fn earlier_file(&self, table: &str, oldest: bool) -> Option<String> {
+    async fn earlier_file(&self, table: &str, oldest: bool) -> Option<(String, Millis)> {
         let (reader, store) = (&self.lake.reader, self.lake.store());
         let folder = format!("{}/", self.load(table).await?.folder());
         let mut files = self.lake.watch(|it| it.history.clone());
-        files.retain(|it| it.starts_with(&folder));
+        files.retain(|(file, _)| file.starts_with(&folder));
         files.pop();
         if !oldest {
             files.reverse();
         }
-        files.into_iter().find(|file| {
+        files.into_iter().find(|(file, _)| {
             let metadata = reader.metadata(store, file);
             let rows = metadata.and_then(|it| reader.rows(store, head(&it, "main")));
             rows.is_some_and(|rows| !rows.is_empty())

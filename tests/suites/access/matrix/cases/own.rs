@@ -60,6 +60,20 @@ pub fn cases() -> Vec<Case> {
         bare("POST S/namespaces/db/tables/t/maintenance/run").needs(&[TableWriteData]).after([enable()]),
         bare("POST S/namespaces/db/tables/t/maintenance/undo").needs(&[TableWriteData]).ending_in(409),
         bare("POST S/namespaces/db/tables/t/maintenance/resume").needs(&[TableWriteData]),
+        bare("GET /api/catalog/serac/v1/changes?catalog=demo&namespace=db&pageSize=1")
+            .needing(Needs::Privileges(vec![vec![TableReadProperties, ServiceManageAccess]]))
+            .variant("of one namespace"),
+        bare("GET S/protection").needing(Needs::Token).variant("of the catalog"),
+        bare("GET S/protection?namespace=db&table=t").needs(&[TableList]).variant("of a table"),
+        bare("PUT S/protection?namespace=db&table=t#").needing(administrators()).after([new_table()]),
+        bare("DELETE S/protection?namespace=db&table=t").needing(administrators()),
+        bare("POST S/namespaces/db/tables/t#/erase").needing(administrators()).after([new_table()]),
+        bare("GET S/namespaces/db/tables/t/erase").needing(administrators()),
+        // What each commit, rename and undrop in a plan needs is in the suite `rollback`.
+        step("POST S/rollbacks", json!({ "path": ["db", "t"], "to": "0s ago" })).needs(&[TableReadProperties]),
+        bare("GET S/rollbacks/AAAAAAAAAAAAAAAA").needing(Needs::Token).ending_in(404),
+        bare("POST S/rollbacks/AAAAAAAAAAAAAAAA/plan").needing(Needs::Token).ending_in(404),
+        bare("POST S/rollbacks/AAAAAAAAAAAAAAAA/apply").needing(Needs::Token).ending_in(404),
         bare("GET S/namespaces/db/tables/t/history").needs(&[TableReadProperties]),
         bare("GET S/namespaces/db/views/v/history").needs(&[ViewReadProperties]),
         bare("GET S/namespaces/db/tables/t/access").needing(Needs::Token).variant("its own"),

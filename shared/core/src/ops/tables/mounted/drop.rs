@@ -12,6 +12,7 @@ use crate::ops::tables::catalog_properties::check_may_purge;
 
 pub async fn drop_object(permit: Permit<RemoteName>, purge: bool) -> Result<()> {
     let target = permit.target();
+    permit.check_unprotected("drop", &target.address)?;
     let catalog = permit.connect(&target.mount_point.mount).await?;
     if purge {
         check_may_purge(&permit)?;
@@ -45,6 +46,7 @@ pub async fn rename(
     let (source, home) = source.zip(home).ok_or_else(apart)?;
     let permit = source.permit_with(action, home).await?;
     let (from, to) = (&permit.target().0, &permit.target().1.at(to));
+    permit.check_unprotected("rename", &from.address)?;
     if from.mount_point.node.id != to.mount_point.node.id {
         return Err(apart());
     }

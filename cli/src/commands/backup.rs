@@ -101,7 +101,8 @@ impl Restore {
         let name = &realm.name;
         let mut report = Report::new(json!({ "realm": name, "items": items })).text(format!(
             "Restored realm {name}. Client secrets are as they were at the backup, and older \
-             tokens have ended.\nNext, run: serac check --realm {name}\n\
+             tokens have ended.\nIts tables are as they were then. To bring them forward to their \
+             newest commits, run: serac recover --realm {name}\nThen run: serac check --realm {name}\n\
              The realm deletes no file, since the original may need them. Once the original is \
              gone, run: serac realm own-files {name}"
         ));

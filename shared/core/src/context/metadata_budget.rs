@@ -1,4 +1,4 @@
-//! Bounds the table metadata that tasks running side by side hold in memory.
+//! Bounds the table metadata that tasks that run side by side hold in memory.
 
 use std::sync::Arc;
 
@@ -8,10 +8,10 @@ use tokio::sync::{OnceCell, OwnedSemaphorePermit, Semaphore};
 const BYTES: u32 = 64 << 20;
 
 #[derive(Clone)]
-pub(super) struct MetadataBudget(Arc<Semaphore>);
+pub(crate) struct MetadataBudget(Arc<Semaphore>);
 
 /// One task's part of a budget, which goes back when this is dropped.
-pub(super) struct MetadataShare {
+pub(crate) struct MetadataShare {
     budget: MetadataBudget,
     taken: OnceCell<Option<OwnedSemaphorePermit>>,
 }
