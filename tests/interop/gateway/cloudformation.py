@@ -25,7 +25,9 @@ def create_state(template: Template, backend: Backend) -> None:
             **{key: table[key] for key in ("AttributeDefinitions", "BillingMode", "KeySchema")},
         )
     for name in template.of_type("AWS::S3::Bucket"):
-        backend.client("s3").create_bucket(Bucket=template.ref(name))
+        s3, versioning = backend.client("s3"), template.properties(name)["VersioningConfiguration"]
+        s3.create_bucket(Bucket=template.ref(name))
+        s3.put_bucket_versioning(Bucket=template.ref(name), VersioningConfiguration=versioning)
     for name in template.of_type("AWS::SecretsManager::Secret"):
         recipe = template.properties(name)["GenerateSecretString"]
         value = json.loads(recipe["SecretStringTemplate"])

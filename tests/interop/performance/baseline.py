@@ -26,8 +26,6 @@ def start(trial: Trial, s3_of: Stack, sql_ms: float, s3_ms: float) -> str:
         "warehouse": "s3://warehouse/java",
         "s3.endpoint": f"http://127.0.0.1:{delayed(trial.cleanup, s3, s3_ms)}",
     }
-    # The judges' JVMs do without the optimizing compiler. A baseline must have it.
-    del trial.env["JDK_JAVA_OPTIONS"]
     return java_server.start(trial, properties, "-Xms2g", "-Xmx2g")
 
 

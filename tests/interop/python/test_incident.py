@@ -66,7 +66,7 @@ def test_the_bad_job_is_found_stopped_and_undone(stack, catalog):
 
     for name in TABLES:
         assert rows(catalog.load_table(f"sales.{name}")) == [(n, f"item {n}") for n in (1, 2, 3)]
-    with pytest.raises(ForbiddenError):
+    with pytest.raises(OSError, match="ACCESS_DENIED"):
         job.load_table("sales.orders").append(orders(666))
     with pytest.raises(ForbiddenError, match="protected"):
         catalog.drop_table("sales.orders")
