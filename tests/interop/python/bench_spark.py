@@ -72,7 +72,25 @@ def test_expiry(stack, catalog, spark):
     assert len(t.snapshots()) == KEPT
 
 
-def test_compaction(t, spark):
+def compare_compaction(what: str, t: Maintained, spark) -> None:
+    assert t.status()["data-files"] == FILES
+    compare(
+        f"Compact {FILES} files of {what}",
+        t,
+        lambda: spark.sql(f"CALL serac.system.rewrite_data_files('{t.name}')").collect(),
+        t.enable,
+        lambda: spark.sql(f"SELECT count(*), sum(hash(*)) FROM serac.{t.name}").first(),
+    )
+    assert t.status()["data-files"] == 1
+
+
+def test_compaction_after_small_commits(stack, catalog, spark):
+    t = empty_table(stack, catalog, "commits")
+    list(append(t, FILES, per_commit=100))
+    compare_compaction("one row, a snapshot each", t, spark)
+
+
+def test_compaction_of_many_rows(t, spark):
     # Spark looks at a file's size after each thousand rows.
     spark.sql(f"""CREATE TABLE serac.{t.name} USING iceberg
         TBLPROPERTIES ('write.target-file-size-bytes' = '1')
@@ -80,12 +98,4 @@ def test_compaction(t, spark):
             timestamp_seconds(id) AS at
         FROM range(0, {FILES * ROWS_PER_FILE}, 1, 2)""")
     spark.sql(f"ALTER TABLE serac.{t.name} UNSET TBLPROPERTIES ('write.target-file-size-bytes')")
-    assert t.status()["data-files"] == FILES
-    compare(
-        f"Compact {FILES} files",
-        t,
-        lambda: spark.sql(f"CALL serac.system.rewrite_data_files('{t.name}')").collect(),
-        t.enable,
-        lambda: spark.sql(f"SELECT count(*), sum(hash(*)) FROM serac.{t.name}").first(),
-    )
-    assert t.status()["data-files"] == 1
+    compare_compaction(f"{ROWS_PER_FILE} rows", t, spark)

@@ -18,6 +18,7 @@ use serac_storage::ListedFile as StoredFile;
 use serac_store::Record;
 
 use super::deleter::{Candidate, Deleter, SHARED};
+use super::erasure::{delete_reached_by, erase_versions};
 use super::reachable::{
     AvroFile, IfMissing, PARALLEL_LISTS, Reachable, manifests_at_once, read_each,
 };
@@ -26,7 +27,7 @@ use crate::maintenance::{Hold, ROUNDING, all_expiries, is_hidden, read_expired};
 use crate::tables::{Claimant, MetadataFile, TableLocations, metadata_number};
 
 const FILES_PER_BATCH: usize = 1_000;
-const SNAPSHOTS_PER_BATCH: usize = 1_000;
+pub(super) const SNAPSHOTS_PER_BATCH: usize = 1_000;
 const FORMER_OWNER: &str = "Another table had the folder before, and another catalog may still use \
     its files, so orphans and old metadata files stay. An administrator can say that none does: \
     serac maintenance enable NAME --only-catalog";
@@ -34,7 +35,7 @@ const ERASURE_CUT_SHORT: &str =
     "A rollback, an undo or an overwrite came in the middle of the erasure. Erase again";
 
 /// Whether a part of the cleanup came to its end in this turn.
-type Finished = bool;
+pub(super) type Finished = bool;
 
 pub(super) async fn clean_up(
     run: &Run<'_>,
@@ -201,7 +202,7 @@ async fn delete_expired(deleter: &mut Deleter<'_>, expiry: &Expiry) -> Result<Fi
     context.store().erase([expiry.key()].into_iter().collect()).await.map(|()| true)
 }
 
-async fn delete_snapshots(
+pub(super) async fn delete_snapshots(
     deleter: &mut Deleter<'_>,
     snapshots: &[SnapshotView<'_>],
 ) -> Result<Finished> {
@@ -257,41 +258,6 @@ async fn delete_snapshots(
         emptied.push(manifest);
     }
     deleter.delete(vec![files, emptied, lists], |_| ()).await.map(|()| true)
-}
-
-/// For an erasure: deletes what only these earlier metadata files reach. An engine that expires
-/// snapshots may leave their files, and a rollback would bring them back.
-async fn delete_reached_by(deleter: &mut Deleter<'_>, files: Vec<String>) -> Result<Finished> {
-    let (context, current) = (deleter.view.open.context.clone(), deleter.view.file.clone());
-    let mut known: HashSet<_> = current.metadata.snapshots().map(SnapshotView::id).collect();
-    for path in &files {
-        let folders = &deleter.view.table.pointer.folders;
-        let Some(file) = context.warehouse()?.admit_table_file(folders, path)? else { continue };
-        let earlier = match MetadataFile::<TableMetadata>::read(&context, file.location()).await {
-            Err(error) if error.kind == ErrorKind::NotFound => continue,
-            earlier => earlier?.metadata,
-        };
-        let expired: Vec<_> = earlier.snapshots().filter(|it| known.insert(it.id())).collect();
-        for snapshots in expired.chunks(SNAPSHOTS_PER_BATCH) {
-            if deleter.must_pause() || !delete_snapshots(deleter, snapshots).await? {
-                return Ok(false);
-            }
-        }
-    }
-    Ok(true)
-}
-
-async fn erase_versions(deleter: &mut Deleter<'_>) -> Result<Finished> {
-    loop {
-        let (folder, after) = deleter.progress.erased_to.clone().unwrap_or_default();
-        if folder >= deleter.view.table.pointer.folders.len() {
-            return Ok(true);
-        }
-        if deleter.must_pause() {
-            return Ok(false);
-        }
-        deleter.erase_old_versions(folder, Some(&*after).filter(|it| !it.is_empty())).await?;
-    }
 }
 
 /// Lists the table's folders for old metadata files and orphans.

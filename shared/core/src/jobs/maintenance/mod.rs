@@ -7,6 +7,7 @@
 mod cleanup;
 mod compaction;
 mod deleter;
+mod erasure;
 mod expiry;
 mod reachable;
 mod run;

@@ -22,10 +22,11 @@ use self::race::{Race, Stop};
 use self::user::{Move, User};
 use super::{Plan, Summary, brew_storm};
 use crate::rig::table_files::items;
-use crate::rig::{Dice, ORPHAN_AGE, World, lock};
+use crate::rig::{Dice, ORPHAN_AGE, Request, World, lock, request};
 
 const MINUTE: Duration = Duration::from_secs(60);
 const HOUR: Duration = Duration::from_secs(3600);
+const MOST_SHARERS: usize = 20;
 
 /// With their weights.
 const MOVES: [(Move, usize); 22] = [
@@ -148,10 +149,14 @@ pub(crate) async fn follow_stream(world: &World, place: Option<String>) -> Optio
 /// Without this, a maintenance that deleted nothing would pass.
 async fn require_cleanup(lake: &Lake<'_>) {
     lake.wait(ORPHAN_AGE + lake.window).await;
-    // A dropped table has a share in its folders until the worker has removed it. It puts off
-    // the second of two that share one.
-    for _ in 0..3 {
+    // A dropped table has a share in its folders until the worker has removed it. Of several that
+    // share a folder, each sweep may remove only one.
+    for _ in 0..MOST_SHARERS {
         lake.world.sweep().await;
+        let dropped = lake.send(0, "list dropped", Request::get(request::own("dropped"))).await;
+        if items(&dropped.body["dropped"]).is_empty() {
+            break;
+        }
         lake.wait(MINUTE).await;
     }
     let mut unreachable = Vec::new();
