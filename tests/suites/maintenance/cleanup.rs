@@ -211,6 +211,22 @@ async fn old_metadata_files_wait_even_if_the_table_asks_to_have_them_pruned() {
 }
 
 #[tokio::test]
+async fn a_registered_table_whose_cleanup_is_held_prunes_nothing_either() {
+    let lake = Lake::empty().await;
+    lake.demo().post(T, set("write.metadata.previous-versions-max", "1")).await.ok();
+    let last =
+        lake.demo().post(T, set("write.metadata.delete-after-commit.enabled", "true")).await.ok();
+    lake.demo().delete(T).await.expect(204);
+    register(&lake.demo(), "t", file(&last)).await.ok();
+    lake.enable(json!({})).await;
+    let before = lake.files("metadata/").await.len();
+    for value in ["a", "b", "c"] {
+        lake.demo().post(T, set("k", value)).await.ok();
+    }
+    assert_eq!(lake.files("metadata/").await.len(), before + 3);
+}
+
+#[tokio::test]
 async fn nothing_is_deleted_in_a_folder_that_another_table_shares() {
     let lake = Lake::with_history().await;
     let mut demo = lake.rig.management.get("catalogs/demo").await.ok();

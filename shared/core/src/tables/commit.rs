@@ -198,14 +198,16 @@ impl<M: Metadata> PendingCommit<M> {
                 || file.metadata.previous_files().any(|it| it == ours))
     }
 
-    /// None of a maintained table, whose cleanup deletes them once the undrop window has passed.
+    /// None of a maintained table, whose cleanup deletes them once the undrop window has passed. A prune
+    /// takes no claim, so it could delete a file that is being registered.
     fn outdated_files(&self, context: &Context) -> Vec<Location> {
         let Origin::Written { after: Some(before) } = &self.origin else { return Vec::new() };
         let mut files = outdated_files(before, &self.file, &self.table.pointer.folders);
         let will_clean_up = || -> Result<bool> {
             let is_on =
                 context.maintenance_switch(&self.table.node.address)?.is_some_and(|it| it.1.on);
-            Ok(is_on && !self.table.pointer.may_be_shared(context.only_catalog(&self.table)?))
+            let (pointer, confirmed) = (&self.table.pointer, context.only_catalog(&self.table)?);
+            Ok(is_on && !(pointer.imported.is_some() && pointer.may_be_shared(confirmed)))
         };
         if !files.is_empty() && will_clean_up().unwrap_or(true) {
             files.clear();

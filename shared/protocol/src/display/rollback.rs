@@ -65,6 +65,7 @@ impl RollbackPlan {
         };
         match (self.stage, steps) {
             (RollbackStage::Planning, _) => "The plan is not finished.".to_owned(),
+            _ if *changing == 0 && self.blocked > 0 => "None of them can go back.".to_owned(),
             _ if *changing == 0 => "There is nothing to roll back.".to_owned(),
             (RollbackStage::Done, _) => format!("It has changed {changed}."),
             (_, 0 | 1) => format!("It changes {changed}, in one atomic step."),

@@ -15,8 +15,6 @@ pub const ORPHAN_AGE: Duration = Duration::from_secs(3 * 24 * 3600);
 /// The instances' clocks differ, and storage gives whole seconds.
 const CLOCK_ERROR: Duration = Duration::from_secs(10);
 
-const PRUNE: &str = "write.metadata.delete-after-commit.enabled";
-
 #[derive(Default)]
 pub struct FileWatch {
     pub violations: Vec<String>,
@@ -24,15 +22,13 @@ pub struct FileWatch {
     pub work: BTreeMap<&'static str, u64>,
     /// Every metadata file that has been current, oldest first, with the time that it became so.
     pub history: Vec<(String, Millis)>,
-    /// The files that Serac keeps only while they are reachable: old ones that a commit has named
-    /// anew, and the metadata files of a registered table that asks for pruning.
+    /// The files that Serac keeps only while they are reachable: old ones that a commit has named anew.
     pub without_window: BTreeSet<String>,
     /// The rows that each snapshot's writer meant it to have.
     pub intended: BTreeMap<i64, Option<Vec<i64>>>,
     window: Duration,
     reader: Arc<TableReader>,
     tables: BTreeMap<Id, Version>,
-    registered: BTreeSet<Id>,
     /// The files in storage, with the origin and the time of their write.
     written: BTreeMap<String, (u64, Millis)>,
     /// When a table last stopped reaching each file, by a commit or a drop.
@@ -137,13 +133,6 @@ impl FileWatch {
                 self.count("snapshots that a rollback restored", added(&before, &metadata).count());
             }
             let reachable = self.reader.reachable(store, &file, &metadata);
-            if !past.contains_key(&id) && call.mentions("REGISTER_TABLE") {
-                self.registered.insert(id);
-            }
-            if self.registered.contains(&id) && metadata["properties"][PRUNE] == "true" {
-                let own = reachable.iter().filter(|it| it.ends_with(".metadata.json"));
-                self.without_window.extend(own.cloned());
-            }
             self.history.push((file.clone(), store.now()));
             self.tables.insert(id, Version { file, metadata, reachable });
         }
