@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import tarfile
 from pathlib import Path
@@ -20,6 +21,9 @@ def run(trial: Trial) -> None:
         "package": _unpacked_packages(trial),
     }
     for name, source in sources.items():
+        # Cargo would take the crates of an earlier commit for up to date.
+        for built in Path(trial.env["CARGO_TARGET_DIR"]).glob("debug/.fingerprint/serac*"):
+            shutil.rmtree(built)
         root = trial.folder / name
         _cargo(trial, ["install", "--debug", "--root", root, *source], trial.folder)
         trial.bin_dir = root.joinpath("bin").resolve
