@@ -1,4 +1,4 @@
-//! Watches, holds up and breaks the catalog's calls, underneath the AWS SDKs.
+//! Watches, holds up and breaks the catalog's calls, underneath its AWS clients.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};

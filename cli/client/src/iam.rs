@@ -5,16 +5,18 @@ use aws_config::Region;
 use aws_config::profile::ProfileFileCredentialsProvider;
 use aws_config::provider_config::ProviderConfig;
 use aws_credential_types::Credentials;
-use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider};
+use aws_credential_types::provider::SharedCredentialsProvider;
 use http::header::CONTENT_TYPE;
 use reqwest::Url;
 use serac_model::sha256_hex;
-use serac_platform::{AwsSettings, Platform, sdk_http_client, sigv4};
+use serac_platform::{AwsSettings, CachedCredentials, Platform, sdk_http_client, sigv4};
 use serde::{Deserialize, Serialize};
 
-use super::aws_credentials::{Cached, NO_AWS_CREDENTIALS};
 use super::request::REALM_HEADER;
 use super::transport::is_loopback;
+
+pub const NO_AWS_CREDENTIALS: &str =
+    "there are no AWS credentials (if you use SSO, run `aws sso login`)";
 
 pub(super) const BASE: &str = "/iam";
 const SERVICE: &str = "execute-api";
@@ -35,7 +37,7 @@ pub(super) struct Signer {
     platform: Platform,
     region: String,
     aws_profile: Option<String>,
-    credentials: Cached,
+    credentials: CachedCredentials,
 }
 
 /// Whether `path` exists below [`BASE`]. The health checks, for one, do not.
@@ -78,13 +80,14 @@ impl Signer {
             None => platform.aws.credentials_provider().context(NO_AWS_CREDENTIALS)?,
         };
         let aws_profile = login.aws_profile.clone();
-        let signer = Self { platform, region, aws_profile, credentials: Cached::new(source) };
+        let signer =
+            Self { platform, region, aws_profile, credentials: CachedCredentials::new(source) };
         signer.keys().await?;
         Ok(signer)
     }
 
     async fn keys(&self) -> Result<Credentials> {
-        let keys = self.credentials.provide_credentials().await.context(NO_AWS_CREDENTIALS);
+        let keys = self.credentials.get().await.context(NO_AWS_CREDENTIALS);
         match &self.aws_profile {
             Some(name) => keys.with_context(|| format!("cannot use the AWS profile {name}")),
             None => keys,

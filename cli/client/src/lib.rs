@@ -3,7 +3,6 @@
 //! A [`Profile`] says which server to call and as whom, a [`Route`] is a path on it, and a
 //! [`Client`] sends the requests. A [`Session`] also trades its secret again when its token expires.
 
-mod aws_credentials;
 mod client;
 mod error;
 mod function_failure;
@@ -20,11 +19,10 @@ mod session;
 pub mod text;
 mod transport;
 
-pub use aws_credentials::{NO_AWS_CREDENTIALS, caching_credentials};
 pub use client::Client;
 pub use error::{AllowStatus, ApiError};
 pub use function_failure::FunctionFailure;
-pub use iam::IamLogin;
+pub use iam::{IamLogin, NO_AWS_CREDENTIALS};
 pub use local::LocalStack;
 pub use name::{FullName, ObjectName};
 pub use person::PersonLogin;

@@ -1,81 +1,157 @@
-//! An AWS service of which one or two calls are needed, too few to be worth its SDK.
+//! An AWS service that takes JSON, called without its SDK.
+//!
+//! DynamoDB's SDK would add about a third to the CPU of a load or a commit. Of the other services,
+//! only one or two calls are needed.
 
-use aws_credential_types::provider::ProvideCredentials;
+use std::sync::Arc;
+
+use aws_config::SdkConfig;
+use aws_types::service_config::ServiceConfigKey;
 use bytes::Bytes;
+use http::Response;
 use http::header::CONTENT_TYPE;
-use serac_model::{Error, ErrorKind, Result, sha256_hex};
+use serac_model::{ErrorKind, Result, sha256_hex};
 use serde_json::Value;
 
-use crate::{Deadline, Platform, describe, sigv4};
+use crate::{CachedCredentials, Deadline, Partition, Platform, TransportError, describe, sigv4};
 
 #[derive(Clone)]
-pub struct JsonService {
+pub struct JsonService(Arc<Connection>);
+
+struct Connection {
     platform: Platform,
+    service: Service,
+    url: String,
+    credentials: Option<CachedCredentials>,
+}
+
+#[derive(Clone, Copy)]
+struct Service {
+    /// As AWS's settings name it.
+    id: &'static str,
+    host: &'static str,
     signing_name: &'static str,
     content_type: &'static str,
-    url: String,
 }
+
+const DYNAMODB: Service = Service {
+    id: "DynamoDB",
+    host: "dynamodb",
+    signing_name: "dynamodb",
+    content_type: "application/x-amz-json-1.0",
+};
+const STREAMS: Service = Service { id: "DynamoDB Streams", host: "streams.dynamodb", ..DYNAMODB };
+const EVENTS: Service = Service {
+    id: "EventBridge",
+    host: "events",
+    signing_name: "events",
+    content_type: "application/x-amz-json-1.1",
+};
+const GLUE: Service = Service { id: "Glue", host: "glue", signing_name: "glue", ..EVENTS };
 
 impl JsonService {
     pub fn event_bridge(platform: &Platform, endpoint: Option<&str>) -> Self {
-        Self::new(platform, "events", "events", "application/x-amz-json-1.1", endpoint)
+        Self::new(platform, EVENTS, endpoint)
     }
 
     pub fn glue(platform: &Platform, endpoint: Option<&str>) -> Self {
-        Self::new(platform, "glue", "glue", "application/x-amz-json-1.1", endpoint)
+        Self::new(platform, GLUE, endpoint)
     }
 
     pub fn dynamodb(platform: &Platform) -> Self {
-        let endpoint = platform.aws_settings.dynamodb_endpoint.as_deref();
-        Self::new(platform, "dynamodb", "dynamodb", "application/x-amz-json-1.0", endpoint)
+        Self::new(platform, DYNAMODB, platform.aws_settings.dynamodb_endpoint.as_deref())
     }
 
     pub fn dynamodb_streams(platform: &Platform) -> Self {
-        let endpoint = platform.aws_settings.dynamodb_endpoint.as_deref();
-        Self::new(platform, "streams.dynamodb", "dynamodb", "application/x-amz-json-1.0", endpoint)
+        Self::new(platform, STREAMS, platform.aws_settings.dynamodb_endpoint.as_deref())
     }
 
-    fn new(
-        platform: &Platform,
-        host: &str,
-        signing_name: &'static str,
-        content_type: &'static str,
-        endpoint: Option<&str>,
-    ) -> Self {
-        let region = region(platform);
-        let domain = if region.starts_with("cn-") { "amazonaws.com.cn" } else { "amazonaws.com" };
-        let url = match endpoint {
-            Some(endpoint) => format!("{}/", endpoint.trim_end_matches('/')),
-            None => format!("https://{host}.{region}.{domain}/"),
-        };
-        Self { platform: platform.clone(), signing_name, content_type, url }
+    fn new(platform: &Platform, service: Service, endpoint: Option<&str>) -> Self {
+        let endpoint = endpoint.map_or_else(|| service.endpoint(&platform.aws), str::to_owned);
+        Self(Arc::new(Connection {
+            platform: platform.clone(),
+            service,
+            url: format!("{}/", endpoint.trim_end_matches('/')),
+            credentials: platform.aws.credentials_provider().map(CachedCredentials::new),
+        }))
     }
 
     /// Makes one attempt. `target` is such as `AWSEvents.PutEvents`.
     pub async fn call(&self, target: &str, input: &Value, deadline: Deadline) -> Result<Value> {
         let failed = |why: &str| ErrorKind::Unavailable.because(format!("{target} failed: {why}"));
-        let send = async {
-            let provider = self.platform.aws.credentials_provider();
-            let provider = provider.ok_or_else(|| failed("there are no AWS credentials"))?;
-            let keys = provider.provide_credentials().await.map_err(|it| failed(&describe(&it)))?;
-            let body = Bytes::from(input.to_string());
-            let hash = sha256_hex(&body);
-            let request = http::Request::post(&self.url).header(CONTENT_TYPE, self.content_type);
-            let request = request.header("x-amz-target", target).body(body);
-            let mut request = request.map_err(|error| Error::internal(error.to_string()))?;
-            let platform = &self.platform;
-            sigv4::sign(platform, &mut request, &keys, self.signing_name, region(platform), hash)?;
-            platform.http.send(request).await.map_err(|error| failed(&error.to_string()))
-        };
-        let response = deadline.limit(send).await.ok_or_else(|| failed("timed out"))??;
+        let response = deadline.limit(self.send(target, input.to_string().into())).await;
+        let response = response.ok_or_else(|| failed("timed out"))?;
+        let response = response.map_err(|error| failed(&error.to_string()))?;
         let output = serde_json::from_slice(response.body()).ok();
         output.filter(|_| response.status().is_success()).ok_or_else(|| {
             let text: String = String::from_utf8_lossy(response.body()).chars().take(300).collect();
             failed(&format!("{} {text}", response.status()))
         })
     }
+
+    /// [`Self::call`] for a caller that reads the reply itself, whatever its status.
+    pub async fn send(&self, target: &str, json: Bytes) -> Result<Response<Bytes>, TransportError> {
+        let Connection { platform, service, url, credentials } = &*self.0;
+        let unsent =
+            |error: &(dyn std::error::Error + 'static)| TransportError::NotSent(describe(error));
+        let Some(credentials) = credentials else {
+            return Err(TransportError::NotSent("there are no AWS credentials".into()));
+        };
+        let keys = credentials.get().await.map_err(|it| unsent(&it))?;
+        let hash = sha256_hex(&json);
+        let request = http::Request::post(url).header(CONTENT_TYPE, service.content_type);
+        let request = request.header("x-amz-target", target).body(json);
+        let mut request = request.map_err(|it| unsent(&it))?;
+        let region = region(&platform.aws);
+        sigv4::sign(platform, &mut request, &keys, service.signing_name, region, hash)
+            .map_err(|it| unsent(&it))?;
+        platform.http.send(request).await
+    }
 }
 
-fn region(platform: &Platform) -> &str {
-    platform.aws.region().map_or("us-east-1", AsRef::as_ref)
+impl Service {
+    /// Where its SDK would send, by the same variables and profile settings.
+    fn endpoint(self, aws: &SdkConfig) -> String {
+        let key = ServiceConfigKey::builder().service_id(self.id);
+        let key = key.env("AWS_ENDPOINT_URL").profile("endpoint_url").build().ok();
+        let own = aws.service_config().zip(key).and_then(|(config, key)| config.load_config(key));
+        if let Some(endpoint) = own.or_else(|| aws.endpoint_url().map(str::to_owned)) {
+            return endpoint;
+        }
+        let (host, region) = (self.host, region(aws));
+        let Partition { domain, dual_stack_domain, .. } = Partition::of(region);
+        let fips = if aws.use_fips() == Some(true) { "-fips" } else { "" };
+        match aws.use_dual_stack() {
+            Some(true) => {
+                format!("https://{}{fips}.{region}.{dual_stack_domain}", host.replace('.', "-"))
+            }
+            _ => format!("https://{host}{fips}.{region}.{domain}"),
+        }
+    }
+}
+
+fn region(aws: &SdkConfig) -> &str {
+    aws.region().map_or("us-east-1", AsRef::as_ref)
+}
+
+#[cfg(test)]
+mod tests {
+    use aws_config::Region;
+
+    use super::*;
+
+    #[test]
+    fn the_endpoint_follows_the_region_and_the_settings_of_aws() {
+        let of = |region| SdkConfig::builder().region(Region::from_static(region));
+        for (config, endpoint) in [
+            (of("eu-west-1"), "https://dynamodb.eu-west-1.amazonaws.com"),
+            (of("cn-north-1"), "https://dynamodb.cn-north-1.amazonaws.com.cn"),
+            (of("eusc-de-east-1"), "https://dynamodb.eusc-de-east-1.amazonaws.eu"),
+            (of("us-east-2").use_fips(true), "https://dynamodb-fips.us-east-2.amazonaws.com"),
+            (of("us-east-2").use_dual_stack(true), "https://dynamodb.us-east-2.api.aws"),
+            (of("us-east-2").endpoint_url("http://127.0.0.1:8000"), "http://127.0.0.1:8000"),
+        ] {
+            assert_eq!(DYNAMODB.endpoint(&config.build()), endpoint);
+        }
+    }
 }

@@ -1,10 +1,11 @@
 //! Serac's contact with the outside: HTTP, time, randomness and secrets.
 //!
 //! All of it is handed in as one [`Platform`], so that a test can lose a reply or move the
-//! clock underneath the real AWS SDKs.
+//! clock underneath the real clients.
 
 mod aws;
 mod clock;
+mod credentials;
 mod entropy;
 mod event_bus;
 mod http_client;
@@ -12,6 +13,7 @@ mod json_service;
 mod lease;
 pub mod oauth;
 mod outbound;
+mod partition;
 pub mod percent;
 mod pools;
 mod retry;
@@ -27,12 +29,14 @@ use serac_model::{Id, Millis};
 
 pub use aws::{AwsSettings, describe, sdk_http_client};
 pub use clock::{Clock, SystemClock};
+pub use credentials::CachedCredentials;
 pub use entropy::{Entropy, SystemEntropy};
 pub use event_bus::EventBus;
 pub use http_client::HttpClient;
 pub use json_service::JsonService;
 pub use lease::{Lease, LeaseCache};
 pub use outbound::Outbound;
+pub use partition::Partition;
 pub use retry::{Backoff, Deadline};
 pub use secrets::SecretStore;
 pub use timing::{Dependency, Timings};

@@ -30,6 +30,11 @@ impl Deadline {
         Self::after(self.remaining().min(budget))
     }
 
+    /// [`Self::at_most`] for work that can be left undone. It gets no more than a quarter of the time.
+    pub fn spare(self, budget: Duration) -> Self {
+        Self::after(budget.min(self.remaining() / 4))
+    }
+
     /// Gives `None` if the deadline comes first.
     pub async fn limit<T>(self, work: impl Future<Output = T>) -> Option<T> {
         tokio::time::timeout_at(self.0, work).await.ok()

@@ -1,4 +1,4 @@
-//! Signature Version 4, for the few requests that no SDK sends.
+//! Signature Version 4, for the requests that no SDK sends.
 
 use aws_credential_types::Credentials;
 use aws_sigv4::http_request::{

@@ -2,17 +2,12 @@
 
 use std::sync::Arc;
 
-use aws_sdk_dynamodb::Client;
-use aws_sdk_dynamodb::error::ProvideErrorMetadata;
-use aws_sdk_dynamodb::types::{
-    AttributeDefinition, BillingMode, KeySchemaElement, KeyType, ScalarAttributeType,
-    StreamSpecification, StreamViewType, TableStatus, TimeToLiveSpecification,
-};
 use serac_model::{Error, ErrorKind, Id, Realm, RealmId, Result};
-use serac_platform::{Backoff, Deadline, Platform, describe};
-use serde_json::Value;
+use serac_platform::{Backoff, Deadline, Platform};
+use serde_json::{Value, json};
 
 use crate::copies::HotKeys;
+use crate::dynamodb::{CallError, Client};
 use crate::failure::Failure;
 use crate::item::{EXPIRES, decode, number};
 use crate::key::{PARTITION, REALMS, RawKey, SORT};
@@ -31,11 +26,7 @@ pub struct Database {
 
 impl Database {
     pub fn new(platform: &Platform, table: &str) -> Self {
-        let mut config = aws_sdk_dynamodb::config::Builder::from(&platform.aws);
-        if let Some(endpoint) = &platform.aws_settings.dynamodb_endpoint {
-            config = config.endpoint_url(endpoint);
-        }
-        let client = Client::from_conf(config.build());
+        let client = Client::new(platform);
         Self { client, table: table.into(), platform: platform.clone(), hot_keys: Arc::default() }
     }
 
@@ -87,21 +78,22 @@ impl Database {
     pub async fn stream_arn(&self, deadline: Deadline) -> Result<String> {
         let name = &*self.table;
         let failed = |cause: &str| Error::internal(format!("Could not describe {name}: {cause}"));
-        let call = self.client.describe_table().table_name(name).send();
-        let table = match deadline.limit(call).await.ok_or_else(|| failed("timed out"))? {
-            Ok(described) => described.table,
-            Err(error) if error.code() == Some("ResourceNotFoundException") => {
-                return Err(Error::illegal(format!("There is no table {name} in this Region")));
-            }
-            Err(error) => return Err(failed(&describe(&error))),
-        };
-        let has_new_images = |stream: &StreamSpecification| {
-            use StreamViewType::{NewAndOldImages, NewImage};
-            stream.stream_enabled
-                && matches!(stream.stream_view_type, Some(NewImage | NewAndOldImages))
-        };
-        let table = table.filter(|it| it.stream_specification.as_ref().is_some_and(has_new_images));
-        table.and_then(|it| it.latest_stream_arn).ok_or_else(|| {
+        let table =
+            match deadline.limit(self.describe()).await.ok_or_else(|| failed("timed out"))? {
+                Ok(table) => table,
+                Err(error) if error.is("ResourceNotFoundException") => {
+                    return Err(Error::illegal(format!("There is no table {name} in this Region")));
+                }
+                Err(error) => return Err(failed(&error.to_string())),
+            };
+        let stream = &table["StreamSpecification"];
+        let has_new_images = stream["StreamEnabled"] == true
+            && matches!(
+                stream["StreamViewType"].as_str(),
+                Some("NEW_IMAGE" | "NEW_AND_OLD_IMAGES")
+            );
+        let arn = table["LatestStreamArn"].as_str().filter(|_| has_new_images);
+        arn.map(str::to_owned).ok_or_else(|| {
             Error::illegal(format!(
                 "The table {name} has no stream of new images, as the table of a stack has. If a \
                  point-in-time restore made it, back it up and restore that into a new stack"
@@ -112,47 +104,41 @@ impl Database {
     /// Makes the table that the SAM template makes, unless it exists.
     pub async fn create_table(&self, deadline: Deadline) -> Result<()> {
         let created = deadline.limit(self.create_and_wait(deadline)).await;
-        created.unwrap_or_else(|| Err("timed out".into())).map_err(|error| {
-            let cause = describe(&*error);
+        let created = created.map(|it| it.map_err(|error| error.to_string()));
+        created.unwrap_or_else(|| Err("timed out".into())).map_err(|cause| {
             Error::internal(format!("Could not create the table {}: {cause}", self.table))
         })
     }
 
-    async fn create_and_wait(
-        &self,
-        deadline: Deadline,
-    ) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
-        let stream = StreamSpecification::builder()
-            .stream_enabled(true)
-            .stream_view_type(StreamViewType::NewImage);
-        let mut create = (self.client.create_table().table_name(&*self.table))
-            .billing_mode(BillingMode::PayPerRequest)
-            .stream_specification(stream.build()?);
-        for (name, role) in [(PARTITION, KeyType::Hash), (SORT, KeyType::Range)] {
-            let attribute = AttributeDefinition::builder().attribute_name(name);
-            create = create
-                .attribute_definitions(attribute.attribute_type(ScalarAttributeType::S).build()?)
-                .key_schema(
-                    KeySchemaElement::builder().attribute_name(name).key_type(role).build()?,
-                );
-        }
-        match create.send().await {
-            Err(error) if error.code() == Some("ResourceInUseException") => return Ok(()),
+    async fn create_and_wait(&self, deadline: Deadline) -> Result<(), CallError> {
+        let create = json!({
+            "TableName": self.table,
+            "BillingMode": "PAY_PER_REQUEST",
+            "StreamSpecification": { "StreamEnabled": true, "StreamViewType": "NEW_IMAGE" },
+            "AttributeDefinitions": [
+                { "AttributeName": PARTITION, "AttributeType": "S" },
+                { "AttributeName": SORT, "AttributeType": "S" },
+            ],
+            "KeySchema": [
+                { "AttributeName": PARTITION, "KeyType": "HASH" },
+                { "AttributeName": SORT, "KeyType": "RANGE" },
+            ],
+        });
+        match self.client.call::<Value>("CreateTable", &create).await {
+            Err(error) if error.is("ResourceInUseException") => return Ok(()),
             created => created?,
         };
-
         let mut backoff = Backoff::new(&self.platform, deadline);
-        loop {
-            let described = self.client.describe_table().table_name(&*self.table).send().await?;
-            let status = described.table.and_then(|table| table.table_status);
-            if status == Some(TableStatus::Active) || !backoff.wait().await {
-                break;
-            }
-        }
-        let ttl =
-            TimeToLiveSpecification::builder().attribute_name(EXPIRES).enabled(true).build()?;
-        let update = self.client.update_time_to_live().table_name(&*self.table);
-        update.time_to_live_specification(ttl).send().await?;
-        Ok(())
+        while self.describe().await?["TableStatus"] != "ACTIVE" && backoff.wait().await {}
+        let expiry = json!({
+            "TableName": self.table,
+            "TimeToLiveSpecification": { "AttributeName": EXPIRES, "Enabled": true },
+        });
+        self.client.call::<Value>("UpdateTimeToLive", &expiry).await.map(drop)
+    }
+
+    async fn describe(&self) -> Result<Value, CallError> {
+        let input = json!({ "TableName": self.table });
+        Ok(self.client.call::<Value>("DescribeTable", &input).await?["Table"].clone())
     }
 }

@@ -1,8 +1,8 @@
 //! Deleting in bulk, for items that nothing depends on any more.
 
-use aws_sdk_dynamodb::types::{DeleteRequest, WriteRequest};
 use serac_model::{Error, Id, Result};
 use serac_platform::Backoff;
+use serde_json::{Value, json};
 
 use crate::failure::Failure;
 use crate::item::{Item, json};
@@ -50,19 +50,14 @@ impl Store {
     async fn erase_items(&self, keys: Vec<Item>) -> Result<()> {
         let db = &self.database;
         for chunk in keys.chunks(DELETES_PER_BATCH) {
-            let mut pending = Vec::new();
-            for key in chunk {
-                let delete = DeleteRequest::builder().set_key(Some(key.clone())).build();
-                let delete = delete.map_err(|error| Error::internal(error.to_string()))?;
-                pending.push(WriteRequest::builder().delete_request(delete).build());
-            }
+            let delete = |key| json!({ "DeleteRequest": { "Key": key } });
+            let mut pending: Vec<Value> = chunk.iter().map(delete).collect();
             let mut backoff = Backoff::new(&db.platform, self.deadline);
             while !pending.is_empty() {
-                let write = db.client.batch_write_item().request_items(&*db.table, pending);
-                let output =
-                    self.retrying(|| async { write.clone().send().await.map_err(Failure::of) });
-                let unprocessed = output.await?.unprocessed_items.into_iter().flatten();
-                pending = unprocessed.flat_map(|(_, writes)| writes).collect();
+                let input = json!({ "RequestItems": { &*db.table: pending } });
+                let output: Value = self.call_retrying("BatchWriteItem", &input).await?;
+                let unprocessed = output["UnprocessedItems"][&*db.table].as_array();
+                pending = unprocessed.cloned().unwrap_or_default();
                 if !pending.is_empty() && !backoff.wait().await {
                     return Err(Failure::Throttled.into_error());
                 }

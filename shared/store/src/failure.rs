@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use aws_sdk_dynamodb::error::{ProvideErrorMetadata, SdkError};
 use serac_model::{Error, ErrorKind};
-use serac_platform::{Backoff, Deadline, Platform, Timings, TransportError, describe};
+use serac_platform::{Backoff, Deadline, Platform, Timings, TransportError};
 
+use crate::dynamodb::{CallError, CancellationReason};
 use crate::mark::is_marked;
 
 /// Long enough for any healthy call, and short enough to leave time to find out what happened.
@@ -28,38 +28,41 @@ pub(crate) enum Failure {
 }
 
 impl Failure {
-    pub fn of<E>(error: SdkError<E>) -> Self
-    where
-        E: ProvideErrorMetadata + std::error::Error + Send + Sync + 'static,
-    {
-        let cause = describe(&error);
-        let silence = format!("DynamoDB did not answer: {cause}");
-        if was_not_sent(&error) {
-            return Self::NotSent(silence);
-        }
-        let SdkError::ServiceError(reply) = &error else { return Self::Unknown(silence) };
-        let failed =
-            Self::Unknown(format!("DynamoDB failed: {}", error.message().unwrap_or(&cause)));
-        match error.code().unwrap_or_default() {
+    pub fn of(error: CallError) -> Self {
+        let CallError::Answered(status, fault) = &error else {
+            let silence = format!("DynamoDB did not answer: {error}");
+            return match error {
+                CallError::Transport(TransportError::NotSent(_)) => Self::NotSent(silence),
+                _ => Self::Unknown(silence),
+            };
+        };
+        let failed = || Self::Unknown(format!("DynamoDB failed: {error}"));
+        match fault.code() {
+            "ConditionalCheckFailedException" if fault.item.as_ref().is_some_and(is_marked) => {
+                Self::Copied
+            }
             "ConditionalCheckFailedException" | "TransactionConflictException" => Self::Conflict,
+            "TransactionCanceledException" => {
+                Self::of_cancellation(fault.cancellation_reasons.as_deref().unwrap_or_default())
+            }
             "ProvisionedThroughputExceededException"
             | "ThrottlingException"
             | "RequestLimitExceeded" => Self::Throttled,
-            "TransactionInProgressException" => failed,
-            _ if reply.raw().status().is_client_error() => Self::rejected(&cause),
-            _ => failed,
+            "TransactionInProgressException" => failed(),
+            _ if status.is_client_error() => Self::rejected(&error.to_string()),
+            _ => failed(),
         }
     }
 
-    /// A cancelled transaction wrote nothing. `reasons` has a code for each of its actions.
-    pub fn of_cancellation(reasons: &[aws_sdk_dynamodb::types::CancellationReason]) -> Self {
-        let with = |code: &str| reasons.iter().find(|reason| reason.code() == Some(code));
-        if reasons.iter().any(|reason| reason.item().is_some_and(is_marked)) {
+    /// A cancelled transaction wrote nothing.
+    fn of_cancellation(reasons: &[CancellationReason]) -> Self {
+        let with = |code: &str| reasons.iter().find(|reason| reason.code.as_deref() == Some(code));
+        if reasons.iter().any(|reason| reason.item.as_ref().is_some_and(is_marked)) {
             Self::Copied
         } else if with("ConditionalCheckFailed").is_some() {
             Self::Conflict
         } else if let Some(reason) = with("ValidationError") {
-            Self::rejected(reason.message().unwrap_or_default())
+            Self::rejected(reason.message.as_deref().unwrap_or_default())
         } else if with("ThrottlingError").or(with("ProvisionedThroughputExceeded")).is_some() {
             Self::Throttled
         } else {
@@ -101,13 +104,6 @@ pub(crate) fn out_of_time() -> String {
     }
 }
 
-fn was_not_sent<E: std::error::Error + 'static>(error: &SdkError<E>) -> bool {
-    let first: &(dyn std::error::Error + 'static) = error;
-    matches!(error, SdkError::ConstructionFailure(_))
-        || std::iter::successors(Some(first), |error| error.source())
-            .any(|error| matches!(error.downcast_ref(), Some(TransportError::NotSent(_))))
-}
-
 /// Whether a call may be sent again after an attempt whose outcome is unknown.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Repeat {
@@ -142,5 +138,45 @@ where
         if !is_transient || !backoff.wait().await {
             return Err(failure);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use http::StatusCode;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn of(status: u16, body: Value) -> Failure {
+        let (status, fault) = (StatusCode::from_u16(status).unwrap(), serde_json::from_value(body));
+        Failure::of(CallError::Answered(status, fault.unwrap()))
+    }
+
+    /// The embedded DynamoDB writes its errors in only some of these ways.
+    #[test]
+    fn errors_are_read_in_each_form_that_dynamodb_gives_them() {
+        let named = |code| format!("com.amazonaws.dynamodb.v20120810#{code}");
+        let refused = named("ConditionalCheckFailedException");
+        assert!(matches!(of(400, json!({ "__type": refused, "message": "" })), Failure::Conflict));
+        let marked = json!({ "stamp": { "S": "copied:" }, "other": { "SS": ["a"] } });
+        assert!(matches!(of(400, json!({ "__type": refused, "Item": marked })), Failure::Copied));
+
+        let throttled = json!({ "__type": "com.amazon.coral.availability#ThrottlingException" });
+        assert!(matches!(of(400, throttled), Failure::Throttled));
+        let reasons = json!([{ "Code": "None" }, { "Code": "ThrottlingError", "Message": "" }]);
+        let cancelled = named("TransactionCanceledException");
+        let cancelled =
+            json!({ "__type": cancelled, "Message": "", "CancellationReasons": reasons });
+        assert!(matches!(of(400, cancelled), Failure::Throttled));
+
+        for spelling in ["message", "Message"] {
+            let denied = "com.amazon.coral.service#AccessDeniedException";
+            let error = of(400, json!({ "__type": denied, spelling: "not allowed" })).into_error();
+            assert!(error.message.ends_with("AccessDeniedException: not allowed"), "{error}");
+        }
+        assert!(matches!(of(502, json!({})), Failure::Unknown(_)));
+        let running = json!({ "__type": named("TransactionInProgressException") });
+        assert!(matches!(of(400, running), Failure::Unknown(_)));
     }
 }

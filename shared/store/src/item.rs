@@ -1,16 +1,13 @@
 //! Converts between Rust values and DynamoDB's attributes.
 
-use std::collections::HashMap;
-
-use aws_sdk_dynamodb::types::AttributeValue;
 use serac_model::{Error, Id, Millis, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Record;
-
-pub(crate) type Item = HashMap<String, AttributeValue>;
+use crate::dynamodb::AttributeValue;
+pub(crate) use crate::dynamodb::Item;
 
 pub(crate) const REV: &str = "rev";
 pub(crate) const STAMP: &str = "stamp";

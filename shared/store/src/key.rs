@@ -4,11 +4,10 @@
 //! Names go into partition keys as hashes: any text can then be looked up, and no name can
 //! be spelled so as to reach another item.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::fmt;
 use std::marker::PhantomData;
 
-use aws_sdk_dynamodb::types::AttributeValue;
 use serac_model::{
     Address, Binding, CatalogRole, Claim, ClaimSpace, ClientId, Dropped, Exit, Expiry, IamMapping,
     Id, IdempotencyRecord, Kind, Location, MaintenanceState, Millis, Node, Person, Principal,
@@ -17,26 +16,21 @@ use serac_model::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::dynamodb::{AttributeValue, Item};
 use crate::{
-    DroppedName, JournalEntry, Link, LinkKind, Place, Restoring, SearchChange, SearchDocument,
-    SearchHead, SearchPart,
+    DroppedName, Link, LinkKind, Place, Restoring, SearchChange, SearchDocument, SearchHead,
+    SearchPart,
 };
 
 pub(crate) const PARTITION: &str = "pk";
 pub(crate) const SORT: &str = "sk";
 pub(crate) const REALMS: &str = "realms";
 const FORMAT: &str = "format";
-const JOURNAL: &str = "journal";
 const ALONE: &str = "-";
 const DROPPED_NAME_CHARS: usize = 200;
 
 /// Transactions that share an item cancel each other, so a parent's count is spread out.
 pub(crate) const COUNT_SHARDS: u8 = 8;
-
-/// A partition takes 1,000 write units a second, so the journal is spread out. Each shard costs a
-/// reader one query. Neither number may ever fall.
-const JOURNAL_SHARDS: usize = 4;
-const JOURNAL_SHARDS_OF_WRITES: usize = 8;
 
 /// An item's key, untyped and without the realm's id, which the [`crate::Store`] adds.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -84,11 +78,6 @@ impl RawKey {
     /// a search for anything else never reads them.
     pub fn writes(partition: &str) -> String {
         format!("{partition}#writes")
-    }
-
-    /// The journal's partitions for the commits that changed only data, or for all else.
-    pub fn journal(of_writes: bool) -> impl DoubleEndedIterator<Item = String> {
-        (0..journal_shards(of_writes)).map(move |shard| journal_shard(of_writes, shard))
     }
 
     pub fn is_of_history_without_writes(&self) -> bool {
@@ -171,8 +160,8 @@ impl RawKey {
         format!("{start} {:?} {}#", address.kind, hash_address(address))
     }
 
-    pub fn attributes(&self, realm: RealmId) -> HashMap<String, AttributeValue> {
-        HashMap::from([
+    pub fn attributes(&self, realm: RealmId) -> Item {
+        Item::from([
             (PARTITION.into(), AttributeValue::S(in_realm(realm, &self.partition))),
             (SORT.into(), AttributeValue::S(self.sort.clone())),
         ])
@@ -242,7 +231,7 @@ fn hash_address(address: &Address) -> String {
 }
 
 impl<T> Key<T> {
-    fn sorted(partition: String, sort: impl Into<String>) -> Self {
+    pub(crate) fn sorted(partition: String, sort: impl Into<String>) -> Self {
         Self { raw: RawKey::new(partition, sort), reads_as: PhantomData }
     }
 
@@ -390,33 +379,6 @@ impl Key<DroppedName> {
         let sort = format!("{}{}#{table}", RawKey::dropped_name(address), sortable(*at));
         Self::sorted(RawKey::dropped_names(*catalog), sort)
     }
-}
-
-impl Key<JournalEntry> {
-    pub(crate) fn entry(entry: &JournalEntry) -> Self {
-        // The id is random, and the same at each delivery.
-        let sum: usize = entry.id.bytes().map(usize::from).sum();
-        Self::entry_in(sum % journal_shards(entry.is_write), entry)
-    }
-
-    /// Wherever it can be: an entry from before the journal had shards is in the first.
-    pub fn places_of(entry: &JournalEntry) -> [Self; 2] {
-        [Self::entry(entry), Self::entry_in(0, entry)]
-    }
-
-    fn entry_in(shard: usize, entry: &JournalEntry) -> Self {
-        let sort = format!("{}#{}", sortable(entry.change.at), entry.id);
-        Self::sorted(journal_shard(entry.is_write, shard), sort)
-    }
-}
-
-fn journal_shards(of_writes: bool) -> usize {
-    if of_writes { JOURNAL_SHARDS_OF_WRITES } else { JOURNAL_SHARDS }
-}
-
-fn journal_shard(of_writes: bool, shard: usize) -> String {
-    let first = if of_writes { RawKey::writes(JOURNAL) } else { JOURNAL.to_owned() };
-    if shard == 0 { first } else { format!("{first}#{shard}") }
 }
 
 impl Key<Exit> {

@@ -6,11 +6,11 @@
 
 use std::time::Duration;
 
-use aws_sdk_dynamodb::types::AttributeValue;
 use futures_util::future::try_join;
 use serac_model::{Attempt, Error, ErrorKind, Id, Outcome, Pointer, Result};
 use serac_platform::Backoff;
 
+use crate::dynamodb::AttributeValue;
 use crate::failure::write_failed;
 use crate::item::{EXPIRES, STAMP, expiry, fields};
 use crate::key::RawKey;
@@ -55,7 +55,7 @@ impl Store {
     /// Whether another request's commit has landed. If it has not, it never will.
     pub async fn settle(&self, attempt: &Attempt) -> Result<bool> {
         let Attempt { table, counter, commit, .. } = *attempt;
-        let patience = self.deadline.at_most(TIME_TO_LAND.min(self.deadline.remaining() / 4));
+        let patience = self.deadline.spare(TIME_TO_LAND);
         let mut backoff = Backoff::new(&self.database.platform, patience).at_most(WAITS);
         while self.can_land(attempt).await? && backoff.wait().await {}
 

@@ -13,7 +13,12 @@ pub(crate) fn mark(stamp: Option<Id>) -> String {
 }
 
 pub(crate) fn is_marked(item: &Item) -> bool {
-    item.get(STAMP).and_then(|it| it.as_s().ok()).is_some_and(|it| it.starts_with(MARK))
+    item.get(STAMP).and_then(|it| it.as_text()).is_some_and(|it| it.starts_with(MARK))
+}
+
+/// [`is_marked`] for an item that has been read.
+pub(crate) fn has_mark(item: &Value) -> bool {
+    item[STAMP].as_str().is_some_and(|it| it.starts_with(MARK))
 }
 
 /// The item as it would be without copies. `None` for a placeholder.

@@ -5,9 +5,12 @@ use std::collections::HashMap;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serac_model::{Address, Claim, ClaimSpace, Id, Location, Node, Result, VacatedFolder};
 use serac_platform::Backoff;
-use serde_json::Value;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::copies::Reading;
+use crate::dynamodb::ItemPage;
 use crate::failure::{Failure, Repeat, call};
 use crate::item::{Item, decode, json, text};
 use crate::key::{COUNT_SHARDS, PARTITION, RawKey, SORT, in_realm};
@@ -41,6 +44,22 @@ pub(crate) struct Range<'a> {
     pub backwards: bool,
 }
 
+/// The input of a `Query` or a `Scan`.
+#[serde_with::skip_serializing_none]
+#[derive(Default, Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct PageRequest<'a> {
+    table_name: &'a str,
+    consistent_read: bool,
+    key_condition_expression: Option<&'a str>,
+    filter_expression: Option<&'a str>,
+    expression_attribute_values: Item,
+    projection_expression: Option<&'a str>,
+    scan_index_forward: Option<bool>,
+    exclusive_start_key: Option<Item>,
+    limit: Option<i32>,
+}
+
 impl Batch {
     pub fn get<T: Record>(&self, key: &Key<T>) -> Result<Option<Stored<T>>> {
         self.raw(&key.raw).map(decode).transpose()
@@ -72,11 +91,15 @@ impl StoreReader {
     }
 
     pub(crate) async fn get_raw(&self, key: &RawKey) -> Result<Option<Value>> {
-        let db = &self.database;
-        let get = (db.client.get_item().table_name(&*db.table).consistent_read(true))
-            .set_key(Some(key.attributes(self.realm)));
-        let output = self.retrying(|| async { get.clone().send().await.map_err(Failure::of) });
-        Ok(output.await?.item.map(json).and_then(unmarked))
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Output {
+            item: Option<Item>,
+        }
+        let (table, key) = (&self.database.table, key.attributes(self.realm));
+        let input = json!({ "TableName": table, "Key": key, "ConsistentRead": true });
+        let output: Output = self.call_retrying("GetItem", &input).await?;
+        Ok(output.item.map(json).and_then(unmarked))
     }
 
     /// One `BatchGetItem`, or several side by side for more than a hundred keys.
@@ -96,9 +119,9 @@ impl StoreReader {
 
     /// The item as it is stored, with any mark.
     pub(crate) fn with_key(&self, item: Item) -> Option<(RawKey, Value)> {
-        let partition = item.get(PARTITION)?.as_s().ok()?;
+        let partition = item.get(PARTITION)?.as_text()?;
         let partition = partition.strip_prefix(&in_realm(self.realm, "")).unwrap_or(partition);
-        Some((RawKey::new(partition.to_owned(), item.get(SORT)?.as_s().ok()?), json(item)))
+        Some((RawKey::new(partition.to_owned(), item.get(SORT)?.as_text()?), json(item)))
     }
 
     /// Some of the realm's items, and where the scan goes on.
@@ -107,15 +130,15 @@ impl StoreReader {
         start: Option<Item>,
         attributes: Option<&str>,
     ) -> Result<(Vec<Item>, Option<Item>)> {
-        let db = &self.database;
-        let scan = (db.client.scan().table_name(&*db.table).consistent_read(true))
-            .set_projection_expression(attributes.map(str::to_owned))
-            .filter_expression("begins_with(pk, :realm)")
-            .expression_attribute_values(":realm", text(in_realm(self.realm, "")))
-            .set_exclusive_start_key(start);
-        let output = self.retrying(|| async { scan.clone().send().await.map_err(Failure::of) });
-        let output = output.await?;
-        Ok((output.items.unwrap_or_default(), output.last_evaluated_key))
+        let scan = PageRequest {
+            filter_expression: Some("begins_with(pk, :realm)"),
+            expression_attribute_values: [(":realm".into(), text(in_realm(self.realm, "")))].into(),
+            projection_expression: attributes,
+            exclusive_start_key: start,
+            ..self.page_request()
+        };
+        let page: ItemPage = self.call_retrying("Scan", &scan).await?;
+        Ok((page.items, page.last_evaluated_key))
     }
 
     /// The items that exist, in the order of their keys.
@@ -163,7 +186,7 @@ impl StoreReader {
         limit: Option<usize>,
     ) -> Result<Page> {
         let one_more = limit.map(|limit| limit.saturating_add(1));
-        let mut names = sort_keys(self.query(&listing.partition(), None, after, one_more).await?);
+        let mut names = self.sort_keys(&listing.partition(), after, one_more).await?;
         let more = limit.is_some_and(|limit| names.len() > limit);
         names.truncate(limit.unwrap_or(usize::MAX));
         Ok(Page { names, more })
@@ -172,7 +195,7 @@ impl StoreReader {
     /// The ids and names at the far ends of one entity's links of one kind.
     pub async fn links(&self, owner: Id, kind: LinkKind) -> Result<Vec<(Id, String)>> {
         let partition = Key::link(owner, kind, "").raw.partition;
-        let targets = sort_keys(self.query(&partition, None, None, None).await?);
+        let targets = self.sort_keys(&partition, None, None).await?;
         let ends = targets.iter().map(|target| {
             let (id, name) = target.split_once(':').unwrap_or((target, ""));
             Ok((id.parse()?, name.to_owned()))
@@ -226,31 +249,68 @@ impl StoreReader {
         range: Range<'_>,
         limit: Option<usize>,
     ) -> Result<Vec<Value>> {
-        let Range { partition, prefix, after, backwards } = range;
-        let db = &self.database;
-        let query = (db.client.query().table_name(&*db.table).consistent_read(true))
-            .scan_index_forward(!backwards)
-            .expression_attribute_values(":pk", text(in_realm(self.realm, partition)));
-        let query = match prefix {
-            None => query.key_condition_expression("pk = :pk"),
-            Some(prefix) => query
-                .key_condition_expression("pk = :pk AND begins_with(sk, :prefix)")
-                .expression_attribute_values(":prefix", text(prefix)),
+        Ok(self.query_items(range, None, limit).await?.into_iter().map(json).collect())
+    }
+
+    async fn sort_keys(
+        &self,
+        partition: &str,
+        after: Option<&str>,
+        limit: Option<usize>,
+    ) -> Result<Vec<String>> {
+        let range = Range { partition, prefix: None, after, backwards: false };
+        let items = self.query_items(range, Some(SORT), limit).await?;
+        Ok(items.iter().filter_map(|item| Some(item.get(SORT)?.as_text()?.to_owned())).collect())
+    }
+
+    async fn query_items(
+        &self,
+        Range { partition, prefix, after, backwards }: Range<'_>,
+        attributes: Option<&str>,
+        limit: Option<usize>,
+    ) -> Result<Vec<Item>> {
+        let mut values = Item::from([(":pk".into(), text(in_realm(self.realm, partition)))]);
+        values.extend(prefix.map(|prefix| (":prefix".into(), text(prefix))));
+        let start = after.map(|after| RawKey::new(partition.into(), after).attributes(self.realm));
+        let mut query = PageRequest {
+            key_condition_expression: Some(match prefix {
+                None => "pk = :pk",
+                Some(_) => "pk = :pk AND begins_with(sk, :prefix)",
+            }),
+            expression_attribute_values: values,
+            projection_expression: attributes,
+            scan_index_forward: Some(!backwards),
+            exclusive_start_key: start,
+            ..self.page_request()
         };
-        let mut start =
-            after.map(|after| RawKey::new(partition.into(), after).attributes(self.realm));
         let mut items = Vec::new();
         loop {
-            let room = limit.map(|limit| i32::try_from(limit - items.len()).unwrap_or(i32::MAX));
-            let page = query.clone().set_exclusive_start_key(start).set_limit(room);
-            let output = self.retrying(|| async { page.clone().send().await.map_err(Failure::of) });
-            let output = output.await?;
-            items.extend(output.items.into_iter().flatten().map(json));
-            start = output.last_evaluated_key;
-            if start.is_none() || limit.is_some_and(|limit| items.len() >= limit) {
+            query.limit = limit.map(|limit| i32::try_from(limit - items.len()).unwrap_or(i32::MAX));
+            let page: ItemPage = self.call_retrying("Query", &query).await?;
+            items.extend(page.items);
+            query.exclusive_start_key = page.last_evaluated_key;
+            if query.exclusive_start_key.is_none() || limit.is_some_and(|it| items.len() >= it) {
                 return Ok(items);
             }
         }
+    }
+
+    fn page_request(&self) -> PageRequest<'_> {
+        PageRequest {
+            table_name: &self.database.table,
+            consistent_read: true,
+            ..Default::default()
+        }
+    }
+
+    /// For a call that does no harm if it arrives twice.
+    pub(crate) async fn call_retrying<T: DeserializeOwned>(
+        &self,
+        operation: &str,
+        input: &impl Serialize,
+    ) -> Result<T> {
+        let client = &self.database.client;
+        self.retrying(|| async { client.call(operation, input).await.map_err(Failure::of) }).await
     }
 
     pub(crate) async fn retrying<T, F>(&self, attempt: impl Fn() -> F) -> Result<T>
@@ -260,8 +320,4 @@ impl StoreReader {
         let output = call(&self.database.platform, self.deadline, Repeat::Always, attempt);
         output.await.map_err(Failure::into_error)
     }
-}
-
-fn sort_keys(items: Vec<Value>) -> Vec<String> {
-    items.iter().filter_map(|item| Some(item.get(SORT)?.as_str()?.to_owned())).collect()
 }

@@ -65,8 +65,8 @@ impl Series<JournalEntry> {
     /// The whole realm's, newest first, from `until` back.
     pub fn journal(until: Option<Millis>, with_writes: bool) -> Self {
         // The first shard comes last, since its oldest entries do not say what they changed.
-        let mut partitions: Vec<_> = RawKey::journal(false).rev().collect();
-        partitions.extend(RawKey::journal(true).filter(|_| with_writes));
+        let mut partitions: Vec<_> = crate::journal::partitions(false).rev().collect();
+        partitions.extend(crate::journal::partitions(true).filter(|_| with_writes));
         let start = until.map(past);
         Self { partitions, prefix: None, start, backwards: true, reads_as: PhantomData }
     }

@@ -1,9 +1,9 @@
 //! Reads the records of the table's DynamoDB stream.
 
-use aws_sdk_dynamodb::types::AttributeValue;
 use serac_model::{Change, Error, ErrorKind, Id, RealmId, Result, Table};
 use serde_json::{Map, Value};
 
+use crate::dynamodb::AttributeValue;
 use crate::failure::Failure;
 use crate::item::{EXPIRES, decode, encode, expiry, fields};
 use crate::key::{PARTITION, RawKey};

@@ -1,8 +1,8 @@
 //! A set of writes that land together or not at all.
 
-use aws_sdk_dynamodb::types::AttributeValue;
 use serac_model::{Change, Difference, Id, Kind, Node, Pointer, Result, Stub, Table};
 
+use crate::dynamodb::AttributeValue;
 use crate::item::{EXPIRES, Item, REV, encode, encode_over, expiry, fields, number, text};
 use crate::key::{COUNT_SHARDS, RawKey};
 use crate::{Entity, Key, Place, Record, Revision, Stored};

@@ -1,6 +1,6 @@
 //! Serac under faults and races.
 //!
-//! [`rig`] runs several instances of the real API, with the real AWS SDKs, over a network that
+//! [`rig`] runs several instances of the real API, with its real AWS clients, over a network that
 //! misbehaves on demand. All of it is in one thread, on paused Tokio time and with one source
 //! of randomness, so a seed replays exactly and a time-out costs nothing.
 //!

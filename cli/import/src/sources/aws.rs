@@ -1,7 +1,6 @@
 //! What the sources on AWS share. They are read with the caller's own AWS credentials.
 
 use anyhow::{Result, ensure};
-use serac_client::caching_credentials;
 use serac_platform::{AwsSettings, Backoff, Deadline, JsonService, Platform};
 use serde_json::Value;
 
@@ -16,8 +15,7 @@ pub(super) struct AwsReader {
 pub async fn platform(region: Option<String>) -> Platform {
     let mut settings = AwsSettings::from_variables(&variable);
     settings.region = region.or(settings.region);
-    let platform = Platform::system(settings).await;
-    Platform { aws: caching_credentials(&platform.aws), ..platform }
+    Platform::system(settings).await
 }
 
 /// An environment variable, unless it is empty.

@@ -1,34 +1,19 @@
 //! Where a bucket is reached.
 
 use serac_model::{Error, Result};
+use serac_platform::Partition;
 use url::Url;
 
 use super::S3;
 use crate::exchange::Route;
 use crate::validate::{is_aws_region, made_of};
 
-/// By the start of a Region's name: its partition and domain.
-const PARTITIONS: [(&str, &str, &str); 7] = [
-    ("cn-", "aws-cn", "amazonaws.com.cn"),
-    ("us-gov-", "aws-us-gov", "amazonaws.com"),
-    ("eusc-", "aws-eusc", "amazonaws.eu"),
-    ("us-iso-", "aws-iso", "c2s.ic.gov"),
-    ("us-isob-", "aws-iso-b", "sc2s.sgov.gov"),
-    ("eu-isoe-", "aws-iso-e", "cloud.adc-e.uk"),
-    ("us-isof-", "aws-iso-f", "csp.hci.ic.gov"),
-];
-
-fn partition_and_domain(region: &str) -> (&'static str, &'static str) {
-    let found = PARTITIONS.into_iter().find(|(start, ..)| region.starts_with(start));
-    found.map_or(("aws", "amazonaws.com"), |(_, partition, domain)| (partition, domain))
-}
-
 /// The domain of AWS's hosts in a Region, such as `amazonaws.com`.
 pub fn aws_domain(region: &str) -> Result<&'static str> {
     if !is_aws_region(region) {
         return Err(Error::illegal("Invalid region: it must be a Region's name, like us-east-1"));
     }
-    Ok(partition_and_domain(region).1)
+    Ok(Partition::of(region).domain)
 }
 
 impl S3<'_> {
@@ -50,7 +35,7 @@ impl S3<'_> {
         let of_role = self.config.role_arn.as_deref().and_then(|arn| arn.split(':').nth(1));
         // Other stores have their own word in a role's ARN, but AWS's in a bucket's.
         let of_role = of_role.filter(|name| name.starts_with("aws") && made_of(name, 3..=32, "-"));
-        of_role.unwrap_or(partition_and_domain(self.region()).0)
+        of_role.unwrap_or(Partition::of(self.region()).name)
     }
 
     /// The URL, without a trailing slash, at which the server reaches a bucket.

@@ -146,8 +146,8 @@ fn below(prefix: &str) -> String {
 }
 
 fn literal(text: &str) -> String {
-    let escape = |c| if matches!(c, '$' | '*' | '?') { format!("${{{c}}}") } else { c.into() };
-    text.chars().map(escape).collect()
+    // The dollar first, since the other escapes have one.
+    text.replace('$', "${$}").replace('*', "${*}").replace('?', "${?}")
 }
 
 /// STS takes nothing past Latin-1, and Ceph takes no space. In minified JSON these occur only

@@ -1,11 +1,11 @@
 //! Reads a batch of items, and takes a copy in place of each that is hot.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use aws_sdk_dynamodb::types::KeysAndAttributes;
 use futures_util::future::join_all;
 use serac_model::{Error, Result};
 use serac_platform::Backoff;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{CONTENT, COPIES};
@@ -37,6 +37,28 @@ struct Reply {
     found: HashMap<RawKey, Value>,
     /// An unprocessed key is not a missing item.
     unprocessed: HashSet<RawKey>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct BatchInput<'a> {
+    request_items: BTreeMap<&'a str, BatchKeys>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct BatchKeys {
+    keys: Vec<Item>,
+    #[serde(skip_deserializing)]
+    consistent_read: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct BatchOutput {
+    responses: BTreeMap<String, Vec<Item>>,
+    #[serde(default)]
+    unprocessed_keys: BTreeMap<String, BatchKeys>,
 }
 
 impl Wanted {
@@ -145,19 +167,18 @@ impl StoreReader {
         let db = &self.database;
         let keys: Vec<Item> =
             wanted.iter().map(|it| it.key_to_read().attributes(self.realm)).collect();
-        let keys = KeysAndAttributes::builder().set_keys(Some(keys)).consistent_read(true);
-        let keys = keys.build().map_err(|error| Error::internal(error.to_string()))?;
-        let get = db.client.batch_get_item().request_items(&*db.table, keys);
+        let keys = BatchKeys { keys, consistent_read: true };
+        let input = BatchInput { request_items: [(&*db.table, keys)].into() };
         let output = self.retrying(|| async {
-            match get.clone().send().await.map_err(Failure::of) {
+            match db.client.call::<BatchOutput>("BatchGetItem", &input).await.map_err(Failure::of) {
                 Err(Failure::Throttled) => Ok(None),
                 output => output.map(Some),
             }
         });
         let Some(output) = output.await? else { return Ok(None) };
-        let found = output.responses.into_iter().flatten().flat_map(|(_, items)| items);
+        let found = output.responses.into_values().flatten();
         let found: Option<HashMap<_, _>> = found.map(|item| self.with_key(item)).collect();
-        let left = output.unprocessed_keys.into_iter().flatten().flat_map(|(_, left)| left.keys);
+        let left = output.unprocessed_keys.into_values().flat_map(|left| left.keys);
         let left: Option<HashSet<_>> = left.map(|key| self.with_key(key).map(|it| it.0)).collect();
         match (found, left) {
             (Some(found), Some(unprocessed)) => Ok(Some(Reply { found, unprocessed })),

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use aws_sdk_dynamodb::types::AttributeValue;
 use serac_model::{Id, Result};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::{CONTENT, COPIES};
+use crate::dynamodb::AttributeValue;
 use crate::failure::Failure;
 use crate::item::{EXPIRES, Item, STAMP, decode, expiry, fields, item_bytes, text};
 use crate::key::RawKey;
@@ -29,14 +29,13 @@ impl Store {
     /// Tries once. `item` is the original as it was read. Whenever the transaction arrives, it lands
     /// only if that is still so, and therefore nobody needs to know its outcome.
     pub(super) async fn make_copies(self, key: RawKey, item: Option<Value>) {
-        let (db, time) = (&self.database, COPYING_TIME.min(self.deadline.remaining() / 4));
+        let db = &self.database;
         let attempt = async {
             let actions = self.copying(&key, item.as_ref()).ok().flatten()?;
             let revision = Revision { rev: 1, stamp: db.platform.new_id() };
-            let writes = self.render_all(actions, revision).ok()?;
-            self.send_once(writes).await.ok()
+            self.send_once(&self.render_all(actions, revision)).await.ok()
         };
-        if self.deadline.at_most(time).limit(attempt).await.flatten().is_none() {
+        if self.deadline.spare(COPYING_TIME).limit(attempt).await.flatten().is_none() {
             db.hot_keys.note_copying_failed(self.realm, &key, db.platform.now());
         }
     }

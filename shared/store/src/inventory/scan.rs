@@ -13,9 +13,9 @@ use serde_json::Value;
 use super::source::Source;
 use super::{Inventory, ItemClass, Progress};
 use crate::copies::Reading;
-use crate::item::{STAMP, decode};
+use crate::item::decode;
 use crate::key::RawKey;
-use crate::mark::{MARK, unmarked};
+use crate::mark::{has_mark, unmarked};
 use crate::{Key, Keys, Place, Store};
 
 const ROUNDS: u32 = 60;
@@ -105,8 +105,8 @@ impl Store {
             let (items, next) = self.scan_page(start, None).await?;
             progress(items.len());
             for (key, item) in items.into_iter().filter_map(|item| self.with_key(item)) {
-                let is_marked = item[STAMP].as_str().is_some_and(|it| it.starts_with(MARK));
-                inventory.copied.extend(if is_marked { Some(key.clone()) } else { key.original() });
+                let copied = if has_mark(&item) { Some(key.clone()) } else { key.original() };
+                inventory.copied.extend(copied);
                 let Some(item) = unmarked(item) else { continue };
                 match key.class() {
                     Some(ItemClass::Source | ItemClass::Derived) => {

@@ -1,4 +1,4 @@
-//! One HTTP request from an SDK to AWS.
+//! One HTTP request from Serac to AWS.
 
 use std::fmt;
 

@@ -1,5 +1,5 @@
 //! ```text
-//! Client ─▶ World ─▶ an instance of the API ─▶ AWS SDKs ─▶ Network ─▶ Services
+//! Client ─▶ World ─▶ an instance of the API ─▶ AWS clients ─▶ Network ─▶ Services
 //!           kills                                          faults      Watch
 //! ```
 

@@ -1,4 +1,4 @@
-//! The fault layer: all that lies between the SDKs and the services.
+//! The fault layer: all that lies between Serac's AWS clients and the services.
 //!
 //! Even with no fault injected, calls take time, transactions that share an item cancel each
 //! other, and a scan comes in short pages.

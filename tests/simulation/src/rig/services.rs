@@ -259,7 +259,7 @@ fn run<Q: DeserializeOwned, A: Serialize>(
     body: &[u8],
     operation: impl FnOnce(Q) -> dynoxide::Result<A>,
 ) -> Response<Bytes> {
-    match operation(serde_json::from_slice(body).expect("the SDK's request is well formed")) {
+    match operation(serde_json::from_slice(body).expect("the request is well formed")) {
         Ok(answer) => response(200, serde_json::to_vec(&answer).expect("the answer serializes")),
         Err(error) => response(error.status_code(), error.to_json()),
     }

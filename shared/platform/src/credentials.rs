@@ -1,73 +1,62 @@
-//! The caller's AWS credentials, for requests that no SDK sends.
+//! AWS credentials for requests that no SDK sends.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
-use aws_config::SdkConfig;
 use aws_credential_types::Credentials;
-use aws_credential_types::provider::{self, ProvideCredentials, SharedCredentialsProvider, future};
+use aws_credential_types::provider::{self, ProvideCredentials, SharedCredentialsProvider};
 use tokio::sync::Mutex;
 
-pub const NO_AWS_CREDENTIALS: &str =
-    "there are no AWS credentials (if you use SSO, run `aws sso login`)";
+/// For keys that name no expiry. Another program may replace those in a file.
+const DEFAULT_LIFE: Duration = Duration::from_secs(15 * 60);
+/// While the old keys still work, a source that hangs must not fail the call.
+const RENEWAL_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Only an SDK's own clients cache credentials. Without this, every other request would ask SSO,
 /// STS or a `credential_process` again.
-pub fn caching_credentials(config: &SdkConfig) -> SdkConfig {
-    let mut builder = config.to_builder();
-    if let Some(source) = config.credentials_provider() {
-        builder = builder.credentials_provider(SharedCredentialsProvider::new(Cached::new(source)));
-    }
-    builder.build()
-}
-
-#[derive(Debug)]
-pub(super) struct Cached {
+pub struct CachedCredentials {
     source: SharedCredentialsProvider,
     held: Mutex<Option<Held>>,
 }
 
-#[derive(Debug)]
 struct Held {
     keys: Credentials,
-    /// Halfway to their expiry, if they have one.
-    renew: Option<SystemTime>,
+    /// Halfway to their expiry.
+    renew: SystemTime,
 }
 
-impl Cached {
+impl CachedCredentials {
     pub fn new(source: SharedCredentialsProvider) -> Self {
         Self { source, held: Mutex::new(None) }
     }
 
+    pub async fn get(&self) -> provider::Result {
+        self.at(SystemTime::now()).await
+    }
+
     async fn at(&self, now: SystemTime) -> provider::Result {
-        let ahead = |time: Option<SystemTime>| time.is_none_or(|time| now < time);
         let mut held = self.held.lock().await;
-        if let Some(held) = held.as_ref().filter(|held| ahead(held.renew)) {
+        if let Some(held) = held.as_ref().filter(|held| now < held.renew) {
             return Ok(held.keys.clone());
         }
-        let keys = match (self.source.provide_credentials().await, held.take()) {
+        let (old, fetch) = (held.as_ref().map(|it| &it.keys), self.source.provide_credentials());
+        let keys = match old.filter(|old| old.expiry().is_none_or(|end| now < end)) {
             // A role's keys outlive the SSO session that gave them.
-            (Err(_), Some(old)) if ahead(old.keys.expiry()) => old.keys,
-            (fetched, _) => fetched?,
+            Some(old) => {
+                let renewed = tokio::time::timeout(RENEWAL_TIMEOUT, fetch).await;
+                renewed.ok().and_then(Result::ok).unwrap_or_else(|| old.clone())
+            }
+            None => fetch.await?,
         };
-        let renew = keys.expiry().map(|end| now + end.duration_since(now).unwrap_or_default() / 2);
-        *held = Some(Held { keys: keys.clone(), renew });
+        let life = keys.expiry().map(|end| end.duration_since(now).unwrap_or_default());
+        *held = Some(Held { keys: keys.clone(), renew: now + life.unwrap_or(DEFAULT_LIFE) / 2 });
         Ok(keys)
-    }
-}
-
-impl ProvideCredentials for Cached {
-    fn provide_credentials<'a>(&'a self) -> future::ProvideCredentials<'a>
-    where
-        Self: 'a,
-    {
-        future::ProvideCredentials::new(self.at(SystemTime::now()))
     }
 }
 
 #[cfg(test)]
 mod tests {
     use std::sync::atomic::{AtomicU64, Ordering};
-    use std::time::{Duration, UNIX_EPOCH};
+    use std::time::UNIX_EPOCH;
 
     use aws_credential_types::credential_fn::provide_credentials_fn;
     use aws_credential_types::provider::error::CredentialsError;
@@ -88,7 +77,7 @@ mod tests {
                 _ => Err(CredentialsError::not_loaded("the session has ended")),
             })
         });
-        let cached = Cached::new(SharedCredentialsProvider::new(source));
+        let cached = CachedCredentials::new(SharedCredentialsProvider::new(source));
         for (now, expected) in [(0, "first"), (49, "first"), (50, "second"), (149, "second")] {
             assert_eq!(cached.at(second(now)).await.unwrap().access_key_id(), expected);
         }
