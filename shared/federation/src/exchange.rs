@@ -4,7 +4,7 @@ use std::io::Read;
 
 use bytes::Bytes;
 use flate2::read::MultiGzDecoder;
-use http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_TYPE, IF_MATCH};
+use http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_TYPE, IF_MATCH, LOCATION};
 use http::{Method, Request, Response};
 use percent_encoding::percent_decode_str;
 use serac_model::{Error, ErrorKind, Result, Secret, limits};
@@ -12,6 +12,7 @@ use serac_platform::percent::encode;
 use serac_platform::{Backoff, MaxResponseBytes, TransportError};
 use serde::Deserialize;
 use serde_json::Value;
+use url::Url;
 
 use crate::connection::{Effect, quoted, unreachable};
 use crate::{RemoteConnection, RemoteCredentials};
@@ -61,10 +62,10 @@ impl RemoteRequest<'_> {
         if self.method.is_safe() { Effect::Reads } else { Effect::Changes }
     }
 
-    fn request(&self, remote: &RemoteConnection) -> Result<Request<Bytes>> {
+    fn request(&self, remote: &RemoteConnection, url: &str) -> Result<Request<Bytes>> {
         let mut request = Request::builder()
             .method(&self.method)
-            .uri(&self.url)
+            .uri(url)
             .header(ACCEPT_ENCODING, "gzip")
             .header(CONTENT_TYPE, "application/json")
             .extension(MaxResponseBytes(REPLY_BYTES));
@@ -151,15 +152,21 @@ impl JsonClient {
     }
 
     async fn attempt(&self, call: &RemoteRequest<'_>) -> Result<Reply> {
-        let (effect, mut renewed) = (call.effect(), false);
+        let (effect, mut renewed, mut streamed) = (call.effect(), false, None::<String>);
         loop {
-            let mut request = call.request(&self.remote)?;
+            let mut request = call.request(&self.remote, streamed.as_ref().unwrap_or(&call.url))?;
             let sent = self.identity.authenticate(&self.remote, &mut request).await?;
             let response = transmit(&self.remote, effect, request).await?;
             let status = response.status();
             if matches!(status.as_u16(), 401 | 419) && !renewed && self.identity.renew(&self.remote)
             {
                 renewed = true;
+                continue;
+            }
+            if streamed.is_none()
+                && let Some(url) = streaming_route(&call.url, &response)
+            {
+                streamed = Some(url);
                 continue;
             }
             let body = unzipped(response);
@@ -212,6 +219,16 @@ pub(crate) async fn transmit(
     }
 }
 
+/// Where another Serac sends a request whose reply is large. No other redirect is followed, since
+/// the connection's credentials would go with it.
+fn streaming_route(url: &str, response: &Response<Bytes>) -> Option<String> {
+    let location = response.headers().get(LOCATION).filter(|_| response.status() == 307)?;
+    let first = Url::parse(url).ok()?;
+    let next = first.join(location.to_str().ok()?).ok()?;
+    let root = next.path().strip_suffix("stream").filter(|root| root.ends_with('/'))?;
+    (next.origin() == first.origin() && first.path().starts_with(root)).then(|| next.to_string())
+}
+
 fn unzipped(response: Response<Bytes>) -> Option<Bytes> {
     if response.headers().get(CONTENT_ENCODING).is_none_or(|it| it != "gzip") {
         return Some(response.into_body());
@@ -233,4 +250,30 @@ pub(crate) fn segment(name: &str) -> Result<String> {
         )));
     }
     Ok(encode(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_redirect_to_the_same_seracs_streaming_route_is_followed() {
+        let next = |status: u16, location| {
+            let response = Response::builder().status(status).header(LOCATION, location);
+            let response = response.body(Bytes::new()).unwrap();
+            streaming_route("https://far.test/prod/api/catalog/v1/config", &response)
+        };
+        assert_eq!(next(307, "/prod/stream?to=x").unwrap(), "https://far.test/prod/stream?to=x");
+        assert_eq!(next(302, "/prod/stream?to=x"), None);
+        for location in [
+            "//other.test/prod/stream",
+            "http://far.test/prod/stream",
+            "https://far.test:8443/prod/stream",
+            "/tenant/stream",
+            "/prod/upstream",
+            "/prod/api/catalog/v1/oauth/tokens",
+        ] {
+            assert_eq!(next(307, location), None, "{location}");
+        }
+    }
 }

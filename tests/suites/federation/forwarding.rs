@@ -173,3 +173,20 @@ async fn a_staged_create_gets_the_catalogs_properties_though_its_commit_repeats_
     let committed = rig.demo.post(table("u"), staged_commit(&[])).await.ok();
     assert_eq!(committed["metadata"]["properties"], json!({ "a": "default", "b": "override" }));
 }
+
+#[tokio::test]
+async fn large_metadata_passes_through_both_streaming_routes() {
+    let Pair { rig, remote, .. } = Pair::mounted().await;
+    // Even gzip leaves three of these too large for the remote's buffered reply.
+    let mut dice = fastrand::Rng::with_seed(1);
+    let mut noise = || String::from_iter((0..2_900_000).map(|_| dice.alphanumeric()));
+    for key in ["a", "b", "c"] {
+        let commit = remote.post("namespaces/sales/tables/t", set(key, &noise()));
+        assert_eq!(commit.await.status, 200);
+    }
+    rig.demo.not_following().post(T, set("lost", "1")).await.expect(307);
+    let committed = rig.demo.post(T, set("kept", "1")).await.ok();
+    let properties = committed["metadata"]["properties"].as_object().unwrap();
+    assert!(properties.contains_key("kept") && !properties.contains_key("lost"));
+    assert_eq!(file(&rig.demo.get(T).await.ok()), file(&committed));
+}

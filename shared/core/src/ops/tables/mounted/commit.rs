@@ -5,12 +5,15 @@ use serac_iceberg::{TableChange, TableMetadata, TableUpdate};
 use serac_model::{Address, ErrorKind, Location, Result};
 
 use crate::authz::Permit;
-use crate::context::RemoteName;
+use crate::context::{RemoteName, ReplyLimit};
 use crate::mounts::{RemoteLocationRules, RemoteWriter};
 use crate::ops::loaded::LoadedMetadata;
 use crate::ops::tables::catalog_properties::change_with_catalog_properties;
 use crate::ops::tables::staging::staged;
 use crate::tables::{TableFile, api_error, as_commit_failure};
+
+/// What a forwarded commit may add to the metadata, and still have room in a buffered reply.
+const GROWTH_BYTES: usize = 1 << 20;
 
 pub async fn commit_table(
     permit: Permit<RemoteName>,
@@ -27,13 +30,24 @@ pub async fn commit_table(
         match remote.catalog().writer() {
             Writer::Remote(rest) => {
                 let mut change = change.clone();
-                if !matches!(remote.rules, RemoteLocationRules::Anywhere)
+                // The reply's size is known only once the change is made. With gzip it is rarely too
+                // large, and that saves those clients the whole table's download.
+                let may_not_fit = permit.reply_limit() == ReplyLimit::Plain;
+                let current = if !matches!(remote.rules, RemoteLocationRules::Anywhere)
                     || change.touches_encryption_key()
                     || change.may_assert_made_up_uuid()
                 {
-                    let current = &checked(false).await?.metadata;
-                    current.check_encryption_key_stays(&change).map_err(api_error)?;
-                    change = current.assigning_made_up_uuid(&change);
+                    let current = checked(may_not_fit).await?;
+                    current.metadata.check_encryption_key_stays(&change).map_err(api_error)?;
+                    change = current.metadata.assigning_made_up_uuid(&change);
+                    Some(current)
+                } else if may_not_fit {
+                    Some(remote.current(true).await?)
+                } else {
+                    None
+                };
+                if let Some(current) = current {
+                    permit.reply_limit().check_fits_beside(&current.document, GROWTH_BYTES)?;
                 }
                 remote.accepted(rest.commit_table(&target.name(), &change).await).await
             }
