@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use serac_model::limits;
 use serac_platform::HttpClient;
-use serac_tests::{Event, Function, binary, peak_memory_kb};
+use serac_tests::{Event, Function, binary, json, peak_memory_kb};
 
 use crate::lake::{Lake, TABLES};
 use crate::{REQUESTS, SIZES, median_ms, time_on_cpu, tls};
@@ -71,6 +72,30 @@ pub async fn cpu_and_memory() {
         );
     }
     println!();
+}
+
+/// The most tables that a transaction may change.
+pub async fn large_transaction() {
+    let ((lake, variables), mut changes) = (start().await, Vec::new());
+    for number in 0..limits::TABLES_PER_TRANSACTION {
+        let name = format!("t{number}");
+        lake.table(&name, 10_000).await;
+        changes.push(json!({
+            "identifier": { "namespace": ["db"], "name": name },
+            "requirements": [],
+            "updates": [{ "action": "set-properties", "updates": { "owner": "ops" } }],
+        }));
+    }
+    let mut function = Function::start(BINARY, &variables).await;
+    let commit = Event::new(&lake.client, "POST", "/api/catalog/v1/lake/transactions/commit");
+    let (commit, began) =
+        (commit.body(json!({ "table-changes": changes }).to_string()), Instant::now());
+    commit.to(&mut function).await.expect(204);
+    let (time, megabytes) = (began.elapsed(), peak_memory_kb(&function.process) / 1_000);
+    println!(
+        "One property on {} tables of 10,000 snapshots: {time:.1?}, {megabytes} MB\n",
+        changes.len()
+    );
 }
 
 /// The median of the time that the process is on a CPU for one request, its system calls included.

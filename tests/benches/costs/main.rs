@@ -31,6 +31,9 @@ async fn main() {
         library::cpu().await;
         function::cpu_and_memory().await;
     }
+    if wants("transaction") {
+        function::large_transaction().await;
+    }
     if wants("capacity") {
         capacity::report().await;
     }

@@ -6,34 +6,15 @@ use std::time::Duration;
 use jsonwebtoken::{Algorithm, DecodingKey, Header, Validation};
 use serac_model::{Error, ErrorKind, Id, Millis, Principal, Realm, Result, Secret};
 use serac_platform::Deadline;
-use serde::{Deserialize, Serialize};
 
 use super::scope::TokenScope;
 use super::session::Session;
 use super::{Identity, Proof};
 use crate::context::Services;
+use crate::keys::{Claims, VerifiedToken};
 
 pub(crate) const TOKEN_LIFE: Duration = Duration::from_secs(3600);
 const ISSUER: &str = "serac";
-
-#[derive(Serialize, Deserialize)]
-struct Claims {
-    iss: String,
-    /// The realm's id.
-    aud: String,
-    sub: String,
-    iat: i64,
-    exp: i64,
-    jti: Id,
-    client_id: String,
-    scope: String,
-    principal_id: Id,
-    generation: u32,
-    roles: Vec<Id>,
-    /// Whether it was issued to the console.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    session: bool,
-}
 
 impl Services {
     pub(crate) async fn sign_token(
@@ -74,8 +55,33 @@ impl Services {
         token: &Secret,
         deadline: Deadline,
     ) -> Result<Identity> {
-        let invalid =
-            || ErrorKind::NotAuthenticated.because("The token is not valid in this realm");
+        let verified = match self.verified_tokens.get(realm, token) {
+            Some(verified) => verified,
+            None => {
+                let verified = self.check_signature(realm, token, deadline).await?;
+                self.verified_tokens.insert(realm, token, verified)
+            }
+        };
+        let claims = &verified.claims;
+        if claims.exp <= self.platform.now().seconds() {
+            return Err(ErrorKind::NotAuthenticated.because("The token has expired"));
+        }
+        Ok(Identity {
+            name: claims.sub.clone(),
+            proof: Proof::OwnToken { id: claims.principal_id, generation: claims.generation },
+            scope: TokenScope::parse(&claims.scope).ok_or_else(invalid)?,
+            id_hint: Some(claims.principal_id),
+            role_hint: claims.roles.clone(),
+            session: claims.session.then(|| Session::of(token, Millis(claims.exp * 1000))),
+        })
+    }
+
+    async fn check_signature(
+        &self,
+        realm: &mut Arc<Realm>,
+        token: &Secret,
+        deadline: Deadline,
+    ) -> Result<VerifiedToken> {
         let header = jsonwebtoken::decode_header(token.expose()).map_err(|_| invalid())?;
         let key_id: Id = header.kid.and_then(|kid| kid.parse().ok()).ok_or_else(invalid)?;
         if !realm.keys.iter().any(|key| key.id == key_id) {
@@ -87,20 +93,13 @@ impl Services {
         let mut validation = Validation::new(Algorithm::ES256);
         validation.set_issuer(&[ISSUER]);
         validation.set_audience(&[realm.id]);
-        // Checked below, against our own clock.
+        // Checked at each use, against our own clock.
         validation.validate_exp = false;
         let decoded = jsonwebtoken::decode::<Claims>(token.expose(), &key, &validation);
-        let claims = decoded.map_err(|_| invalid())?.claims;
-        if claims.exp <= self.platform.now().seconds() {
-            return Err(ErrorKind::NotAuthenticated.because("The token has expired"));
-        }
-        Ok(Identity {
-            name: claims.sub,
-            proof: Proof::OwnToken { id: claims.principal_id, generation: claims.generation },
-            scope: TokenScope::parse(&claims.scope).ok_or_else(invalid)?,
-            id_hint: Some(claims.principal_id),
-            role_hint: claims.roles,
-            session: claims.session.then(|| Session::of(token, Millis(claims.exp * 1000))),
-        })
+        Ok(VerifiedToken { key: key_id, claims: decoded.map_err(|_| invalid())?.claims })
     }
+}
+
+fn invalid() -> Error {
+    ErrorKind::NotAuthenticated.because("The token is not valid in this realm")
 }

@@ -26,23 +26,30 @@ type Entries = Cache<(RealmId, Id), CachedFile, ByBytes>;
 pub struct CacheKey {
     table: Id,
     commit: Id,
+    /// The table's commit counter, if this state is known to have been its current one.
+    counter: Option<u64>,
 }
 
 impl CacheKey {
     pub fn of(table: &Table) -> Self {
-        Self { table: table.node.id, commit: table.pointer.commit }
+        Self { counter: Some(table.pointer.counter), ..Self::of_pending(table) }
+    }
+
+    /// For a commit that may never land.
+    pub fn of_pending(table: &Table) -> Self {
+        Self { table: table.node.id, commit: table.pointer.commit, counter: None }
     }
 
     /// A remote catalog's table has no ids, but each of its commits has a file of its own.
     pub fn of_remote(mount: Id, name: &[String], file: &Location) -> Self {
         let id = |text: String| sha256_hex(text.as_bytes())[..16].parse().unwrap_or(mount);
-        Self { table: id(format!("{mount} {name:?}")), commit: id(file.to_string()) }
+        Self { table: id(format!("{mount} {name:?}")), commit: id(file.to_string()), counter: None }
     }
 }
 
 #[derive(Clone)]
 struct CachedFile {
-    commit: Id,
+    key: CacheKey,
     file_bytes: usize,
     metadata: Arc<dyn Any + Send + Sync>,
 }
@@ -65,7 +72,7 @@ impl Default for MetadataCache {
 impl MetadataCache {
     pub fn get<M: Any + Send + Sync>(&self, realm: RealmId, key: CacheKey) -> Option<Arc<M>> {
         let entry = self.entries().get(&(realm, key.table))?.clone();
-        (entry.commit == key.commit).then(|| entry.metadata.downcast().ok())?
+        (entry.key.commit == key.commit).then(|| entry.metadata.downcast().ok())?
     }
 
     pub fn insert<M: Any + Send + Sync>(
@@ -75,8 +82,12 @@ impl MetadataCache {
         metadata: Arc<M>,
         file_bytes: usize,
     ) {
-        self.entries()
-            .insert((realm, key.table), CachedFile { commit: key.commit, file_bytes, metadata });
+        let mut entries = self.entries();
+        // A read that began before a commit must not put back the file that the commit replaced.
+        let held = entries.peek(&(realm, key.table)).and_then(|it| it.key.counter);
+        if key.counter.is_none_or(|counter| held != Some(counter + 1)) {
+            entries.insert((realm, key.table), CachedFile { key, file_bytes, metadata });
+        }
     }
 
     fn entries(&self) -> MutexGuard<'_, Entries> {
@@ -91,13 +102,26 @@ mod tests {
     #[test]
     fn the_largest_file_is_kept_beside_a_small_one() {
         let (cache, realm) = (MetadataCache::default(), RealmId(Id([0; 12])));
-        let key = |number| CacheKey { table: Id([number; 12]), commit: Id([number; 12]) };
+        let key =
+            |number| CacheKey { table: Id([number; 12]), commit: Id([number; 12]), counter: None };
         let files = [(key(1), 1 << 20), (key(2), limits::METADATA_BYTES)];
         for (key, bytes) in files {
             cache.insert(realm, key, Arc::new(bytes), bytes);
         }
         for (key, bytes) in files {
             assert_eq!(cache.get::<usize>(realm, key).as_deref(), Some(&bytes));
+        }
+    }
+
+    #[test]
+    fn a_late_read_displaces_a_pending_file_and_not_the_one_that_followed_its_own() {
+        let (cache, realm) = (MetadataCache::default(), RealmId(Id([0; 12])));
+        let key =
+            |commit, counter| CacheKey { table: Id([1; 12]), commit: Id([commit; 12]), counter };
+        let (older, newer, pending) = (key(1, Some(1)), key(2, Some(2)), key(3, None));
+        for inserted in [[newer, older], [pending, newer]] {
+            inserted.into_iter().for_each(|key| cache.insert(realm, key, Arc::new(()), 1));
+            assert!(cache.get::<()>(realm, newer).is_some());
         }
     }
 }

@@ -16,6 +16,7 @@ mod reply_limit;
 mod retry;
 mod services;
 mod settings;
+mod turns;
 mod write;
 
 pub use actor::Actor;

@@ -20,6 +20,7 @@ use super::mount_point::MountPoint;
 use super::reply_limit::ReplyLimit;
 use super::retry::retry;
 use super::services::Services;
+use super::turns::Turn;
 
 /// Reads one realm's items and files, for one request or one run of a job.
 #[derive(Clone)]
@@ -259,6 +260,11 @@ impl ReadContext {
 
     pub fn metadata_cache(&self) -> &MetadataCache {
         &self.services.metadata
+    }
+
+    pub(crate) async fn take_turn(&self, table: &Table) -> Result<Option<Turn<'_>>> {
+        let state = (self.realm.id, table.node.id, table.pointer.commit);
+        self.services.turns.take(state, self.deadline()).await
     }
 
     pub(crate) fn tag_cache(&self) -> &TagCache {

@@ -14,7 +14,8 @@ use super::cache::MetadataCache;
 use super::derived_caches::{IndexCache, TagCache};
 use super::iam_hints::IamHints;
 use super::settings::Settings;
-use crate::keys::{ProviderKeys, SigningKeys};
+use super::turns::Turns;
+use crate::keys::{ProviderKeys, SigningKeys, VerifiedTokens};
 
 const CACHED_SECRETS: usize = 512;
 const CACHED_ROLES: usize = 4096;
@@ -35,9 +36,11 @@ pub struct Services {
     pub(crate) secrets: SecretStore,
     pub(crate) storage: Storage,
     pub(crate) metadata: MetadataCache,
+    pub(crate) turns: Turns,
     pub(crate) tags: TagCache,
     pub(crate) indexes: IndexCache,
     pub(crate) signing_keys: SigningKeys,
+    pub(crate) verified_tokens: VerifiedTokens,
     pub(crate) provider_keys: ProviderKeys,
     pub(crate) iam_hints: IamHints,
     /// The id that each federated role last had. It only chooses which bindings are read.
@@ -61,9 +64,11 @@ impl Services {
             database: Database::new(&platform, &settings.table),
             storage: Storage::new(platform.clone(), secrets.clone()),
             metadata: MetadataCache::default(),
+            turns: Turns::default(),
             tags: TagCache::default(),
             indexes: IndexCache::default(),
             signing_keys: SigningKeys::default(),
+            verified_tokens: VerifiedTokens::default(),
             provider_keys: ProviderKeys::default(),
             iam_hints: IamHints::default(),
             role_hints: Cache::new(CACHED_ROLES),

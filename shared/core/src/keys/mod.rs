@@ -2,6 +2,8 @@
 
 mod provider;
 mod signing;
+mod verified;
 
 pub(crate) use provider::{FETCH_TIMEOUT, MAX_DOCUMENT_BYTES, ProviderKeys, discover};
 pub(crate) use signing::{SIGNING_KEYS, SigningKeys, private_keys};
+pub(crate) use verified::{Claims, VerifiedToken, VerifiedTokens};

@@ -52,6 +52,7 @@ impl<'a> TableWriter<'a> {
 
     /// Checks the change's requirements, applies its updates, and returns the current metadata.
     pub async fn commit(&self, change: &TableChange) -> Result<TableFile> {
+        let _turn = self.context.take_turn(self.table).await?;
         match self.apply(self.context.new_id(), &[change]).await? {
             Applied::Unchanged(file) => self.keep(file).await,
             Applied::Changed(pending) => self.swap(*pending).await,
@@ -113,7 +114,7 @@ impl<'a> TableWriter<'a> {
         for (before, pending) in commits {
             files.extend(pending.unwritten());
             // The entry answers only for this commit, so it does no harm if that never lands.
-            pending.file.remember(context, CacheKey::of(&pending.table));
+            pending.file.remember(context, CacheKey::of_pending(&pending.table));
             written.changed.push(before);
             written.swaps.push(pending.into_swap(context));
         }

@@ -3,6 +3,7 @@
 mod backup;
 mod check;
 mod commits;
+mod contention;
 mod copies;
 mod every_write;
 mod golden;

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use anyhow::ensure;
 use futures_util::future::join;
+use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until};
 
 use super::{COPYINGS, Plan, Summary};
@@ -64,9 +65,14 @@ pub fn simulate_hot_catalog(plan: &Plan, size: Size) -> anyhow::Result<Summary> 
 
         let (start, is_sending) = (Instant::now(), Cell::new(true));
         let sending = async {
-            let (rate, mut loads) = (LOADS_PER_SECOND / size.scale, Vec::new());
+            let (rate, mut loads) = (LOADS_PER_SECOND / size.scale, Vec::<JoinHandle<_>>::new());
             for number in 0..rate * size.seconds {
                 sleep_until(start + Duration::from_secs(1) * number / rate).await;
+                // The audit will fail, and more loads would only pile up.
+                let overdue = number.checked_sub(rate * (LONGEST_LOAD.as_secs() as u32 + 1));
+                if overdue.is_some_and(|it| !loads[it as usize].is_finished()) {
+                    break;
+                }
                 let table = world.dice.pick(&tables).clone();
                 loads.push(tokio::spawn(load(reader.clone(), table)));
             }
