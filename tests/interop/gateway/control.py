@@ -78,11 +78,15 @@ class Control:
             case ["bootstrap", request_type]:
                 return stack.bootstrap(request_type, order)
             case ["stream"] | ["stream", "again"]:
-                return stack.deliver(WORKER, again="again" in words)
+                return stack.deliver(stack.version, WORKER, again="again" in words)
+            case ["former"]:
+                return {"url": stack.former_url}
+            case ["former", "stream"]:
+                return stack.deliver(stack.former, WORKER)
             case ["schedule"]:
                 return schedule.fire(stack.version.template, stack.version.functions[WORKER])
             case ["maintenance", "stream"]:
-                return stack.deliver(MAINTENANCE, again=False)
+                return stack.deliver(stack.version, MAINTENANCE)
             case ["maintenance", "schedule"]:
                 return schedule.fire(stack.version.template, stack.version.functions[MAINTENANCE])
             case ["keys"]:

@@ -54,9 +54,11 @@ class Stack:
         self._account = account
         self._suffix = secrets.token_hex(6)
         self._version: Version | None = None
+        self._former: Version | None = None
         self._physical_id: str | None = None
         self._streams: dict[str, StreamMapping] = {}
         self._server = Server(lambda request: self.version.api.answer(request))
+        self._former_server = Server(lambda request: self.former.api.answer(request))
 
     @property
     def version(self) -> Version:
@@ -67,6 +69,17 @@ class Stack:
     @property
     def url(self) -> str:
         return f"{self._server.url}/{self.version.api.stage}"
+
+    @property
+    def former(self) -> Version:
+        """What the last update replaced. On AWS its instances go on beside the new ones."""
+        if not self._former:
+            raise Refused(f"the stack {self.name} has not been updated")
+        return self._former
+
+    @property
+    def former_url(self) -> str:
+        return f"{self._former_server.url}/{self.former.api.stage}"
 
     def deploy(self, path: Path, binaries: Path, overrides: Mapping[str, str]) -> None:
         """Creates or updates it. Like `sam deploy`, it keeps the parameters that are not given."""
@@ -104,17 +117,18 @@ class Stack:
         _check(self.bootstrap("Delete", {}))
         self._switch(None)
         self._server.stop()
+        self._former_server.stop()
 
     def bootstrap(self, request_type: str, changes: Mapping[str, Any]) -> Any:
         return self.version.bootstrap.send(request_type, self._physical_id, changes)
 
-    def deliver(self, function: str, *, again: bool) -> dict[str, int]:
+    def deliver(self, version: Version, function: str, *, again: bool = False) -> dict[str, int]:
         mapping = self._streams.setdefault(function, StreamMapping(self._account.backend))
-        return mapping.deliver(self.version.template, self.version.functions[function], again=again)
+        return mapping.deliver(version.template, version.functions[function], again=again)
 
     def stop(self) -> None:
-        if self._version:
-            self._version.stop()
+        for version in filter(None, (self._version, self._former)):
+            version.stop()
 
     def _bootstrap(self, before: Version | None, after: Version) -> None:
         if before and before.bootstrap.properties == after.bootstrap.properties:
@@ -145,7 +159,9 @@ class Stack:
 
     def _switch(self, after: Version | None) -> None:
         """Puts `after` into service, and deletes what it does not have."""
-        account, before, self._version = self._account, self._version, after
+        self.stop()
+        account, before = self._account, self._version
+        self._former, self._version = before, after
         template = after.template if after else None
         account.aws.set_roles(self.name, template)
         account.parameters = {
@@ -153,7 +169,6 @@ class Stack:
             **dict.fromkeys(_ssm_parameters(template) if template else [], self.name),
         }
         if before:
-            before.stop()
             for name in set(before.template.names()) - set(template.names() if template else []):
                 cloudformation.delete(before.template, name, account.backend, rolling_back=False)
 

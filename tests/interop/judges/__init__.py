@@ -19,6 +19,7 @@ JUDGES = [
     _judge("iam", quick=True),
     _judge("worker", quick=True),
     _judge("adoption"),
+    _judge("overlap"),
     _judge("console", quick=True),
     _judge("duckdb", quick=True),
     _judge("maintenance", quick=True),

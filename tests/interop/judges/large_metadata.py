@@ -1,8 +1,9 @@
 from judges.iam import run_against, start_gateway
+from judges.spark import lend_spark
 from rig.trial import Trial
 
 
 def run(trial: Trial) -> None:
-    """DuckDB reads and appends to a table of 50,000 snapshots, within the function's memory."""
-    python = trial.python("pyiceberg", "duckdb", "duckdb-aws", "boto3")
+    """Each client reads and appends to a table of 50,000 snapshots, in the function's memory."""
+    python = lend_spark(trial, "duckdb-aws", "boto3")
     run_against(trial, start_gateway(trial), python, "test_large_metadata.py")

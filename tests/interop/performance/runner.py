@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -30,6 +31,8 @@ CASES = [
     ("commit", 10, 50, "--idempotency-keys"),
     ("contended", 10, 4, "--concurrency 4"),
 ]
+#: Writers that share one table, and retry with no pause.
+CROWD = 32
 #: Enough calls of each hot path for Java's optimizing compiler.
 WARM_UPS = ["load,commit,create,list --rate 100", "load,commit --snapshots 1000 --rate 10"]
 #: The parts that are pytest cases.
@@ -78,7 +81,17 @@ def _compare(network: str, seconds: int) -> dict[str, tuple[float, float]]:
                 if name in ("load", "commit") and not more:
                     label = f"{name.title()}, {snapshots:,} snapshots"
                     medians[label] = (ours["p50_ms"], java["p50_ms"])
+        # On loopback, one writer keeps up with all that is due.
+        if flags:
+            alone, crowd = (_commits_a_second(trial, stack, writers) for writers in (1, CROWD))
+            print(f"Commits a second: {alone} by one writer, {crowd} by {CROWD}", flush=True)
     return medians
+
+
+def _commits_a_second(trial: Trial, stack: Stack, writers: int) -> float:
+    """The median of five runs. In each, more commits are due at once than can land in a second."""
+    line = f"contended --concurrency {writers} --rate {3 * CROWD} --seconds 1 --tables 0"
+    return float(statistics.median(_bench(trial, stack, line)[0]["per_second"] for _ in range(5)))
 
 
 def _scale(seconds: int) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from figures import report
 
 NAMESPACES = "/api/catalog/v1/demo/namespaces"
+TRANSACTIONS = "/api/catalog/v1/demo/transactions/commit"
 EMPTY_SCHEMA = {"type": "struct", "fields": []}
 PER_COMMIT = 1_000
 
@@ -46,7 +47,10 @@ def test_snapshots_with_as_many_tags(stack, ns):
     for first, count in ((0, 2_000), (2_000, 4_000), (4_000, 50_000)):
         for start in range(first + 1, count, PER_COMMIT):
             batch = [update for n in range(start, start + PER_COMMIT) for update in updates(n)]
-            stack.call("POST", f"{tables}/t", {"requirements": [], "updates": batch})
+            # A transaction's reply has no metadata, so it is never redirected.
+            table = {"namespace": [ns], "name": "t"}
+            changes = [{"identifier": table, "requirements": [], "updates": batch}]
+            stack.call("POST", TRANSACTIONS, {"table-changes": changes})
         seconds, rows = timed(stack, "table", "snapshots", f"demo.{ns}.t")
         report(f"{count} snapshots and tags: {seconds:.2f} s")
         assert len(rows) == count

@@ -7,7 +7,10 @@ import random
 import pytest
 import requests
 
+import docs
 import duckdb_client
+import spark_client
+from engines import Spark
 from iam_job import Shell
 from old_snapshots import old_snapshot
 from samples import create_orders, ids, orders
@@ -65,6 +68,27 @@ def test_pyiceberg_keeps_the_history_when_it_signs(job, table):
         signing = job.pyiceberg().load_table("sales.history")
         signing.append(orders(5))
     assert len(signing.snapshots()) > SNAPSHOTS + 1
+
+
+@pytest.mark.parametrize("signs", [False, True])
+def test_spark_follows_the_redirect(job, stack, table, signs):
+    # Java takes gzip, and even so this table does not fit a buffered reply.
+    url = f"{stack.catalog_uri}/v1/lake/namespaces/sales/tables/history"
+    headers = {"Authorization": f"Bearer {stack.token()}", "Accept-Encoding": "gzip"}
+    assert requests.get(url, headers=headers, allow_redirects=False).status_code == 307
+
+    settings = docs.properties(docs.setup("Spark", "properties", stack))
+    settings["spark.sql.catalog.serac.warehouse"] = "lake"
+    if signs:
+        settings = job.java_settings(settings, "spark.sql.catalog.serac.")
+    before, new_id = ids(table.refresh()), 6 + signs
+    with job.environment(), spark_client.start(settings) as session:
+        sql = Spark(session).sql
+        sql(f"INSERT INTO sales.history VALUES ({new_id}, 'spark')")
+        assert sql("SELECT id FROM sales.history ORDER BY id") == [
+            (it,) for it in [*before, new_id]
+        ]
+    assert len(table.refresh().snapshots()) > SNAPSHOTS + 1
 
 
 def test_the_command_updates_it(job, table, tmp_path):
