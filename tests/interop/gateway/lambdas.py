@@ -169,6 +169,7 @@ class _Instance:
         self._to_runtime: queue.Queue[Response] = queue.Queue()
         #: None when the runtime asks for an event, then its result.
         self._from_runtime: queue.Queue[bytes | FunctionError | None] = queue.Queue()
+        self._started = threading.Event()
         self._api = Server(self._runtime_api)
         environment = {
             **config.environment,
@@ -184,6 +185,7 @@ class _Instance:
             self._process = subprocess.Popen(
                 command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )
+        self._started.set()
         threading.Thread(target=self._await_exit, daemon=True).start()
 
     def invoke(self, payload: bytes) -> bytes:
@@ -227,6 +229,8 @@ class _Instance:
     def _runtime_api(self, request: Request) -> Response:
         step = request.path.rpartition("/")[2]
         if step == "next":
+            # A quick binary asks before `Popen` has returned.
+            self._started.wait()
             self._process.send_signal(signal.SIGSTOP)
             self._from_runtime.put(None)
             return self._to_runtime.get()
