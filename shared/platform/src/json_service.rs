@@ -1,7 +1,7 @@
 //! An AWS service that takes JSON, called without its SDK.
 //!
-//! DynamoDB's SDK would add about a third to the CPU of a load or a commit. Of the other services,
-//! only one or two calls are needed.
+//! DynamoDB's SDK would add to the CPU of every load and commit. Of the other services, only one or
+//! two calls are needed.
 
 use std::sync::Arc;
 
