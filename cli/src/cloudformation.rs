@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail};
-use aws_credential_types::provider::ProvideCredentials;
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use serac_client::{IamLogin, Login, NO_AWS_CREDENTIALS, Profile};
@@ -61,8 +60,7 @@ async fn outputs(
     stack: &str,
 ) -> Result<BTreeMap<String, String>> {
     let region = platform.aws.region().context("there is no Region: give --region")?.as_ref();
-    let provider = platform.aws.credentials_provider().context(NO_AWS_CREDENTIALS)?;
-    let keys = provider.provide_credentials().await.context(NO_AWS_CREDENTIALS)?;
+    let keys = platform.aws_keys().await.context(NO_AWS_CREDENTIALS)?;
     let url = match endpoint {
         Some(endpoint) => endpoint,
         None => format!("https://cloudformation.{region}.{}/", serac_storage::aws_domain(region)?),

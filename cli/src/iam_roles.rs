@@ -1,7 +1,6 @@
 //! What the command asks AWS about IAM roles. Two calls do not earn an SDK its build time.
 
 use anyhow::{Context, Result, bail, ensure};
-use aws_credential_types::provider::ProvideCredentials;
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use serac_client::{LocalStack, NO_AWS_CREDENTIALS};
@@ -80,8 +79,7 @@ impl RoleService {
     }
 
     async fn call(&self, service: &str, form: &[(&str, &str)]) -> Result<Reply> {
-        let provider = self.platform.aws.credentials_provider().context(NO_AWS_CREDENTIALS)?;
-        let keys = provider.provide_credentials().await.context(NO_AWS_CREDENTIALS)?;
+        let keys = self.platform.aws_keys().await.context(NO_AWS_CREDENTIALS)?;
         let form = form_urlencoded::Serializer::new(String::new()).extend_pairs(form).finish();
         let payload = sha256_hex(form.as_bytes());
         let mut request = http::Request::post(&self.url)

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use aws_credential_types::Credentials;
-use aws_credential_types::provider::ProvideCredentials;
 use bytes::Bytes;
 use http::header::AUTHORIZATION;
 use http::{HeaderValue, Request};
@@ -88,12 +87,10 @@ impl RemoteCredentials {
 }
 
 async fn own_keys(remote: &RemoteConnection) -> Result<Credentials> {
-    let missing = |cause: &str| {
+    remote.platform.aws_keys().await.map_err(|error| {
+        let cause = describe(&error);
         ErrorKind::ConnectionBarred.because(format!("There are no AWS credentials: {cause}"))
-    };
-    let provider = remote.platform.aws.credentials_provider();
-    let provider = provider.ok_or_else(|| missing("none are configured"))?;
-    provider.provide_credentials().await.map_err(|error| missing(&describe(&error)))
+    })
 }
 
 async fn request_token(

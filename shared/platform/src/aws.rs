@@ -64,6 +64,10 @@ impl AwsSettings {
     }
 }
 
+pub(crate) fn region(aws: &SdkConfig) -> &str {
+    aws.region().map_or("us-east-1", AsRef::as_ref)
+}
+
 /// Wraps `http` for an AWS SDK. A failure's source is the [`crate::TransportError`].
 pub fn sdk_http_client(http: Arc<dyn Transport>) -> SharedHttpClient {
     let connector = SharedHttpConnector::new(Connector(http));

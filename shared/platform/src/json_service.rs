@@ -13,7 +13,8 @@ use http::header::CONTENT_TYPE;
 use serac_model::{ErrorKind, Result, sha256_hex};
 use serde_json::Value;
 
-use crate::{CachedCredentials, Deadline, Partition, Platform, TransportError, describe, sigv4};
+use crate::aws::region;
+use crate::{Deadline, Partition, Platform, TransportError, describe, sigv4};
 
 #[derive(Clone)]
 pub struct JsonService(Arc<Connection>);
@@ -22,7 +23,6 @@ struct Connection {
     platform: Platform,
     service: Service,
     url: String,
-    credentials: Option<CachedCredentials>,
 }
 
 #[derive(Clone, Copy)]
@@ -72,7 +72,6 @@ impl JsonService {
             platform: platform.clone(),
             service,
             url: format!("{}/", endpoint.trim_end_matches('/')),
-            credentials: platform.aws.credentials_provider().map(CachedCredentials::new),
         }))
     }
 
@@ -91,18 +90,15 @@ impl JsonService {
 
     /// [`Self::call`] for a caller that reads the reply itself, whatever its status.
     pub async fn send(&self, target: &str, json: Bytes) -> Result<Response<Bytes>, TransportError> {
-        let Connection { platform, service, url, credentials } = &*self.0;
+        let Connection { platform, service, url } = &*self.0;
         let unsent =
             |error: &(dyn std::error::Error + 'static)| TransportError::NotSent(describe(error));
-        let Some(credentials) = credentials else {
-            return Err(TransportError::NotSent("there are no AWS credentials".into()));
-        };
-        let keys = credentials.get().await.map_err(|it| unsent(&it))?;
+        let keys = platform.aws_keys().await.map_err(|it| unsent(&it))?;
         let hash = sha256_hex(&json);
         let request = http::Request::post(url).header(CONTENT_TYPE, service.content_type);
         let request = request.header("x-amz-target", target).body(json);
         let mut request = request.map_err(|it| unsent(&it))?;
-        let region = region(&platform.aws);
+        let region = platform.aws_region();
         sigv4::sign(platform, &mut request, &keys, service.signing_name, region, hash)
             .map_err(|it| unsent(&it))?;
         platform.http.send(request).await
@@ -128,10 +124,6 @@ impl Service {
             _ => format!("https://{host}{fips}.{region}.{domain}"),
         }
     }
-}
-
-fn region(aws: &SdkConfig) -> &str {
-    aws.region().map_or("us-east-1", AsRef::as_ref)
 }
 
 #[cfg(test)]

@@ -25,6 +25,7 @@ mod transport;
 use std::sync::Arc;
 
 use aws_config::SdkConfig;
+use aws_credential_types::provider::{self, error::CredentialsError};
 use serac_model::{Id, Millis};
 
 pub use aws::{AwsSettings, describe, sdk_http_client};
@@ -50,6 +51,7 @@ pub struct Platform {
     /// Sends through `http`, and makes one attempt per call.
     pub aws: SdkConfig,
     pub aws_settings: Arc<AwsSettings>,
+    credentials: Option<Arc<CachedCredentials>>,
 }
 
 impl Platform {
@@ -66,7 +68,18 @@ impl Platform {
     ) -> Self {
         let http: Arc<dyn Transport> = Arc::new(timing::Timed(http));
         let aws = settings.load(http.clone()).await;
-        Self { http, clock, entropy, aws, aws_settings: Arc::new(settings) }
+        let credentials = aws.credentials_provider().map(CachedCredentials::new).map(Arc::new);
+        Self { http, clock, entropy, aws, aws_settings: Arc::new(settings), credentials }
+    }
+
+    /// The process's own AWS identity, to sign a request that no SDK sends.
+    pub async fn aws_keys(&self) -> provider::Result {
+        let missing = || CredentialsError::not_loaded("no source of credentials is configured");
+        self.credentials.as_ref().ok_or_else(missing)?.get().await
+    }
+
+    pub fn aws_region(&self) -> &str {
+        aws::region(&self.aws)
     }
 
     pub fn now(&self) -> Millis {

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use aws_credential_types::Credentials;
-use aws_credential_types::provider::ProvideCredentials;
 use bytes::Bytes;
 use http::{Request, Response};
 use serac_client::{Client, IamLogin, NO_AWS_CREDENTIALS, is_loopback, parse_url};
@@ -36,8 +35,7 @@ impl Aws {
             };
             let region = region.unwrap_or_else(|| serac_dev::REGION.to_owned());
             let platform = platform(Some(region.clone())).await;
-            let provider = platform.aws.credentials_provider().context(NO_AWS_CREDENTIALS)?;
-            let keys = provider.provide_credentials().await.ok().context(NO_AWS_CREDENTIALS)?;
+            let keys = platform.aws_keys().await.ok().context(NO_AWS_CREDENTIALS)?;
             anyhow::Ok(Self { region, is_local, platform, keys })
         };
         Deadline::after(TIMEOUT).limit(Box::pin(finding)).await.context(NO_AWS_CREDENTIALS)?

@@ -100,7 +100,7 @@ impl Gcs<'_> {
 
     /// Google learns who we are by sending our signed `GetCallerIdentity` to AWS.
     async fn federate(&self, provider: &str) -> Result<Token> {
-        let region = self.call.own_region();
+        let region = self.call.platform.aws_region();
         let host = format!("sts.{region}.{}", aws_domain(region)?);
         let url = format!("https://{host}?Action=GetCallerIdentity&Version=2011-06-15");
         let proof = Request::post(&url)

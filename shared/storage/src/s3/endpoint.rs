@@ -28,7 +28,7 @@ impl S3<'_> {
     }
 
     pub(super) fn region(&self) -> &str {
-        self.config.region.as_deref().unwrap_or(self.call.own_region())
+        self.config.region.as_deref().unwrap_or(self.call.platform.aws_region())
     }
 
     pub(super) fn partition(&self) -> &str {

@@ -37,7 +37,6 @@ use session::Session;
 
 pub(crate) struct Caches {
     sessions: RealmCache<Session>,
-    own_identity: RealmCache<Credentials>,
     /// Where AWS has said that a bucket is. A wrong entry is put right by the next answer.
     regions: Cache<(RealmId, String), String>,
     /// Whether a bucket, by URL, has been seen to keep versions.
@@ -48,7 +47,6 @@ impl Default for Caches {
     fn default() -> Self {
         Self {
             sessions: RealmCache::default(),
-            own_identity: RealmCache::default(),
             regions: Cache::new(1_000),
             versioned: Cache::new(1_000),
         }

@@ -1,9 +1,6 @@
 //! STS, and the identity that calls it.
 
-use std::time::Duration;
-
 use aws_credential_types::Credentials;
-use aws_credential_types::provider::ProvideCredentials;
 use aws_sdk_sts::Client;
 use aws_sdk_sts::config::{Builder, IdentityCache, Region};
 use aws_sdk_sts::error::{ProvideErrorMetadata, SdkError};
@@ -11,8 +8,7 @@ use aws_sdk_sts::operation::assume_role::builders::AssumeRoleFluentBuilder;
 use aws_sdk_sts::types::Tag;
 use http::StatusCode;
 use serac_model::{CloudKind, Error, ErrorKind, Millis, Result, SigningRole};
-use serac_platform::Lease;
-use serac_platform::{TransportError, describe, sdk_http_client};
+use serac_platform::{Lease, TransportError, describe, sdk_http_client};
 
 use super::S3;
 use super::label::Label;
@@ -129,22 +125,13 @@ impl<'a> StorageCall<'a> {
         Ok(Session { keys, expires: Millis(expires) })
     }
 
-    pub(crate) fn own_region(self) -> &'a str {
-        self.platform.aws.region().map_or("us-east-1", |region| region.as_ref())
-    }
-
     /// The function's own AWS identity.
     pub(crate) async fn own_identity(self) -> Result<Credentials> {
-        let fetch = async {
-            let missing = |cause: &str| {
-                ErrorKind::Unavailable.because(format!("The server has no AWS identity: {cause}"))
-            };
-            let provider = self.platform.aws.credentials_provider();
-            let provider = provider.ok_or_else(|| missing("none is configured"))?;
-            let value = provider.provide_credentials().await.map_err(|e| missing(&describe(&e)))?;
-            Ok(Lease { value, renew: self.platform.now() + Duration::from_secs(60) })
+        let missing = |cause: &str| {
+            ErrorKind::Unavailable.because(format!("The server has no AWS identity: {cause}"))
         };
-        self.cached(&self.storage.s3.own_identity, (), fetch).await
+        let keys = self.deadline.limit(self.platform.aws_keys()).await;
+        keys.ok_or_else(|| missing("timed out"))?.map_err(|error| missing(&describe(&error)))
     }
 
     /// A client for another store's STS, given with its region, or else for AWS's nearest.
@@ -153,7 +140,7 @@ impl<'a> StorageCall<'a> {
             Some((endpoint, region)) => (Route::AllowListed, Some(endpoint), region),
             None => {
                 let endpoint = self.platform.aws_settings.sts_endpoint.as_deref();
-                (Route::Trusted, endpoint, self.own_region())
+                (Route::Trusted, endpoint, self.platform.aws_region())
             }
         };
         let mut config = Builder::from(&self.platform.aws)
