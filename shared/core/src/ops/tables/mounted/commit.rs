@@ -21,10 +21,9 @@ pub async fn commit_table(
 ) -> Result<LoadedMetadata> {
     let target = permit.target();
     let remote = RemoteWriter::open(&permit, target).await?;
-    let checked = async |whole| -> Result<TableFile> {
-        let current = remote.current(whole).await?;
-        let own = remote.rules.verified_locations(&current)?.location;
-        remote.rules.check_updates(&own, &change.updates).map(|()| current)
+    let check_locations = |current: &TableFile| {
+        let own = remote.rules.verified_locations(current)?.location;
+        remote.rules.check_updates(&own, &change.updates)
     };
     let commit = async {
         match remote.catalog().writer() {
@@ -33,27 +32,24 @@ pub async fn commit_table(
                 // The reply's size is known only once the change is made. With gzip it is rarely too
                 // large, and that saves those clients the whole table's download.
                 let may_not_fit = permit.reply_limit() == ReplyLimit::Plain;
-                let current = if !matches!(remote.rules, RemoteLocationRules::Anywhere)
+                let needs_checks = !matches!(remote.rules, RemoteLocationRules::Anywhere)
                     || change.touches_encryption_key()
-                    || change.may_assert_made_up_uuid()
-                {
-                    let current = checked(may_not_fit).await?;
-                    current.metadata.check_encryption_key_stays(&change).map_err(api_error)?;
-                    change = current.metadata.assigning_made_up_uuid(&change);
-                    Some(current)
-                } else if may_not_fit {
-                    Some(remote.current(true).await?)
-                } else {
-                    None
-                };
-                if let Some(current) = current {
+                    || change.may_assert_made_up_uuid();
+                if needs_checks || may_not_fit {
+                    let current = remote.current(may_not_fit).await?;
+                    if needs_checks {
+                        check_locations(&current)?;
+                        current.metadata.check_encryption_key_stays(&change).map_err(api_error)?;
+                        change = current.metadata.assigning_made_up_uuid(&change);
+                    }
                     permit.reply_limit().check_fits_beside(&current.document, GROWTH_BYTES)?;
                 }
                 remote.accepted(rest.commit_table(&target.name(), &change).await).await
             }
             Writer::Serac(metastore) => {
                 let attempt = || async {
-                    let current = checked(true).await?;
+                    let current = remote.current(true).await?;
+                    check_locations(&current)?;
                     permit.reply_limit().check_fits(&current.document)?;
                     let (file, now) = (current.location.to_string(), permit.now().0);
                     match current.metadata.commit(&[change], &file, now).map_err(api_error)? {
