@@ -121,6 +121,10 @@ impl Error {
         ErrorKind::Contended.because(message)
     }
 
+    pub fn lost_race() -> Self {
+        Self::contended("Another request changed the same entity")
+    }
+
     pub fn internal(message: impl Into<String>) -> Self {
         ErrorKind::Internal.because(message)
     }

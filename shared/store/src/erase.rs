@@ -4,8 +4,9 @@ use serac_model::{Error, Id, Result};
 use serac_platform::Backoff;
 use serde_json::{Value, json};
 
+use crate::dynamodb::Item;
 use crate::failure::Failure;
-use crate::item::{Item, json};
+use crate::item::json;
 use crate::{Keys, Store};
 
 const DELETES_PER_BATCH: usize = 25;

@@ -81,9 +81,7 @@ impl Failure {
     /// The error to report for a read, or for a write whose late arrival could do no harm.
     pub fn into_error(self) -> Error {
         match self {
-            Self::Conflict | Self::Copied => {
-                Error::contended("Another request changed the same entity")
-            }
+            Self::Conflict | Self::Copied => Error::lost_race(),
             Self::Throttled => ErrorKind::Throttled.because("DynamoDB is throttling requests"),
             Self::NotSent(cause) | Self::Unknown(cause) => ErrorKind::Unavailable.because(cause),
             Self::Rejected(error) => error,

@@ -6,8 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Record;
-use crate::dynamodb::AttributeValue;
-pub(crate) use crate::dynamodb::Item;
+use crate::dynamodb::{AttributeValue, Item};
 
 pub(crate) const REV: &str = "rev";
 pub(crate) const STAMP: &str = "stamp";

@@ -3,7 +3,8 @@
 use serac_model::Id;
 use serde_json::Value;
 
-use crate::item::{Item, STAMP};
+use crate::dynamodb::Item;
+use crate::item::STAMP;
 
 pub(crate) const MARK: &str = "copied:";
 

@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::copies::Reading;
-use crate::dynamodb::ItemPage;
+use crate::dynamodb::{Item, ItemPage};
 use crate::failure::{Failure, Repeat, call};
-use crate::item::{Item, decode, json, text};
+use crate::item::{decode, json, text};
 use crate::key::{COUNT_SHARDS, PARTITION, RawKey, SORT, in_realm};
 use crate::mark::unmarked;
 use crate::transaction::CHILDREN;

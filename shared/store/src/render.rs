@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::dynamodb::AttributeValue;
-use crate::item::{Item, REV, STAMP, number, text};
+use crate::dynamodb::{AttributeValue, Item};
+use crate::item::{REV, STAMP, number, text};
 use crate::key::PARTITION;
 use crate::mark::MARK;
 use crate::transaction::{Action, CHILDREN, Condition, Effect};

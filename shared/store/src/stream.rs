@@ -1,11 +1,12 @@
 //! Reads the records of the table's DynamoDB stream.
 
 use serac_model::{Change, Error, ErrorKind, Id, RealmId, Result, Table};
-use serde_json::{Map, Value};
+use serde::Deserialize;
+use serde_json::Value;
 
-use crate::dynamodb::AttributeValue;
+use crate::dynamodb::{AttributeValue, Item};
 use crate::failure::Failure;
-use crate::item::{EXPIRES, decode, encode, expiry, fields};
+use crate::item::{EXPIRES, decode, encode, expiry, fields, json};
 use crate::key::{PARTITION, RawKey};
 use crate::transaction::{Action, Condition, Effect};
 use crate::{JournalEntry, Record, Revision, Store};
@@ -30,10 +31,11 @@ pub enum EventKind {
 impl StreamEvent {
     /// `record` is as DynamoDB Streams and Lambda give it. Most records are of no interest.
     pub fn read(record: &Value) -> Result<Option<Self>> {
-        let Some(image) = record.pointer("/dynamodb/NewImage").and_then(Value::as_object) else {
+        let Some(image) = record.pointer("/dynamodb/NewImage").filter(|it| it.is_object()) else {
             return Ok(None);
         };
-        let item = Value::Object(plain_map(image));
+        let unreadable = |cause| Error::internal(format!("The record holds no item: {cause}"));
+        let item = json(Item::deserialize(image).map_err(unreadable)?);
         let event = record.get("eventName").and_then(Value::as_str);
         let has = |name: &str| item.get(name).is_some();
         // A commit is the only write that has the same id as the pointer that it leaves.
@@ -119,20 +121,4 @@ impl Store {
 
 fn unless_present(written: Result<()>) -> Result<()> {
     written.or_else(|error| if error.kind == ErrorKind::Contended { Ok(()) } else { Err(error) })
-}
-
-fn plain_map(attributes: &Map<String, Value>) -> Map<String, Value> {
-    attributes.iter().map(|(name, value)| (name.clone(), plain(value))).collect()
-}
-
-/// From DynamoDB's JSON, in which each value is wrapped in the name of its type.
-fn plain(attribute: &Value) -> Value {
-    let typed = attribute.as_object().and_then(|typed| typed.iter().next());
-    match typed.map(|(kind, value)| (kind.as_str(), value)) {
-        Some(("S" | "BOOL", value)) => value.clone(),
-        Some(("N", Value::String(number))) => number.parse().map_or(Value::Null, Value::Number),
-        Some(("L", Value::Array(values))) => values.iter().map(plain).collect(),
-        Some(("M", Value::Object(attributes))) => plain_map(attributes).into(),
-        _ => Value::Null,
-    }
 }

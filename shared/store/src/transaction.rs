@@ -2,8 +2,8 @@
 
 use serac_model::{Change, Difference, Id, Kind, Node, Pointer, Result, Stub, Table};
 
-use crate::dynamodb::AttributeValue;
-use crate::item::{EXPIRES, Item, REV, encode, encode_over, expiry, fields, number, text};
+use crate::dynamodb::{AttributeValue, Item};
+use crate::item::{EXPIRES, REV, encode, encode_over, expiry, fields, number, text};
 use crate::key::{COUNT_SHARDS, RawKey};
 use crate::{Entity, Key, Place, Record, Revision, Stored};
 

@@ -7,8 +7,9 @@ use serac_model::{Error, ErrorKind, Result};
 use serde::de::IgnoredAny;
 use serde_json::json;
 
+use crate::dynamodb::Item;
 use crate::failure::{Failure, Repeat, call, out_of_time, write_failed};
-use crate::item::{Item, encode};
+use crate::item::encode;
 use crate::render::Write;
 use crate::transaction::{Action, Condition, Effect};
 use crate::{Record, Revision, Store, Stored, Transaction};

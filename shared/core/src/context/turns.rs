@@ -41,7 +41,7 @@ impl Turns {
             }
         };
         match deadline.spare(PATIENCE).limit(other.changed()).await {
-            Some(_) => Err(Error::contended("Another request changed the same entity")),
+            Some(_) => Err(Error::lost_race()),
             None => Ok(None),
         }
     }

@@ -9,9 +9,10 @@ use serac_model::{
 use serac_platform::Backoff;
 use serde_json::Value;
 
+use crate::dynamodb::Item;
 use crate::failure::Failure;
 use crate::inventory::{Disk, DiskMap, Inventory, ItemClass, Progress, Source, derive};
-use crate::item::{Item, REV, decode, fields, item_bytes, number};
+use crate::item::{REV, decode, fields, item_bytes, number};
 use crate::key::{PARTITION, RawKey, SORT};
 use crate::stream::DERIVED;
 use crate::transaction::{Action, Condition, Effect};

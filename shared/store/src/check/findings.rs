@@ -4,8 +4,9 @@ use serac_model::{Catalog, Claim, Holder, HolderState, Id, Kind, Millis, Realm, 
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::dynamodb::Item;
 use crate::inventory::{Expected, Inventory, Source, derive, label};
-use crate::item::{Item, STAMP, decode, encode, fields};
+use crate::item::{STAMP, decode, encode, fields};
 use crate::key::RawKey;
 use crate::{Key, Place};
 

@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{CONTENT, COPIES};
+use crate::dynamodb::Item;
 use crate::failure::{Failure, WAITS};
-use crate::item::{EXPIRES, Item};
+use crate::item::EXPIRES;
 use crate::key::RawKey;
 use crate::mark::unmarked;
 use crate::{Store, StoreReader};

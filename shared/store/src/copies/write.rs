@@ -7,9 +7,9 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::{CONTENT, COPIES};
-use crate::dynamodb::AttributeValue;
+use crate::dynamodb::{AttributeValue, Item};
 use crate::failure::Failure;
-use crate::item::{EXPIRES, Item, STAMP, decode, expiry, fields, item_bytes, text};
+use crate::item::{EXPIRES, STAMP, decode, expiry, fields, item_bytes, text};
 use crate::key::RawKey;
 use crate::mark::mark;
 use crate::transaction::{Action, Condition, Effect};

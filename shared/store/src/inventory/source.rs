@@ -8,7 +8,8 @@ use serac_model::{
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::item::{Item, decode, encode};
+use crate::dynamodb::Item;
+use crate::item::{decode, encode};
 use crate::key::RawKey;
 use crate::{Record, Stored};
 
