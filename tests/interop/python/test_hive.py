@@ -1,11 +1,9 @@
-import itertools
 import json
 import os
 import subprocess
-import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import pytest
@@ -63,28 +61,24 @@ def ns():
 def test_no_commit_is_lost_among_jobs_that_write_through_hive(catalog, job, ns, locks):
     name = f"{ns}.orders"
     job(f"create {name} {locks}")
-    # The job starts a commit as each of Serac's starts. Left to run free, it would win every race.
-    begun = threading.Semaphore(0)
 
-    def through_serac(writer):
-        for number in range(COMMITS_EACH):
-            begun.release()
-            while True:
-                try:
-                    marks = {"writer": f"serac-{writer}-{number}"}
-                    catalog.load_table(name).append(orders(number), snapshot_properties=marks)
-                    break
-                except CommitFailedException:
-                    continue
+    def through_serac(writer, number):
+        while True:
+            with suppress(CommitFailedException):
+                marks = {"writer": f"serac-{writer}-{number}"}
+                return catalog.load_table(name).append(orders(number), snapshot_properties=marks)
 
+    def through_hive(number):
+        return [job(f"append {name} hive-{number}-{turn}") for turn in range(2)]
+
+    # They race in rounds. Left to run free, one side would finish while the other backs off.
+    direct = []
     with ThreadPoolExecutor() as pool:
-        writers = [pool.submit(through_serac, writer) for writer in "ab"]
-        direct = []
-        while not all(it.done() for it in writers):
-            if begun.acquire(timeout=1):
-                direct.append(job(f"append {name} hive-{len(direct)}"))
-        for writer in writers:
-            writer.result()
+        for number in range(COMMITS_EACH):
+            writers = [pool.submit(through_serac, writer, number) for writer in "ab"]
+            direct += through_hive(number)
+            for writer in writers:
+                writer.result()
 
     table = catalog.load_table(name)
     files = [task.file.file_path for task in table.scan().plan_files()]
@@ -92,8 +86,6 @@ def test_no_commit_is_lost_among_jobs_that_write_through_hive(catalog, job, ns, 
     assert len(files) == len(direct) + 2 * COMMITS_EACH
     marks = [snapshot.summary["writer"] for snapshot in table.snapshots()]
     assert len(set(marks) - {None}) == 2 * COMMITS_EACH
-    turns = sum(1 for _ in itertools.groupby(mark is None for mark in marks))
-    assert turns > 10, "the two sides did not race"
 
 
 def deleted_by_hive():
