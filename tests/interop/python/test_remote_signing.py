@@ -3,6 +3,7 @@
 import json
 import os
 
+import fsspec
 import pytest
 import requests
 from pyiceberg.exceptions import SignError
@@ -34,9 +35,17 @@ def test_the_check_passes(realm):
     assert check(realm, "lake") == ["skipped"] + ["passed"] * 5
 
 
-def test_pyiceberg_writes_and_reads(client):
+def test_pyiceberg_writes_and_reads(client, monkeypatch):
+    # Threads that share an S3 client take its signer from each other. See the storage reference.
+    monkeypatch.setitem(fsspec.config.conf, "s3", {"skip_instance_cache": True})
     write_and_read_back(client, "db.orders")
     assert "s3.access-key-id" not in client.load_table("db.orders").io.properties
+
+
+def test_pyiceberg_goes_back_and_forth_between_tables(client):
+    first, second = create_orders(client, "db.first"), create_orders(client, "db.second")
+    for table in [first, second, first]:
+        assert read(table.io, table.metadata_location).startswith(b"{")
 
 
 def test_pyiceberg_gets_no_signature_for_the_neighbour(client):

@@ -44,7 +44,10 @@ async fn a_store_without_sts_is_used_through_signatures() {
     assert_eq!(send(&rig, Method::PUT, &signed.ok()).await, 200);
     rig.s3().get(&file).await.ok();
 
-    let other = create(&lake, "u", json!({})).await.ok();
+    let other =
+        create(&lake, "u", json!({})).header("x-iceberg-access-delegation", both).await.ok();
+    // Or else PyIceberg would have one table's requests signed at the other's route.
+    assert_ne!(table["config"]["client.session-token"], other["config"]["client.session-token"]);
     let refusal = sign(&rig, &lake, "GET", text(&other["metadata-location"])).await;
     refusal.refused(403, FORBIDDEN).saying("outside the table");
 }

@@ -70,6 +70,9 @@ pub fn file_access(request: &Request, table: &Address, access: &StorageAccess) -
                 // PyIceberg signs only through fsspec.
                 ("s3.signer", "S3V4RestSigner"),
                 ("py-io-impl", "pyiceberg.io.fsspec.FsspecFileIO"),
+                // Tables with equal settings share one S3 client there, and with it the signer of
+                // the last one opened. This setting tells them apart, and is never sent to S3.
+                ("client.session-token", &endpoint),
             ];
             config.extend(settings.map(|(key, value)| (key.into(), value.into())));
             fields.remote_signing_config = Some(Properties::new());
